@@ -30,37 +30,6 @@ static bool check_fit(const ScMachine *machine, const ScProgram *program, GError
     return false;
 }
 
-/* Launches share the stack's host memory as they share its addresses. */
-static ScRegion *stack_region(ScMachine *machine, const ScBuffer *buffer, guint taken[2])
-{
-    bool payload = (buffer->flags & SC_BUFFER_PAYLOAD) != 0;
-    ScRegionShape shape = {buffer->bytes, buffer->record_bytes, .payload = payload};
-    GPtrArray *stack = machine->stack[payload];
-    if (taken[payload] == stack->len)
-        g_ptr_array_add(stack,
-                        sc_region_new(&shape, machine->core_count, machine->options.timing_only));
-    ScRegion *region = stack->pdata[taken[payload]++];
-    sc_region_reuse(region, &shape);
-    return region;
-}
-
-static void bind_regions(ScMachine *machine, const ScLaunch *launch)
-{
-    guint taken[2] = {0, 0};
-    uint64_t stack_top = machine->allocated_bytes;
-    memset(machine->bound, 0, sizeof machine->bound);
-    for (uint32_t i = 0; i < launch->program->buffer_count; i++) {
-        const ScBuffer *buffer = &launch->program->buffers[i];
-        if (buffer->space != SC_SPACE_HBM)
-            continue;
-        machine->bound[i] = launch->regions != NULL ? launch->regions[i] : NULL;
-        if (machine->bound[i] == NULL) {
-            machine->bound[i] = stack_region(machine, buffer, taken);
-            stack_top = sc_region_place(machine->bound[i], stack_top);
-        }
-    }
-}
-
 static void start_core(ScCore *core, ScCode *code)
 {
     const ScMachine *machine = core->machine;
@@ -69,7 +38,9 @@ static void start_core(ScCore *core, ScCode *code)
         unit->code = code;
         unit->engine.last_wake = machine->now;
         unit->engine.port_busy_seen = unit->engine.port_busy;
+        unit->runs_ahead = sc_machine_runs_ahead(machine);
         memset(unit->semaphores, 0, sizeof unit->semaphores);
+        memset(unit->agenda.foreseen, 0, sizeof unit->agenda.foreseen);
     }
     core->sequencer.cycle = sc_time_cycle(machine, machine->now);
     sc_unit_start(&core->sequencer, code->program->entry,
@@ -86,6 +57,7 @@ static void start_group(ScMachine *machine, const ScChipGroup *group)
     }
     for (int chip = group->first_chip; chip < group->end_chip; chip++) {
         machine->chips[chip].progress.cores_halted = 0;
+        g_ptr_array_set_size(machine->chips[chip].cargo, 0);
         for (int core = 0; core < machine->cores_per_chip; core++)
             start_core(&machine->chips[chip].cores[core], code);
     }
@@ -211,7 +183,7 @@ bool sc_machine_run(ScMachine *machine, const ScLaunch *launch, GError **error)
     machine->launch = launch;
     machine->spell_start = machine->now;
     machine->deadline = sc_time_cycle(machine, machine->now) + machine->options.cycle_budget;
-    bind_regions(machine, launch);
+    sc_machine_bind(machine);
     for (int i = 0; i < machine->group_count; i++)
         start_group(machine, &machine->groups[i]);
     const ScObserver *observer = machine->options.observer;

@@ -49,6 +49,7 @@ static void share_out_chips(ScMachine *machine)
             machine->first_chip + chips * (i + 1) / machine->group_count,
             g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)sc_code_free),
         };
+    machine->thread_count = threads;
     machine->workers = sc_workers_new(machine, threads);
 }
 
@@ -85,8 +86,10 @@ ScMachine *sc_machine_new(const ScMachineConfig *config, const ScMachineOptions 
     if (cores <= MAX_TRAFFIC_MATRIX_CORES)
         machine->sent_bytes = g_new0(uint64_t, cores * cores);
     machine->regions = g_ptr_array_new_with_free_func((GDestroyNotify)sc_region_free);
-    for (int payload = 0; payload < 2; payload++)
-        machine->stack[payload] = g_ptr_array_new_with_free_func((GDestroyNotify)sc_region_free);
+    for (int kind = 0; kind < SC_STACK_KINDS; kind++)
+        machine->stacks[kind] = g_ptr_array_new_with_free_func((GDestroyNotify)sc_region_free);
+    machine->arenas = g_new0(ScArena, config->chips);
+    machine->agenda_bytes = sc_agenda_bytes(cores * (size_t)config->tiles);
 
     join_cluster(machine);
     machine->chips = g_new(ScChip, config->chips);
@@ -108,8 +111,11 @@ void sc_machine_free(ScMachine *machine)
     for (int i = 0; machine->outgoing != NULL && i < 2 * machine->options.cluster->size; i++)
         g_byte_array_unref(machine->outgoing[i]);
     g_ptr_array_unref(machine->regions);
-    g_ptr_array_unref(machine->stack[0]);
-    g_ptr_array_unref(machine->stack[1]);
+    for (int kind = 0; kind < SC_STACK_KINDS; kind++)
+        g_ptr_array_unref(machine->stacks[kind]);
+    for (int chip = 0; chip < machine->config.chips; chip++)
+        sc_arena_clear(&machine->arenas[chip]);
+    g_free(machine->arenas);
     g_free(machine->outgoing);
     g_free(machine->groups);
     g_free(machine->chips);
@@ -122,7 +128,7 @@ void sc_machine_free(ScMachine *machine)
 
 ScRegion *sc_machine_allocate(ScMachine *machine, const ScRegionShape *shape)
 {
-    ScRegion *region = sc_region_new(shape, machine->core_count, machine->options.timing_only);
+    ScRegion *region = sc_machine_new_region(machine, shape);
     machine->allocated_bytes = sc_region_place(region, machine->allocated_bytes);
     g_ptr_array_add(machine->regions, region);
     return region;

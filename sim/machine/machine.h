@@ -37,6 +37,14 @@ ScRegion *sc_machine_allocate(ScMachine *machine, const ScRegionShape *shape);
 /* False for a core that another process of the cluster simulates. */
 bool sc_machine_holds_core(const ScMachine *machine, int core);
 
+/* What a race-free program does with an HBM buffer, which lets the host move less. */
+typedef enum {
+    SC_USE_ANY,
+    SC_USE_RELAYED_TABLE, /* only gathered from, and those rows only copied on to relays */
+    SC_USE_RELAY,     /* on the stack; holds whole rows of that table, until they are gathered */
+    SC_USE_READ_ONCE, /* on the stack; a byte that was written is copied out at most once */
+} ScBufferUse;
+
 typedef struct {
     const char *name;
     const ScProgram *program; /* decoded on its first launch; it must outlive the machine */
@@ -45,6 +53,10 @@ typedef struct {
     ScRegion *const *regions;
     int64_t arguments[SC_TASK_ARGUMENTS]; /* the sequencer's r1 to r15 */
     const char *round_name;               /* what `mark` counts in the trace */
+    /* The caller vouches that the program has no races, and reads nothing that it has not written.
+     * Tiles then run far ahead of their streams, for the same values and cycles in less time. */
+    bool race_free;
+    const ScBufferUse *uses; /* by buffer index; NULL if all are SC_USE_ANY */
 } ScLaunch;
 
 /* When the last launch or idle spell ended. */

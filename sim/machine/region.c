@@ -3,90 +3,142 @@
 #include <string.h>
 
 enum {
-    PIECE_BYTES = 256 << 10, /* a region without records of its own is stored in such pieces */
-    ROWS_AHEAD = 4,          /* that a gather or scatter prefetches */
-    LINE_BYTES = 64,
-    MAX_PREFETCH_BYTES = 1024, /* of a row; the host's own prefetcher takes over from there */
+    MAX_PAGED_CORES = 64,
+    LINEAR_PIECE_BYTES = 256 << 10, /* of a region that has no records of its own */
+    MAX_RECORD_BYTES = 1 << 30,
 };
 
 static void set_shape(ScRegion *region, const ScRegionShape *shape)
 {
     region->shape = *shape;
-    if (shape->record_bytes == 0)
-        region->shape.record_bytes = shape->fill != NULL ? MAX(shape->bytes, 1) : PIECE_BYTES;
-    uint64_t record_bytes = region->shape.record_bytes;
-    region->record_count = (shape->bytes + record_bytes - 1) / record_bytes;
+    if (shape->record_bytes == 0 && shape->fill != NULL)
+        region->shape.record_bytes = MAX(shape->bytes, 1);
+    region->piece_bytes = region->shape.record_bytes;
+    if (region->paged)
+        region->piece_bytes = SC_PAGE_BYTES;
+    else if (shape->fill == NULL &&
+             (region->piece_bytes == 0 || region->piece_bytes > MAX_RECORD_BYTES))
+        region->piece_bytes = LINEAR_PIECE_BYTES;
 }
 
-ScRegion *sc_region_new(const ScRegionShape *shape, int cores, bool timing_only)
+ScRegion *sc_region_new(const ScRegionShape *shape, int cores, ScArena *arenas, int cores_per_chip,
+                        bool timing_only)
 {
     ScRegion *region = g_new0(ScRegion, 1);
+    region->paged = shape->fill == NULL && cores <= MAX_PAGED_CORES;
     set_shape(region, shape);
     region->skipped = timing_only && shape->payload;
     region->cores = cores;
     region->stores = g_new0(ScStore, cores);
     region->traffic = g_new0(ScTraffic, cores);
+    for (int core = 0; core < cores; core++)
+        region->stores[core].arena = &arenas[core / cores_per_chip];
     return region;
 }
 
-static void free_records(ScStore *store, uint64_t count)
+static void drop_page(ScStore *store, ScPiece *page)
 {
-    for (uint64_t i = 0; store->records != NULL && i < count; i++)
-        g_free(store->records[i].bytes);
-    g_clear_pointer(&store->records, g_free);
+    if (page->bytes != NULL)
+        sc_arena_return_page(store->arena, page->bytes);
+    *page = (ScPiece){0};
+}
+
+static void drop_pieces(const ScRegion *region, ScStore *store)
+{
+    if (store->pieces == NULL)
+        return;
+    if (region->paged) {
+        /* Last first, so that they are taken again in the order in which they lie. */
+        for (guint i = store->used->len; i-- > 0;)
+            drop_page(store, &store->pieces[g_array_index(store->used, uint64_t, i)]);
+        g_array_set_size(store->used, 0);
+        return;
+    }
+    for (uint64_t i = 0; i < store->piece_count; i++)
+        g_free(store->pieces[i].bytes);
+    g_clear_pointer(&store->pieces, g_free);
+    store->piece_count = 0;
 }
 
 void sc_region_free(ScRegion *region)
 {
-    for (int core = 0; core < region->cores; core++) {
-        free_records(&region->stores[core], region->record_count);
-        sc_rows_clear(&region->stores[core].rows);
+    for (ScStore *store = region->stores; store != region->stores + region->cores; store++) {
+        if (!region->paged)
+            drop_pieces(region, store);
+        g_free(store->pieces);
+        g_clear_pointer(&store->used, g_array_unref);
+        sc_rows_clear(&store->rows);
     }
     g_free(region->stores);
     g_free(region->traffic);
     g_free(region);
 }
 
-void sc_region_reuse(ScRegion *region, const ScRegionShape *shape)
+static uint64_t count_pieces(const ScRegion *region)
 {
-    uint64_t old_count = region->record_count;
-    set_shape(region, shape);
-    for (int core = 0; core < region->cores; core++) {
-        ScStore *store = &region->stores[core];
-        if (region->record_count != old_count)
-            free_records(store, old_count);
-        for (uint64_t i = 0; store->records != NULL && i < old_count; i++)
-            store->records[i].length = MIN(store->records[i].length, region->shape.record_bytes);
-    }
+    return (region->shape.bytes + region->piece_bytes - 1) / region->piece_bytes;
 }
 
-/* Writable bytes `from` up to `to` of a record. */
-static uint8_t *open_record(ScRegion *region, int core, uint64_t number, uint64_t from, uint64_t to)
+void sc_region_reuse(ScRegion *region, const ScRegionShape *shape)
 {
-    ScStore *store = &region->stores[core];
-    const ScRegionShape *shape = &region->shape;
-    if (shape->fill != NULL) {
-        uint8_t *row = sc_rows_find(&store->rows, number);
-        if (row == NULL) {
-            row = sc_rows_add(&store->rows, number, shape->record_bytes);
-            if (to - from < shape->record_bytes)
-                shape->fill(shape->fill_data, core, number, row);
-        }
-        return row + from;
-    }
+    if (shape->bytes == region->shape.bytes && shape->record_bytes == region->shape.record_bytes &&
+        !region->read_once)
+        return;
+    set_shape(region, shape);
+    for (int core = 0; core < region->cores; core++)
+        drop_pieces(region, &region->stores[core]);
+}
 
-    if (store->records == NULL)
-        store->records = g_new0(ScRecord, region->record_count);
-    ScRecord *record = &store->records[number];
-    if (to > record->capacity) {
-        record->capacity = MIN(MAX(to, 2 * record->capacity), shape->record_bytes);
-        record->bytes = g_realloc(record->bytes, record->capacity);
-        sc_prefer_huge_pages(record->bytes, record->capacity);
+static ScPiece *piece_to_write(const ScRegion *region, ScStore *store, uint64_t number)
+{
+    if (number >= store->piece_count) {
+        ScPiece *pieces = g_new0(ScPiece, count_pieces(region));
+        for (guint i = 0; store->used != NULL && i < store->used->len; i++) {
+            uint64_t used = g_array_index(store->used, uint64_t, i);
+            pieces[used] = store->pieces[used];
+        }
+        g_free(store->pieces);
+        store->pieces = pieces;
+        store->piece_count = count_pieces(region);
+        if (region->paged && store->used == NULL)
+            store->used = g_array_new(FALSE, FALSE, sizeof number);
     }
-    if (from > record->length)
-        memset(record->bytes + record->length, 0, from - record->length);
-    record->length = MAX(record->length, to);
-    return record->bytes + from;
+    return &store->pieces[number];
+}
+
+/* These two give bytes `from` up to `to` for writing. */
+static uint8_t *open_piece(const ScRegion *region, ScStore *store, uint64_t number, uint64_t from,
+                           uint64_t to)
+{
+    ScPiece *piece = piece_to_write(region, store, number);
+    if (region->paged && piece->bytes == NULL) {
+        piece->bytes = sc_arena_take_page(store->arena);
+        g_array_append_val(store->used, number);
+    } else if (!region->paged && to > piece->room) {
+        piece->room = (uint32_t)MIN(MAX(to, 2 * (uint64_t)piece->room), region->piece_bytes);
+        piece->bytes = g_realloc(piece->bytes, piece->room);
+        sc_prefer_huge_pages(piece->bytes, piece->room);
+    }
+    if (region->read_once)
+        piece->room += (uint32_t)(to - from);
+    else if (from > piece->length)
+        memset(piece->bytes + piece->length, 0, from - piece->length);
+    piece->length = MAX(piece->length, (uint32_t)to);
+    return piece->bytes + from;
+}
+
+static uint8_t *open_row(const ScRegion *region, int core, uint64_t number, uint64_t from,
+                         uint64_t to)
+{
+    const ScRegionShape *shape = &region->shape;
+    ScStore *store = &region->stores[core];
+    uint8_t *row = sc_rows_find(&store->rows, number);
+    if (row == NULL) {
+        row = sc_rows_add(&store->rows, store->arena, number, shape->record_bytes);
+        if (to - from < shape->record_bytes)
+            shape->fill(shape->fill_data, core, number, row);
+    }
+    return row + from;
 }
 
 static void read_row(const ScRegion *region, int core, uint64_t number, uint64_t from, uint8_t *to,
@@ -105,142 +157,81 @@ static void read_row(const ScRegion *region, int core, uint64_t number, uint64_t
     }
 }
 
-static void read_record(const ScStore *store, uint64_t number, uint64_t from, uint8_t *to,
-                        uint64_t bytes)
+static void read_piece(const ScStore *store, uint64_t number, uint64_t from, uint8_t *to,
+                       uint64_t bytes)
 {
     uint64_t stored = 0;
-    if (store->records != NULL && store->records[number].length > from) {
-        stored = MIN(bytes, store->records[number].length - from);
-        memcpy(to, store->records[number].bytes + from, stored);
+    if (number < store->piece_count && store->pieces[number].length > from) {
+        stored = MIN(bytes, store->pieces[number].length - from);
+        memcpy(to, store->pieces[number].bytes + from, stored);
     }
     if (stored < bytes)
         memset(to + stored, 0, bytes - stored);
 }
 
-void sc_region_read(const ScRegion *region, int core, uint64_t offset, void *to, uint64_t bytes)
+/* The part of an access that lies in one piece. */
+typedef struct {
+    uint64_t number, from, bytes;
+    uint64_t done; /* of the access, before this part */
+} Part;
+
+static Part first_part(const ScRegion *region, uint64_t offset, uint64_t bytes)
 {
     g_assert(offset + bytes <= region->shape.bytes);
-    if (region->skipped)
-        return;
-    uint64_t record_bytes = region->shape.record_bytes;
-    uint64_t number = offset / record_bytes;
-    uint64_t from = offset % record_bytes;
-    for (uint64_t done = 0; done < bytes; number++, from = 0) {
-        uint64_t part = MIN(bytes - done, record_bytes - from);
+    uint64_t number = sc_region_piece_of(region, offset);
+    uint64_t from = offset - number * region->piece_bytes;
+    return (Part){number, from, region->skipped ? 0 : MIN(bytes, region->piece_bytes - from), 0};
+}
+
+static Part next_part(const ScRegion *region, Part part, uint64_t bytes)
+{
+    uint64_t done = part.done + part.bytes;
+    return (Part){part.number + 1, 0, MIN(bytes - done, region->piece_bytes), done};
+}
+
+#define FOR_EACH_PART(part, region, offset, length)                                                \
+    for (Part part = first_part(region, offset, length); (part).bytes > 0;                         \
+         (part) = next_part(region, part, length))
+
+void sc_region_read(const ScRegion *region, int core, uint64_t offset, void *to, uint64_t bytes)
+{
+    sc_region_lock(region, core);
+    FOR_EACH_PART (part, region, offset, bytes) {
+        uint8_t *out = (uint8_t *)to + part.done;
         if (region->shape.fill != NULL)
-            read_row(region, core, number, from, (uint8_t *)to + done, part);
+            read_row(region, core, part.number, part.from, out, part.bytes);
         else
-            read_record(&region->stores[core], number, from, (uint8_t *)to + done, part);
-        done += part;
+            read_piece(&region->stores[core], part.number, part.from, out, part.bytes);
+    }
+    sc_region_unlock(region, core);
+}
+
+void sc_region_take(ScRegion *region, int core, uint64_t offset, void *to, uint64_t bytes)
+{
+    sc_region_read(region, core, offset, to, bytes);
+    if (!region->read_once)
+        return;
+    ScStore *store = &region->stores[core];
+    FOR_EACH_PART (part, region, offset, bytes) {
+        g_assert(part.number < store->piece_count && store->pieces[part.number].room >= part.bytes);
+        ScPiece *page = &store->pieces[part.number];
+        page->room -= (uint32_t)part.bytes;
+        if (page->room == 0)
+            drop_page(store, page);
     }
 }
 
 void sc_region_write(ScRegion *region, int core, uint64_t offset, const void *from, uint64_t bytes)
 {
-    g_assert(offset + bytes <= region->shape.bytes);
-    if (region->skipped)
-        return;
-    uint64_t record_bytes = region->shape.record_bytes;
-    uint64_t number = offset / record_bytes;
-    uint64_t start = offset % record_bytes;
-    for (uint64_t done = 0; done < bytes; number++, start = 0) {
-        uint64_t part = MIN(bytes - done, record_bytes - start);
-        memcpy(open_record(region, core, number, start, start + part), (const uint8_t *)from + done,
-               part);
-        done += part;
+    sc_region_lock(region, core);
+    FOR_EACH_PART (part, region, offset, bytes) {
+        uint64_t end = part.from + part.bytes;
+        uint8_t *out = region->shape.fill != NULL
+                           ? open_row(region, core, part.number, part.from, end)
+                           : open_piece(region, &region->stores[core], part.number, part.from, end);
+        memcpy(out, (const uint8_t *)from + part.done, part.bytes);
     }
-}
-
-static void prefetch(const uint8_t *row, uint64_t bytes)
-{
-    for (uint64_t at = 0; row != NULL && at < MIN(bytes, MAX_PREFETCH_BYTES); at += LINE_BYTES)
-        __builtin_prefetch(row + at);
-}
-
-/* Whether each row is one record of a table. If so, starts to fetch their entries. */
-static bool begin_table_rows(const ScRegion *region, int core, const ScIndexedRows *rows)
-{
-    if (region->shape.fill == NULL || rows->row_bytes != region->shape.record_bytes ||
-        rows->offset != 0)
-        return false;
-    const ScRows *written = &region->stores[core].rows;
-    for (uint64_t i = 0; written->count > 0 && i < rows->count; i++)
-        __builtin_prefetch(sc_rows_home(written, (uint64_t)rows->indices[i]));
-    return true;
-}
-
-static void prefetch_table_row(const ScRegion *region, int core, const ScIndexedRows *rows,
-                               uint64_t i)
-{
-    if (i < rows->count)
-        prefetch(sc_rows_find(&region->stores[core].rows, (uint64_t)rows->indices[i]),
-                 rows->row_bytes);
-}
-
-/* The record that the last row lay in: the next one mostly does too, which saves a division. */
-typedef struct {
-    uint64_t start, length;
-    const uint8_t *bytes;
-} Cursor;
-
-/* Where row i is stored in one piece, or NULL. */
-static const uint8_t *locate(const ScRegion *region, int core, const ScIndexedRows *rows,
-                             uint64_t i, Cursor *cursor)
-{
-    const ScRecord *records = region->stores[core].records;
-    if (i >= rows->count || rows->indices[i] < 0 || records == NULL)
-        return NULL;
-    uint64_t offset = rows->offset + (uint64_t)rows->indices[i] * rows->row_bytes;
-    if (offset - cursor->start >= cursor->length) {
-        uint64_t number = offset / region->shape.record_bytes;
-        *cursor = (Cursor){number * region->shape.record_bytes, records[number].length,
-                           records[number].bytes};
-    }
-    offset -= cursor->start;
-    return offset + rows->row_bytes <= cursor->length ? cursor->bytes + offset : NULL;
-}
-
-void sc_region_gather(const ScRegion *region, int core, const ScIndexedRows *rows, uint8_t *to)
-{
-    uint64_t row_bytes = rows->row_bytes;
-    if (begin_table_rows(region, core, rows)) {
-        for (uint64_t i = 0; i < rows->count; i++) {
-            prefetch_table_row(region, core, rows, i + ROWS_AHEAD);
-            if (rows->indices[i] >= 0)
-                read_row(region, core, (uint64_t)rows->indices[i], 0, to + i * row_bytes,
-                         row_bytes);
-        }
-        return;
-    }
-
-    Cursor here = {0};
-    Cursor ahead = {0};
-    for (uint64_t i = 0; i < rows->count; i++) {
-        prefetch(locate(region, core, rows, i + ROWS_AHEAD, &ahead), row_bytes);
-        const uint8_t *row = locate(region, core, rows, i, &here);
-        if (row != NULL)
-            memcpy(to + i * row_bytes, row, row_bytes);
-        else if (rows->indices[i] >= 0)
-            sc_region_read(region, core, rows->offset + (uint64_t)rows->indices[i] * row_bytes,
-                           to + i * row_bytes, row_bytes);
-    }
-}
-
-void sc_region_scatter(ScRegion *region, int core, const ScIndexedRows *rows, const uint8_t *from)
-{
-    uint64_t row_bytes = rows->row_bytes;
-    bool table_rows = begin_table_rows(region, core, rows);
-    for (uint64_t i = 0; i < rows->count; i++, from += row_bytes) {
-        if (rows->indices[i] < 0)
-            continue;
-        uint64_t index = (uint64_t)rows->indices[i];
-        if (table_rows) {
-            prefetch_table_row(region, core, rows, i + ROWS_AHEAD);
-            memcpy(open_record(region, core, index, 0, row_bytes), from, row_bytes);
-        } else {
-            sc_region_write(region, core, rows->offset + index * row_bytes, from, row_bytes);
-        }
-    }
+    sc_region_unlock(region, core);
 }
 
 void sc_region_visit(const ScRegion *region, int core,

@@ -2,8 +2,7 @@
  * so that a gather can prefetch its probes. All zeros is an empty set. */
 #pragma once
 
-#include <glib.h>
-#include <stdint.h>
+#include "sim/machine/arena.h"
 
 typedef struct {
     uint64_t number;
@@ -13,7 +12,6 @@ typedef struct {
 typedef struct {
     ScRowEntry *entries;
     uint64_t count, capacity;
-    GSList *slabs;
     uint8_t *spare;
     uint64_t spare_rows;
 } ScRows;
@@ -37,10 +35,7 @@ static inline uint8_t *sc_rows_find(const ScRows *rows, uint64_t number)
     return rows->count == 0 ? NULL : sc_rows_probe(rows, number)->bytes;
 }
 
-/* Room for a row that is not yet in the set. */
-uint8_t *sc_rows_add(ScRows *rows, uint64_t number, uint64_t row_bytes);
+/* Room for a row that is not yet in the set. It never moves. */
+uint8_t *sc_rows_add(ScRows *rows, ScArena *arena, uint64_t number, uint64_t row_bytes);
 
 void sc_rows_clear(ScRows *rows);
-
-/* Asks for huge pages under a large block: rows are touched at random, so TLB misses would rule. */
-void sc_prefer_huge_pages(void *block, uint64_t bytes);

@@ -6,7 +6,7 @@
 #include "sim/machine/core/unit.h"
 #include "sim/machine/topology.h"
 
-/* A part of a stream on its way over ICI. The data rides whole in the stream's last packet. */
+/* A part of a stream on its way over ICI. Any data rides whole in the stream's last packet. */
 struct ScPacket {
     int32_t core; /* where it is bound */
     uint64_t offset;
@@ -60,7 +60,8 @@ struct ScChip {
     ScProgress progress;
     ScAgent agent;
     void *agent_state;
-    GArray *events; /* of ScEvent, for the sink */
+    GArray *events;   /* of ScEvent, for the sink */
+    GPtrArray *cargo; /* packets from other processes, whose rows have names in this launch */
     char *fault;
     uint64_t sampled_hbm_bytes, sampled_ici_bytes; /* when the counters were last emitted */
     uint8_t *memory;
@@ -92,12 +93,15 @@ typedef struct {
     ScPicos hbm_latency, spmem_latency, hop, sync, window;
 } ScRates;
 
+typedef enum { SC_STACK_DATA, SC_STACK_PAYLOAD, SC_STACK_NAMES, SC_STACK_KINDS } ScStackKind;
+
 struct ScMachine {
     ScMachineConfig config;
     ScMachineOptions options;
     ScRates rates;
     ScTopology topology;
     int core_count, cores_per_chip;
+    int thread_count;
     ScChip *chips;
     int first_chip, end_chip; /* of this process */
     ScChipGroup *groups;
@@ -106,12 +110,15 @@ struct ScMachine {
     GByteArray **outgoing, **incoming; /* per rank */
 
     GPtrArray *regions;
-    GPtrArray *stack[2]; /* regions for buffers without one: other data, and payload */
+    GPtrArray *stacks[SC_STACK_KINDS]; /* regions for buffers without one */
+    ScArena *arenas;                   /* one per chip */
     uint64_t allocated_bytes;
 
     const ScLaunch *launch;
     ScRegion *bound[SC_MAX_BUFFERS];
-    uint64_t deadline; /* cycle */
+    const ScRegion *relayed; /* the table whose rows travel by name, or NULL */
+    uint32_t agenda_bytes;   /* how far a unit may run ahead */
+    uint64_t deadline;       /* cycle */
     ScPicos now, window_end, spell_start, last_sample;
     int parity; /* of the window */
     int64_t last_window_events;
@@ -144,6 +151,23 @@ static inline uint64_t sc_hbm_address(const ScCore *core, const ScRegion *region
 {
     return (region->shape.shared ? 0 : core->hbm_address) + region->address + offset;
 }
+
+/* An observer must see each thing as it happens. */
+static inline bool sc_machine_runs_ahead(const ScMachine *machine)
+{
+    return machine->launch->race_free && machine->options.observer == NULL;
+}
+
+/* Whether a stream's data must ride in a packet. If not, it is written straight to its place. */
+static inline bool sc_stream_needs_packet(const ScUnit *unit, const ScStream *stream)
+{
+    return stream->transfer.path == SC_PATH_REMOTE &&
+           !(unit->runs_ahead && sc_machine_holds_core(unit->core->machine, stream->view.target));
+}
+
+/* binding.c: gives each of the launch's HBM buffers a region. */
+void sc_machine_bind(ScMachine *machine);
+ScRegion *sc_machine_new_region(const ScMachine *machine, const ScRegionShape *shape);
 
 /* chip/chip.c */
 void sc_chip_init(ScChip *chip, ScMachine *machine, int number);

@@ -158,6 +158,25 @@ static void set_step_arguments(const ScOptimizer *o, int64_t step, int64_t *argu
     arguments[3] = step;
 }
 
+/* What the built-in programs do with their buffers. */
+static ScBufferUse use_of(const char *buffer, ScPass pass)
+{
+    if (pass == SC_PASS_FORWARD && sc_resident_named(buffer) == SC_RESIDENT_TABLE)
+        return SC_USE_RELAYED_TABLE;
+    if (g_str_equal(buffer, "rows_to_send") || g_str_equal(buffer, "rows_received"))
+        return SC_USE_RELAY;
+    if (g_str_equal(buffer, "sums_to_send") || g_str_equal(buffer, "sums_merged"))
+        return SC_USE_READ_ONCE;
+    return SC_USE_ANY;
+}
+
+/* A user's code may have races, and must then show what they do. */
+static bool is_built_in(const ScDevice *device, const ScStackPlan *plan, ScPass pass)
+{
+    return device->stacks->workload->programs == NULL &&
+           (pass == SC_PASS_FORWARD || plan->shape.optimizer.program == NULL);
+}
+
 bool sc_device_launch(ScDevice *device, int berth, int stack, ScPass pass,
                       const ScPartitioned *partitioned, GError **error)
 {
@@ -167,7 +186,12 @@ bool sc_device_launch(ScDevice *device, int berth, int stack, ScPass pass,
                        .program = plan->passes[pass].program,
                        .regions = berth_of(device, stack, berth)->bindings[pass],
                        .arguments = {partitioned->stacks[stack].minibatches},
-                       .round_name = "minibatch"};
+                       .round_name = "minibatch",
+                       .race_free = is_built_in(device, plan, pass)};
+    ScBufferUse uses[SC_MAX_BUFFERS];
+    for (uint32_t i = 0; i < launch.program->buffer_count; i++)
+        uses[i] = use_of(launch.program->buffers[i].name, pass);
+    launch.uses = uses;
     set_step_arguments(&plan->shape.optimizer, partitioned->step, launch.arguments);
     return sc_machine_run(device->machine, &launch, error);
 }

@@ -22,6 +22,7 @@ static void init_unit(ScUnit *unit, ScCore *core, int tile, uint8_t **memory)
     int64_t bytes = tile < 0 ? machine->config.smem_bytes : machine->config.spmem_bytes;
     unit->core = core;
     unit->tile = tile;
+    unit->engine.depth = (uint32_t)machine->config.stream.queue_depth;
     unit->v = tile < 0 ? NULL : (ScVector *)*memory;
     unit->memory = *memory + SC_VECTOR_REGISTERS * sizeof(ScVector);
     unit->memory_bytes = (uint64_t)bytes;
@@ -70,6 +71,7 @@ void sc_chip_init(ScChip *chip, ScMachine *machine, int number)
     for (int link = 0; link < SC_LINKS; link++)
         chip->links[link].neighbour = sc_topology_neighbour(&machine->topology, number, link);
     chip->events = g_array_new(FALSE, FALSE, sizeof(ScEvent));
+    chip->cargo = g_ptr_array_new_with_free_func(g_free);
     if (number < machine->first_chip || number >= machine->end_chip)
         return;
     chip->hbm = sc_hbm_new(&machine->config.hbm);
@@ -81,7 +83,9 @@ static void clear_unit(ScUnit *unit)
 {
     ScEngine *engine = &unit->engine;
     for (uint32_t i = engine->issued; i != engine->queued; i++)
-        g_free(sc_stream_at(unit, i)->last_packet);
+        g_free(sc_engine_flight(engine, i)->transfer.last_packet);
+    sc_agenda_clear(&unit->agenda);
+    g_free(engine->flights);
     g_free(engine->streams);
     g_free(engine->bursts);
 }
@@ -108,6 +112,7 @@ void sc_chip_clear(ScChip *chip)
     g_free(chip->cores);
     g_clear_pointer(&chip->hbm, sc_hbm_free);
     g_array_unref(chip->events);
+    g_ptr_array_unref(chip->cargo);
     g_free(chip->fault);
 }
 

@@ -27,8 +27,8 @@ struct ScOp {
     const void *action;
     uint32_t number;
     uint8_t opcode;
+    uint8_t space[SC_MAX_OPERANDS]; /* ScSpace, of each address */
     bool is_stream;
-    bool in_smem;    /* its address is */
     uint8_t payload; /* ScPayloadUse */
 };
 

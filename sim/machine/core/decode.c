@@ -51,7 +51,7 @@ static void decode(const ScProgram *program, const ScInstruction *instruction, S
         if (strchr("aAUhH", letters[i]) == NULL)
             continue;
         const ScBuffer *buffer = &program->buffers[operand->buffer];
-        op->in_smem = buffer->space == SC_SPACE_SMEM;
+        op->space[i] = (uint8_t)buffer->space;
         if (buffer->space != SC_SPACE_HBM)
             op->value[i] = (int64_t)((uint64_t)operand->value + buffer->address);
     }

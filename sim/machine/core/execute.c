@@ -29,7 +29,7 @@ static bool check_skipped_access(ScUnit *unit, const ScOp *op)
 
 static inline uint32_t *scalar_word(ScUnit *unit, const ScOp *op, int operand)
 {
-    if ((unit->tile < 0) != op->in_smem && !sc_unit_check_space(unit, op, operand, unit))
+    if (!sc_unit_check_space(unit, op, operand, unit))
         return NULL;
     return (uint32_t *)sc_unit_bytes(unit, op, operand, 4, 4);
 }
@@ -51,6 +51,12 @@ static bool divide(ScUnit *unit, const ScOp *op)
 /* Whether the unit can go on. If not it may be in other hands already, so leave it alone. */
 static inline bool hand_over(ScUnit *unit, const ScOp *op)
 {
+    if (unit->runs_ahead) {
+        if (!sc_agenda_takes(unit, op) && !sc_agenda_close(unit))
+            return false;
+        if (sc_agenda_takes(unit, op))
+            return sc_agenda_add(unit, op);
+    }
     if (op->is_stream)
         return sc_stream_execute(unit, op);
     return op->opcode == SC_OP_HALT ? sc_sync_halt(unit) : sc_sync_execute(unit, op);
@@ -244,5 +250,6 @@ void sc_unit_link(ScCode *code, bool observed)
 
 void sc_unit_run(ScUnit *unit)
 {
-    interpret(unit);
+    if (sc_agenda_is_empty(&unit->agenda) || sc_agenda_work_off(unit))
+        interpret(unit);
 }

@@ -70,23 +70,18 @@ bool sc_unit_bad_address(ScUnit *unit, const ScOp *op, int operand, uint64_t add
     return false;
 }
 
-bool sc_unit_check_number(ScUnit *unit, const ScOp *op, int operand, const char *what,
-                          int64_t least, int64_t count)
+bool sc_unit_bad_number(ScUnit *unit, const ScOp *op, int operand, const char *what, int64_t least,
+                        int64_t count)
 {
     int64_t number = (int64_t)sc_operand(unit, op, operand);
-    if (number >= least && number < count)
-        return true;
     sc_unit_fault(unit, op->number, "%s %" PRId64 " is not in %" PRId64 "..%" PRId64, what, number,
                   least, count - 1);
     return false;
 }
 
-bool sc_unit_check_space(ScUnit *unit, const ScOp *op, int operand, const ScUnit *holder)
+bool sc_unit_bad_space(ScUnit *unit, const ScOp *op, int operand, const ScUnit *holder)
 {
     const ScBuffer *buffer = buffer_of(unit, op, operand);
-    ScSpace space = holder->tile < 0 ? SC_SPACE_SMEM : SC_SPACE_SPMEM;
-    if (buffer->space == space)
-        return true;
     sc_unit_fault(unit, op->number, "bad address: %s is not in %s", buffer->name,
                   holder->tile < 0 ? "the sequencer's SMEM" : "a tile's SPMEM");
     return false;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "sim/machine/core/code.h"
-#include "sim/machine/region.h"
+#include "sim/machine/indexed_rows.h"
 
 typedef struct ScPacket ScPacket;
 
@@ -15,22 +15,38 @@ typedef enum {
     SC_PATH_REMOTE, /* over ICI */
 } ScPath;
 
+/* All that the engine needs to time a stream. */
+typedef struct {
+    uint64_t from_address, to_address; /* in this chip's HBM; a remote one is within its buffer */
+    ScPacket *last_packet;             /* of a remote stream that carries data, until it leaves */
+    uint32_t rows, row_bytes, stride;
+    int32_t target;
+    uint8_t path; /* ScPath */
+    uint8_t to_buffer;
+    int8_t semaphore, remote_semaphore;
+    bool indirect, adds, from_hbm, sends;
+} ScTransfer;
+
+/* A stream instruction's checked operands. */
+typedef struct {
+    ScStreamView view;
+    ScTransfer transfer;
+    ScRegion *from, *to; /* NULL for a local end */
+    bool moves_data;
+} ScStream;
+
 /* Where a stream's last burst spent its time, apart from the port. */
 typedef struct {
     ScPicos latency, hbm_queue, ici;
 } ScDelays;
 
+/* A stream in the engine's queue. */
 typedef struct {
-    ScStreamView view;
-    ScPath path;
-    bool moves_data, indirect;
-    ScRegion *from, *to;   /* NULL for a local end */
-    ScPacket *last_packet; /* of a remote stream, with all of its data, until it leaves */
-    uint64_t from_address, to_address; /* of an end in this chip's HBM */
-    ScPicos start, finish;
-    uint64_t row, row_done; /* progress */
+    ScTransfer transfer;
+    ScPicos start;
+    uint64_t indices; /* their offset in the unit's memory or, if it runs ahead, in its agenda */
     ScDelays delays;
-} ScStream;
+} ScFlight;
 
 typedef struct {
     ScPicos done;
@@ -40,25 +56,56 @@ typedef struct {
 enum { SC_MAX_BURSTS = 64 };
 
 typedef struct {
-    ScStream *streams;                 /* a ring of queue_depth */
+    ScFlight *flights;                 /* a ring of queue_depth */
+    ScBurst *bursts;                   /* a ring of SC_MAX_BURSTS */
+    uint32_t depth;                    /* of the queue */
     uint32_t finished, issued, queued; /* streams so far */
-    bool scheduled;
-    ScPicos port_free, bank_free, last_finish, last_departure;
+    uint32_t row, row_done;            /* how far the stream that is being issued has got */
     uint32_t oldest_burst, burst_count;
     int64_t bytes_in_flight, requests_in_flight;
-    ScBurst *bursts; /* a ring of SC_MAX_BURSTS */
+    ScPicos port_free, bank_free, last_finish, last_departure;
     uint64_t port_bytes;
     ScPicos port_busy, port_busy_seen, last_wake; /* to tell the port's share of a stall */
+    bool scheduled;
+    ScStream *streams; /* beside the flights, unless the unit runs ahead */
 } ScEngine;
+
+static inline ScFlight *sc_engine_flight(const ScEngine *engine, uint32_t number)
+{
+    return &engine->flights[number & (engine->depth - 1)];
+}
+
+static inline ScStream *sc_engine_stream(const ScEngine *engine, uint32_t number)
+{
+    return &engine->streams[number & (engine->depth - 1)];
+}
+
+static inline bool sc_engine_is_full(const ScEngine *engine)
+{
+    return engine->queued - engine->finished == engine->depth;
+}
+
+/* stream_operands.c: false after a fault. */
+bool sc_stream_describe(ScUnit *unit, const ScOp *op, ScStream *stream);
 
 /* stream.c: the instruction. False if the queue is full, or after a fault. */
 bool sc_stream_execute(ScUnit *unit, const ScOp *op);
+void sc_stream_count_traffic(const ScUnit *unit, const ScStream *stream);
+/* Starts a transfer at the unit's present cycle. The queue must have room. */
+void sc_stream_queue(ScUnit *unit, const ScTransfer *transfer, uint64_t indices);
 void sc_stream_finish(ScUnit *unit, ScPicos now);
-ScStream *sc_stream_at(const ScUnit *unit, uint32_t number);
 
 /* stream_data.c: values. Both return false after a fault. */
 bool sc_stream_check_indices(ScUnit *unit, const ScStream *stream);
 bool sc_stream_move(ScUnit *unit, ScStream *stream);
+/* Gives a packet room for data that is bound for an offset in its region. */
+ScPacket *sc_packet_new(uint64_t data_offset, uint64_t data_bytes);
+
+/* relay.c */
+bool sc_relay_carries(const ScUnit *unit, const ScStream *stream);
+void sc_relay_move(ScUnit *unit, ScStream *stream);
+/* Takes the packet. */
+void sc_relay_receive(ScChip *chip, ScRegion *region, ScPacket *packet);
 
 /* stream_timing.c */
 void sc_engine_advance(ScUnit *unit, ScPicos now);

@@ -1,9 +1,11 @@
-/* The values that a stream carries. They move all at once: out of a unit when it issues the
- * stream, and into it when the stream finishes, which keeps them in the host's cache. */
+/* The values that a stream carries. They move all at once: out of a unit when it issues the stream,
+ * and into it when the stream finishes or, if the unit runs ahead, when it is issued. */
 #include <string.h>
 
 #include "config/text.h"
 #include "sim/machine/state.h"
+
+enum { SLICE_BYTES = 16 << 10 }; /* of a copy within HBM at a time, to stay in the host's cache */
 
 static const int32_t *indices_of(const ScUnit *unit, const ScStream *stream)
 {
@@ -99,26 +101,38 @@ static void read_source(const ScUnit *unit, const ScStream *stream, uint64_t row
 {
     const ScStreamView *view = &stream->view;
     if (stream->from != NULL)
-        sc_region_read(stream->from, unit->core->number, view->from.address + row * view->stride,
+        sc_region_take(stream->from, unit->core->number, view->from.address + row * view->stride,
                        to, view->row_bytes);
     else
         memcpy(to, unit->memory + view->from.address, view->row_bytes);
+}
+
+static void copy_within_hbm(const ScUnit *unit, const ScStream *stream, int to_core)
+{
+    const ScStreamView *view = &stream->view;
+    /* Ends that may overlap are read whole first. */
+    uint8_t slice[SLICE_BYTES];
+    g_autofree uint8_t *whole = stream->from == stream->to ? g_malloc(view->row_bytes) : NULL;
+    uint8_t *bytes = whole != NULL ? whole : slice;
+    for (uint64_t done = 0, part = 0; done < view->row_bytes; done += part) {
+        part = whole != NULL ? view->row_bytes : MIN(view->row_bytes - done, sizeof slice);
+        sc_region_take(stream->from, unit->core->number, view->from.address + done, bytes, part);
+        sc_region_write(stream->to, to_core, view->to.address + done, bytes, part);
+    }
 }
 
 static void move_direct(ScUnit *unit, const ScStream *stream)
 {
     const ScStreamView *view = &stream->view;
     int to_core = view->opcode == SC_OP_SEND ? view->target : unit->core->number;
-    if (stream->path == SC_PATH_SHARED) {
+    if (stream->transfer.path == SC_PATH_SHARED) {
         uint8_t *other = unit->core->tiles[view->target].memory;
         bool puts = view->opcode == SC_OP_PUT;
         memmove((puts ? other : unit->memory) + view->to.address,
                 (puts ? unit->memory : other) + view->from.address, view->row_bytes);
-    } else if (stream->path == SC_PATH_DMA) {
-        g_autofree uint8_t *bytes = g_malloc(view->row_bytes);
-        read_source(unit, stream, 0, bytes);
-        sc_region_write(stream->to, to_core, view->to.address, bytes, view->row_bytes);
-    } else if (stream->path == SC_PATH_READ) {
+    } else if (stream->from != NULL && stream->to != NULL) {
+        copy_within_hbm(unit, stream, to_core);
+    } else if (stream->transfer.path == SC_PATH_READ) {
         for (uint64_t row = 0; row < view->rows; row++)
             read_source(unit, stream, row, unit->memory + view->to.address + row * view->row_bytes);
     } else {
@@ -129,32 +143,31 @@ static void move_direct(ScUnit *unit, const ScStream *stream)
     }
 }
 
-static void load_last_packet(const ScUnit *unit, ScStream *stream)
+ScPacket *sc_packet_new(uint64_t data_offset, uint64_t data_bytes)
 {
-    const ScStreamView *view = &stream->view;
-    uint64_t bytes = stream->moves_data ? view->row_bytes : 0;
-    ScPacket *packet = g_malloc(sizeof *packet + bytes);
-    *packet = (ScPacket){.semaphore = (int8_t)view->remote_semaphore,
-                         .last = true,
-                         .data_offset = view->to.address,
-                         .data_bytes = bytes};
-    if (bytes > 0)
-        read_source(unit, stream, 0, packet->data);
-    stream->last_packet = packet;
+    ScPacket *packet = g_malloc(sizeof *packet + data_bytes);
+    *packet = (ScPacket){.data_offset = data_offset, .data_bytes = data_bytes};
+    return packet;
 }
 
 bool sc_stream_move(ScUnit *unit, ScStream *stream)
 {
     const ScStreamView *view = &stream->view;
-    if (stream->path == SC_PATH_REMOTE) {
-        load_last_packet(unit, stream);
-    } else if (stream->moves_data && view->rows * view->row_bytes > 0) {
-        if (!stream->indirect)
-            move_direct(unit, stream);
-        else if (sc_stream_check_indices(unit, stream))
-            move_indirect(unit, stream);
-        else
-            return false;
+    ScTransfer *transfer = &stream->transfer;
+    if (!stream->moves_data || view->rows * view->row_bytes == 0)
+        return true;
+    if (transfer->indirect && !sc_stream_check_indices(unit, stream))
+        return false;
+
+    if (sc_relay_carries(unit, stream)) {
+        sc_relay_move(unit, stream);
+    } else if (transfer->indirect) {
+        move_indirect(unit, stream);
+    } else if (sc_stream_needs_packet(unit, stream)) {
+        transfer->last_packet = sc_packet_new(view->to.address, view->row_bytes);
+        read_source(unit, stream, 0, transfer->last_packet->data);
+    } else {
+        move_direct(unit, stream);
     }
     return true;
 }

@@ -8,7 +8,7 @@
 
 typedef struct {
     ScUnit *unit;
-    ScStream *stream;
+    ScFlight *flight;
     ScPicos now;
     ScPicos start;  /* of the latest request at the port */
     ScPicos issued; /* when it had passed */
@@ -58,16 +58,19 @@ FOLDED void served_at(Burst *burst, ScPicos time)
 }
 
 /* Returns when the packet has left. */
-static ScPicos send_packet(ScUnit *unit, ScStream *stream, ScPicos now, ScPicos read,
+static ScPicos send_packet(ScUnit *unit, ScTransfer *transfer, ScPicos now, ScPicos read,
                            uint64_t offset, uint64_t bytes)
 {
     const ScMachine *machine = unit->core->machine;
-    ScPacket *packet = offset + bytes == stream->view.row_bytes
-                           ? g_steal_pointer(&stream->last_packet)
-                           : g_new0(ScPacket, 1);
-    packet->core = stream->view.target;
-    packet->buffer = (int16_t)stream->view.to.buffer;
-    packet->offset = stream->view.to.address + offset;
+    bool last = offset + bytes == transfer->row_bytes;
+    ScPacket *packet = last && transfer->last_packet != NULL
+                           ? g_steal_pointer(&transfer->last_packet)
+                           : sc_packet_new(0, 0);
+    packet->core = transfer->target;
+    packet->buffer = transfer->to_buffer;
+    packet->semaphore = transfer->remote_semaphore;
+    packet->last = last;
+    packet->offset = transfer->to_address + offset;
     packet->bytes = (uint32_t)bytes;
     /* Packets leave in order, so the last one of a stream is the last to land. */
     ScPicos ready = MAX(read + machine->rates.hbm_latency / 2, unit->engine.last_departure + 1);
@@ -78,9 +81,9 @@ static ScPicos send_packet(ScUnit *unit, ScStream *stream, ScPicos now, ScPicos 
 /* Requests `bytes` from `offset` on in a row, whose number at the far end is `row`. */
 FOLDED void request(Burst *burst, const Route *route, uint64_t row, uint64_t offset, uint64_t bytes)
 {
-    ScStream *stream = burst->stream;
+    ScTransfer *transfer = &burst->flight->transfer;
     ScPath path = route->path;
-    uint64_t far_offset = row * stream->view.stride + offset;
+    uint64_t far_offset = row * transfer->stride + offset;
     Granules source = granules(route, route->from + far_offset, bytes);
     Granules target = granules(route, route->to + far_offset, bytes);
     bool reads_hbm = path == SC_PATH_READ || !route->through_port;
@@ -97,17 +100,17 @@ FOLDED void request(Burst *burst, const Route *route, uint64_t row, uint64_t off
         served_at(burst, sc_hbm_write(route->hbm, burst->start, target.address, target.bytes));
     } else if (path == SC_PATH_SHARED) {
         ScCore *core = burst->unit->core;
-        int tile = stream->indirect ? (int)row & (core->tile_count - 1) : stream->view.target;
+        int tile = transfer->indirect ? (int)row & (core->tile_count - 1) : transfer->target;
         ScPicos *bank_free = &core->tiles[tile].engine.bank_free;
         *bank_free = MAX(*bank_free, burst->now) + sc_transfer_time(route->rates->banks, bytes);
         served_at(burst, *bank_free);
     } else if (path == SC_PATH_REMOTE) {
-        burst->left = send_packet(burst->unit, stream, burst->now,
+        burst->left = send_packet(burst->unit, transfer, burst->now,
                                   MAX(burst->issued, burst->served), offset, bytes);
     }
 }
 
-FOLDED Route route_of(const ScUnit *unit, const ScStream *stream, ScPath path)
+FOLDED Route route_of(const ScUnit *unit, const ScTransfer *transfer, ScPath path)
 {
     const ScMachine *machine = unit->core->machine;
     return (Route){
@@ -115,37 +118,40 @@ FOLDED Route route_of(const ScUnit *unit, const ScStream *stream, ScPath path)
         .rates = &machine->rates,
         .hbm = unit->core->chip->hbm,
         .granule_bits = (uint64_t)machine->config.stream.granule_bytes - 1,
-        .from = stream->from_address,
-        .to = stream->to_address,
-        .through_port = path != SC_PATH_DMA && (path != SC_PATH_REMOTE || stream->from == NULL),
-        .adds = stream->view.opcode == SC_OP_SCATTER_FADD,
+        .from = transfer->from_address,
+        .to = path == SC_PATH_REMOTE ? 0 : transfer->to_address,
+        .through_port = path != SC_PATH_DMA && (path != SC_PATH_REMOTE || !transfer->from_hbm),
+        .adds = transfer->adds,
     };
 }
 
 FOLDED void fill_burst_on(Burst *burst, ScPath path)
 {
     ScEngine *engine = &burst->unit->engine;
-    ScStream *stream = burst->stream;
-    const Route route = route_of(burst->unit, stream, path);
+    const ScTransfer *transfer = &burst->flight->transfer;
+    const Route route = route_of(burst->unit, transfer, path);
     const ScStreamConfig *config = &burst->unit->core->machine->config.stream;
     const uint64_t request_bytes = (uint64_t)config->request_bytes;
     const int64_t max_bytes =
         MIN(config->request_bytes, config->bytes_in_flight - engine->bytes_in_flight);
     const int64_t max_requests = MIN(MAX(config->requests_in_flight / 8, 1),
                                      config->requests_in_flight - engine->requests_in_flight);
-    const int32_t *indices = (const int32_t *)(burst->unit->memory + stream->view.indices);
-    const uint64_t rows = stream->view.rows;
-    const uint64_t row_bytes = stream->view.row_bytes;
+    const uint8_t *memory =
+        burst->unit->runs_ahead ? burst->unit->agenda.bytes : burst->unit->memory;
+    const int32_t *indices =
+        transfer->indirect ? (const int32_t *)(memory + burst->flight->indices) : NULL;
+    const uint64_t rows = transfer->rows;
+    const uint64_t row_bytes = transfer->row_bytes;
     /* A linear stream is cut where HBM's pages are, and a row where it gets too long. */
-    const uint64_t misalignment = rows > 1 ? 0 : stream->from != NULL ? route.from : route.to;
-    uint64_t row = stream->row;
-    uint64_t done = stream->row_done;
+    const uint64_t misalignment = rows > 1 ? 0 : transfer->from_hbm ? route.from : route.to;
+    uint64_t row = engine->row;
+    uint64_t done = engine->row_done;
     ScPicos begun = burst->issued;
 
     while (row < rows && burst->bytes < max_bytes && burst->requests < max_requests) {
         uint64_t bytes =
             MIN(row_bytes - done, request_bytes - ((misalignment + done) & (request_bytes - 1)));
-        int64_t far_row = stream->indirect ? indices[row] : (int64_t)row;
+        int64_t far_row = indices != NULL ? indices[row] : (int64_t)row;
         if (far_row >= 0)
             request(burst, &route, (uint64_t)far_row, done, bytes);
         else
@@ -156,8 +162,8 @@ FOLDED void fill_burst_on(Burst *burst, ScPath path)
             done = 0;
         }
     }
-    stream->row = row;
-    stream->row_done = done;
+    engine->row = (uint32_t)row;
+    engine->row_done = (uint32_t)done;
     if (route.through_port) {
         engine->port_busy += burst->issued - begun;
         engine->port_bytes += (uint64_t)burst->bytes;
@@ -166,12 +172,12 @@ FOLDED void fill_burst_on(Burst *burst, ScPath path)
 
 FOLDED void fill_burst(Burst *burst)
 {
-    if (burst->stream->path == SC_PATH_READ)
+    if (burst->flight->transfer.path == SC_PATH_READ)
         fill_burst_on(burst, SC_PATH_READ);
-    else if (burst->stream->path == SC_PATH_WRITE)
+    else if (burst->flight->transfer.path == SC_PATH_WRITE)
         fill_burst_on(burst, SC_PATH_WRITE);
     else
-        fill_burst_on(burst, burst->stream->path);
+        fill_burst_on(burst, burst->flight->transfer.path);
 }
 
 FOLDED void put_in_flight(const Burst *burst)
@@ -179,19 +185,19 @@ FOLDED void put_in_flight(const Burst *burst)
     ScEngine *engine = &burst->unit->engine;
     const ScCore *core = burst->unit->core;
     const ScRates *rates = &core->machine->rates;
-    ScStream *stream = burst->stream;
+    ScFlight *flight = burst->flight;
     ScPicos ready = MAX(burst->issued, burst->served);
     ScPicos idle = MIN(ready - burst->issued, core->chip->hbm_idle_latency);
     ScPicos done = ready + rates->hbm_latency;
-    stream->delays = (ScDelays){rates->hbm_latency + idle, ready - burst->issued - idle, 0};
-    if (stream->path == SC_PATH_SHARED) {
+    flight->delays = (ScDelays){rates->hbm_latency + idle, ready - burst->issued - idle, 0};
+    if (flight->transfer.path == SC_PATH_SHARED) {
         done = ready + rates->spmem_latency;
-        stream->delays = (ScDelays){.latency = done - burst->issued};
-    } else if (stream->path == SC_PATH_REMOTE) {
-        stream->delays.ici = MAX(burst->left - done, 0);
+        flight->delays = (ScDelays){.latency = done - burst->issued};
+    } else if (flight->transfer.path == SC_PATH_REMOTE) {
+        flight->delays.ici = MAX(burst->left - done, 0);
         done = MAX(done, burst->left);
     }
-    stream->finish = MAX(stream->finish, done);
+    engine->last_finish = MAX(engine->last_finish, done);
 
     engine->bursts[(engine->oldest_burst + engine->burst_count++) % SC_MAX_BURSTS] =
         (ScBurst){done, (uint32_t)burst->bytes, (uint32_t)burst->requests};
@@ -224,10 +230,12 @@ void sc_engine_advance(ScUnit *unit, ScPicos now)
     ScChip *chip = unit->core->chip;
     const ScMachine *machine = unit->core->machine;
     const ScStreamConfig *config = &machine->config.stream;
-    ScStream *stream = sc_stream_at(unit, engine->issued);
-    Burst burst = {unit, stream, .now = now, .start = now, .issued = now};
-    if (stream->row == 0 && stream->row_done == 0) {
-        if (stream->indirect && !sc_stream_check_indices(unit, stream))
+    ScFlight *flight = sc_engine_flight(engine, engine->issued);
+    const ScTransfer *transfer = &flight->transfer;
+    Burst burst = {unit, flight, .now = now, .start = now, .issued = now};
+    if (engine->row == 0 && engine->row_done == 0) {
+        if (transfer->indirect && !unit->runs_ahead &&
+            !sc_stream_check_indices(unit, sc_engine_stream(engine, engine->issued)))
             return;
         ScPicos setup = sc_cycle_time(machine, (uint64_t)config->setup_cycles);
         burst.issued += setup;
@@ -235,23 +243,23 @@ void sc_engine_advance(ScUnit *unit, ScPicos now)
     }
 
     make_room(engine, config, now);
-    if (stream->view.rows * stream->view.row_bytes > 0 || stream->path == SC_PATH_REMOTE) {
+    if ((transfer->rows > 0 && transfer->row_bytes > 0) || transfer->path == SC_PATH_REMOTE) {
         fill_burst(&burst);
         put_in_flight(&burst);
     } else {
-        stream->row = stream->view.rows;
-        stream->finish = burst.issued;
+        engine->row = transfer->rows;
+        engine->last_finish = MAX(engine->last_finish, burst.issued);
     }
     engine->port_free = make_room(engine, config, burst.issued);
 
-    if (stream->row == stream->view.rows) {
-        engine->last_finish = MAX(engine->last_finish, stream->finish);
+    if (engine->row == transfer->rows) {
+        engine->row = 0;
         sc_queue_push(&chip->queue, engine->last_finish, SC_WAKE_FINISH, unit);
         engine->issued++;
     }
     engine->scheduled = engine->issued != engine->queued;
     if (engine->scheduled)
         sc_queue_push(&chip->queue,
-                      MAX(engine->port_free, sc_stream_at(unit, engine->issued)->start),
+                      MAX(engine->port_free, sc_engine_flight(engine, engine->issued)->start),
                       SC_WAKE_ENGINE, unit);
 }

@@ -14,20 +14,9 @@ static uint64_t spmem_round_trip(const ScMachine *machine)
 
 static bool wait(ScUnit *unit, const ScOp *op)
 {
-    if (!sc_unit_check_number(unit, op, 0, "semaphore", 0, SC_SEMAPHORES))
-        return false;
-    int64_t *count = &unit->semaphores[sc_operand(unit, op, 0)];
-    int64_t wanted = MAX((int64_t)sc_operand(unit, op, 1), 0);
-    if (*count < wanted)
-        return false;
-    *count -= wanted;
-    return true;
-}
-
-bool sc_sync_waits_for(const ScUnit *unit, int semaphore)
-{
-    return is_blocked_at(unit, SC_OP_WAIT) && (int64_t)sc_operand(unit, unit->op, 0) == semaphore &&
-           unit->semaphores[semaphore] >= (int64_t)sc_operand(unit, unit->op, 1);
+    return sc_unit_check_number(unit, op, 0, "semaphore", 0, SC_SEMAPHORES) &&
+           sc_unit_take(unit, (int)sc_operand(unit, op, 0),
+                        MAX((int64_t)sc_operand(unit, op, 1), 0));
 }
 
 void sc_sync_send_signal(ScUnit *to, int semaphore, ScPicos time, ScCause cause)
@@ -40,7 +29,8 @@ void sc_sync_deliver_signal(const ScSignal *signal, ScPicos now)
 {
     ScUnit *unit = signal->unit;
     unit->semaphores[signal->semaphore]++;
-    if (sc_sync_waits_for(unit, signal->semaphore)) {
+    unit->agenda.foreseen[signal->semaphore]++;
+    if (sc_unit_wait_is_over(unit, signal->semaphore)) {
         sc_unit_stall_until(unit, sc_time_cycle(unit->core->machine, now), signal->cause);
         sc_unit_run(unit);
     }

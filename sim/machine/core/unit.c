@@ -128,5 +128,5 @@ const ScStreamView *sc_unit_stream(const ScUnit *unit, unsigned number)
     const ScEngine *engine = &unit->engine;
     if (number >= engine->queued - engine->finished)
         return NULL;
-    return &sc_stream_at(unit, engine->finished + number)->view;
+    return &sc_engine_stream(engine, engine->finished + number)->view;
 }

@@ -1,6 +1,7 @@
 /* A core's insides: its tiles and its sequencer, which are the same scalar machine. */
 #pragma once
 
+#include "sim/machine/core/agenda.h"
 #include "sim/machine/core/code.h"
 #include "sim/machine/core/stream.h"
 
@@ -32,11 +33,15 @@ struct ScUnit {
     ScCore *core;
     ScCode *code;
     uint64_t *cycles; /* by cause */
+    bool runs_ahead;
+    int awaited_semaphore; /* of the wait that it is blocked at */
+    int64_t awaited_count;
+    ScEngine engine;
+    ScAgenda agenda;
+    int64_t semaphores[SC_SEMAPHORES];
     ScIssues issues;
     uint64_t r[SC_SCALAR_REGISTERS + 1];
     ScMask m[SC_MASK_REGISTERS];
-    int64_t semaphores[SC_SEMAPHORES];
-    ScEngine engine;
     uint32_t task;
     uint64_t task_start;
 };
@@ -74,6 +79,24 @@ static inline uint64_t sc_operand(const ScUnit *unit, const ScOp *op, int operan
     return unit->r[op->reg[operand]] + (uint64_t)op->value[operand];
 }
 
+/* Takes `count` from a semaphore or, if it is short, notes what the unit waits for. */
+static inline bool sc_unit_take(ScUnit *unit, int semaphore, int64_t count)
+{
+    unit->awaited_semaphore = semaphore;
+    unit->awaited_count = count;
+    if (unit->semaphores[semaphore] < count)
+        return false;
+    unit->semaphores[semaphore] -= count;
+    return true;
+}
+
+static inline bool sc_unit_wait_is_over(const ScUnit *unit, int semaphore)
+{
+    return unit->state == SC_UNIT_BLOCKED && unit->op->opcode == SC_OP_WAIT &&
+           unit->awaited_semaphore == semaphore &&
+           unit->semaphores[semaphore] >= unit->awaited_count;
+}
+
 /* execute.c */
 void sc_unit_link(ScCode *code, bool observed);
 /* Executes until the unit blocks, halts or faults. */
@@ -89,7 +112,6 @@ void sc_unit_schedule(ScUnit *unit, ScUnitState state);
 /* sync.c. The first two return whether the unit can go on. */
 bool sc_sync_execute(ScUnit *unit, const ScOp *op);
 bool sc_sync_halt(ScUnit *unit);
-bool sc_sync_waits_for(const ScUnit *unit, int semaphore);
 void sc_sync_send_signal(ScUnit *to, int semaphore, ScPicos time, ScCause cause);
 void sc_sync_deliver_signal(const ScSignal *signal, ScPicos now);
 void sc_sync_fetch_and_add(ScUnit *unit);
@@ -101,14 +123,29 @@ void sc_core_catch_up(ScCore *core, uint64_t cycle, ScCause cause);
 /* fault.c */
 bool sc_unit_bad_address(ScUnit *unit, const ScOp *op, int operand, uint64_t address,
                          uint64_t bytes);
-/* Whether a number names one of `count` tiles, cores or semaphores, from `least`; faults if not. */
-bool sc_unit_check_number(ScUnit *unit, const ScOp *op, int operand, const char *what,
-                          int64_t least, int64_t count);
-/* Whether an operand's buffer lies in the unit's own kind of memory; faults if not. */
-bool sc_unit_check_space(ScUnit *unit, const ScOp *op, int operand, const ScUnit *holder);
+bool sc_unit_bad_number(ScUnit *unit, const ScOp *op, int operand, const char *what, int64_t least,
+                        int64_t count);
+bool sc_unit_bad_space(ScUnit *unit, const ScOp *op, int operand, const ScUnit *holder);
 void sc_unit_trap(ScUnit *unit, const ScOp *op);
 void sc_unit_over_budget(ScUnit *unit, const ScOp *op);
 char *sc_describe_deadlock(const ScCore *core);
+
+/* Whether a number names one of `count` tiles, cores or semaphores, from `least`; faults if not. */
+static inline bool sc_unit_check_number(ScUnit *unit, const ScOp *op, int operand, const char *what,
+                                        int64_t least, int64_t count)
+{
+    int64_t number = (int64_t)sc_operand(unit, op, operand);
+    return G_LIKELY(number >= least && number < count) ||
+           sc_unit_bad_number(unit, op, operand, what, least, count);
+}
+
+/* Whether an operand's buffer lies in the holder's own kind of memory; faults if not. */
+static inline bool sc_unit_check_space(ScUnit *unit, const ScOp *op, int operand,
+                                       const ScUnit *holder)
+{
+    return G_LIKELY(op->space[operand] == (holder->tile < 0 ? SC_SPACE_SMEM : SC_SPACE_SPMEM)) ||
+           sc_unit_bad_space(unit, op, operand, holder);
+}
 
 /* The bytes that a local address names, or NULL after a fault. */
 static inline uint8_t *sc_unit_bytes(ScUnit *unit, const ScOp *op, int operand, uint64_t bytes,

@@ -1,0 +1,32 @@
+/* The host's memory for the contents of one chip's HBM. Rows are touched at random and mostly for
+ * the first time, so on small pages faults and TLB misses would rule; this asks for huge ones. Any
+ * thread may call it. All zeros is an empty arena. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+enum { SC_PAGE_BITS = 14, SC_PAGE_BYTES = 1 << SC_PAGE_BITS, SC_HOST_LINE_BYTES = 64 };
+
+typedef struct {
+    GMutex lock;
+    GSList *slabs;
+    uint8_t *spare;
+    uint64_t spare_bytes, total_bytes;
+    void *free_pages; /* a list, through their first words */
+} ScArena;
+
+/* The bytes start a cache line, hold anything, and last as long as the arena. */
+uint8_t *sc_arena_take(ScArena *arena, uint64_t bytes);
+
+/* The page that was returned last is taken first, as it may still be in the host's cache. */
+uint8_t *sc_arena_take_page(ScArena *arena);
+void sc_arena_return_page(ScArena *arena, uint8_t *page);
+
+void sc_arena_clear(ScArena *arena);
+
+/* Like g_malloc, on huge pages if it is large. Free it with g_aligned_free. */
+void *sc_allocate_large(uint64_t bytes);
+
+/* Asks for huge pages under a block that is large enough. */
+void sc_prefer_huge_pages(void *block, uint64_t bytes);

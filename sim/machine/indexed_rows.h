@@ -1,0 +1,29 @@
+/* Gathers and scatters on a region. The host's memory is slow to answer, so they first find all
+ * rows, and then copy each while the next ones are being fetched. */
+#pragma once
+
+#include "sim/machine/region.h"
+
+/* Rows that lie side by side in a unit's memory, and at `offset + index * row_bytes` in a region.
+ * Negative indices are skipped; the others are in range. */
+typedef struct {
+    uint64_t offset;
+    const int32_t *indices;
+    uint64_t count, row_bytes;
+} ScIndexedRows;
+
+void sc_region_gather(const ScRegion *region, int core, const ScIndexedRows *rows, uint8_t *to);
+void sc_region_scatter(ScRegion *region, int core, const ScIndexedRows *rows, const uint8_t *from);
+
+/* Stands for a row's contents until its table is next written. All zeros stands for nothing. */
+typedef struct {
+    const uint8_t *bytes; /* NULL if the row was never written */
+    int32_t core;
+    uint32_t number_plus_one;
+} ScRowName;
+
+/* The rows must be whole records of a table. */
+void sc_table_name_rows(const ScRegion *table, int core, const ScIndexedRows *rows,
+                        ScRowName *names);
+void sc_table_copy_named(const ScRegion *table, const ScRowName *names, uint64_t count,
+                         uint8_t *to);
