@@ -3,7 +3,6 @@
 #include <string.h>
 
 enum {
-    BATCH_ROWS = 128,
     BYTES_AHEAD = 2048,
     MAX_ROWS_AHEAD = 16,
     MAX_PREFETCH_BYTES = 1024, /* of a row; the host's own prefetcher takes over from there */
@@ -16,9 +15,8 @@ static inline void prefetch(const uint8_t *row, uint64_t bytes)
         __builtin_prefetch(row + at);
 }
 
-/* Copies the rows that are stored; a table's others come from its fill. */
-static void copy_named(const ScRegion *region, const ScRowName *names, uint64_t count,
-                       uint64_t row_bytes, uint8_t *to)
+void sc_region_copy_named(const ScRegion *region, const ScRowName *names, uint64_t count,
+                          uint64_t row_bytes, uint8_t *to)
 {
     uint64_t ahead = CLAMP(BYTES_AHEAD / (uint32_t)row_bytes, 1, MAX_ROWS_AHEAD);
     for (uint64_t i = 0; i < MIN(ahead, count); i++)
@@ -31,25 +29,6 @@ static void copy_named(const ScRegion *region, const ScRowName *names, uint64_t 
         else if (names[i].number_plus_one > 0)
             region->shape.fill(region->shape.fill_data, names[i].core, names[i].number_plus_one - 1,
                                to);
-    }
-}
-
-void sc_table_copy_named(const ScRegion *table, const ScRowName *names, uint64_t count, uint8_t *to)
-{
-    copy_named(table, names, count, table->shape.record_bytes, to);
-}
-
-void sc_table_name_rows(const ScRegion *table, int core, const ScIndexedRows *rows,
-                        ScRowName *names)
-{
-    const ScRows *written = &table->stores[core].rows;
-    for (uint64_t i = 0; written->count > 0 && i < rows->count; i++)
-        __builtin_prefetch(sc_rows_home(written, (uint64_t)rows->indices[i]));
-    for (uint64_t i = 0; i < rows->count; i++) {
-        int32_t index = rows->indices[i];
-        names[i] = index < 0 ? (ScRowName){0}
-                             : (ScRowName){sc_rows_find(written, (uint64_t)index), core,
-                                           (uint32_t)index + 1};
     }
 }
 
@@ -75,18 +54,54 @@ static const uint8_t *locate(const ScRegion *region, const ScStore *store, uint6
                : NULL;
 }
 
-static void gather_pieces(const ScRegion *region, int core, const ScIndexedRows *rows, uint8_t *to)
+void sc_region_prefetch_places(const ScRegion *region, int core, const ScIndexedRows *rows)
 {
-    ScRowName names[BATCH_ROWS];
+    const ScRows *written = &region->stores[core].rows;
+    for (uint64_t i = 0; written->count > 0 && i < rows->count; i++)
+        if (rows->indices[i] >= 0 && are_table_rows(region, rows))
+            __builtin_prefetch(sc_rows_home(written, (uint64_t)rows->indices[i]));
+}
+
+static void name_table_rows(const ScRows *written, int core, const ScIndexedRows *rows,
+                            ScRowName *names)
+{
+    for (uint64_t i = 0; i < rows->count; i++) {
+        int32_t index = rows->indices[i];
+        names[i] = index < 0 ? (ScRowName){0}
+                             : (ScRowName){sc_rows_find(written, (uint64_t)index), core,
+                                           (uint32_t)index + 1};
+    }
+}
+
+bool sc_region_name_rows(const ScRegion *region, int core, const ScIndexedRows *rows,
+                         ScRowName *names)
+{
+    const ScStore *store = &region->stores[core];
+    bool all_named = true;
     sc_region_lock(region, core);
-    for (uint64_t i = 0; i < rows->count; i++)
-        names[i] = (ScRowName){.bytes = rows->indices[i] < 0
-                                            ? NULL
-                                            : locate(region, &region->stores[core],
-                                                     offset_of(rows, i), rows->row_bytes)};
-    copy_named(region, names, rows->count, rows->row_bytes, to);
+    if (are_table_rows(region, rows)) {
+        name_table_rows(&store->rows, core, rows, names);
+    } else {
+        /* Another thread's write may move a record. */
+        bool lasts = region->paged || !region->locked;
+        for (uint64_t i = 0; i < rows->count; i++) {
+            names[i] = (ScRowName){0};
+            if (rows->indices[i] >= 0 && lasts)
+                names[i].bytes = locate(region, store, offset_of(rows, i), rows->row_bytes);
+            all_named &= rows->indices[i] < 0 || names[i].bytes != NULL;
+        }
+    }
     sc_region_unlock(region, core);
-    for (uint64_t i = 0; i < rows->count; i++)
+    return all_named;
+}
+
+static void gather_batch(const ScRegion *region, int core, const ScIndexedRows *rows, uint8_t *to)
+{
+    ScRowName names[SC_BATCH_ROWS];
+    sc_region_prefetch_places(region, core, rows);
+    bool all_named = sc_region_name_rows(region, core, rows, names);
+    sc_region_copy_named(region, names, rows->count, rows->row_bytes, to);
+    for (uint64_t i = 0; !all_named && i < rows->count; i++)
         if (names[i].bytes == NULL && rows->indices[i] >= 0)
             sc_region_read(region, core, offset_of(rows, i), to + i * rows->row_bytes,
                            rows->row_bytes);
@@ -94,17 +109,11 @@ static void gather_pieces(const ScRegion *region, int core, const ScIndexedRows 
 
 void sc_region_gather(const ScRegion *region, int core, const ScIndexedRows *rows, uint8_t *to)
 {
-    for (uint64_t first = 0; first < rows->count; first += BATCH_ROWS) {
-        const ScIndexedRows batch = {rows->offset, rows->indices + first,
-                                     MIN(rows->count - first, BATCH_ROWS), rows->row_bytes};
-        if (are_table_rows(region, rows)) {
-            ScRowName names[BATCH_ROWS];
-            sc_table_name_rows(region, core, &batch, names);
-            sc_table_copy_named(region, names, batch.count, to + first * rows->row_bytes);
-        } else {
-            gather_pieces(region, core, &batch, to + first * rows->row_bytes);
-        }
-    }
+    for (uint64_t first = 0; first < rows->count; first += SC_BATCH_ROWS)
+        gather_batch(region, core,
+                     &(ScIndexedRows){rows->offset, rows->indices + first,
+                                      MIN(rows->count - first, SC_BATCH_ROWS), rows->row_bytes},
+                     to + first * rows->row_bytes);
 }
 
 void sc_region_scatter(ScRegion *region, int core, const ScIndexedRows *rows, const uint8_t *from)

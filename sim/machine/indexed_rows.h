@@ -15,15 +15,21 @@ typedef struct {
 void sc_region_gather(const ScRegion *region, int core, const ScIndexedRows *rows, uint8_t *to);
 void sc_region_scatter(ScRegion *region, int core, const ScIndexedRows *rows, const uint8_t *from);
 
-/* Stands for a row's contents until its table is next written. All zeros stands for nothing. */
+/* Stands for a row's contents until its region is next written. All zeros stands for nothing. */
 typedef struct {
-    const uint8_t *bytes; /* NULL if the row was never written */
+    const uint8_t *bytes; /* NULL for a row of a table that was never written */
     int32_t core;
     uint32_t number_plus_one;
 } ScRowName;
 
-/* The rows must be whole records of a table. */
-void sc_table_name_rows(const ScRegion *table, int core, const ScIndexedRows *rows,
-                        ScRowName *names);
-void sc_table_copy_named(const ScRegion *table, const ScRowName *names, uint64_t count,
-                         uint8_t *to);
+enum { SC_BATCH_ROWS = 128 }; /* that are named at a time */
+
+/* Starts to fetch what tells where the rows are. */
+void sc_region_prefetch_places(const ScRegion *region, int core, const ScIndexedRows *rows);
+
+/* Returns whether all rows got a name. One that does not lie in one lasting piece gets none. */
+bool sc_region_name_rows(const ScRegion *region, int core, const ScIndexedRows *rows,
+                         ScRowName *names);
+
+void sc_region_copy_named(const ScRegion *region, const ScRowName *names, uint64_t count,
+                          uint64_t row_bytes, uint8_t *to);

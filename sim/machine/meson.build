@@ -3,8 +3,8 @@ subdir('tensorcore')
 
 library_sources += files(
   'chip/chip.c', 'chip/ici.c',
-  'core/agenda.c', 'core/cross_lane.c', 'core/decode.c', 'core/execute.c', 'core/fault.c',
-  'core/issue.c', 'core/payload.c', 'core/relay.c', 'core/stream.c', 'core/stream_data.c',
+  'core/agenda.c', 'core/arrivals.c', 'core/cross_lane.c', 'core/decode.c', 'core/execute.c',
+  'core/fault.c', 'core/issue.c', 'core/payload.c', 'core/relay.c', 'core/stream.c', 'core/stream_data.c',
   'core/stream_operands.c', 'core/stream_timing.c', 'core/sync.c', 'core/unit.c',
   'arena.c', 'binding.c', 'cluster.c', 'events.c', 'indexed_rows.c', 'launch.c', 'machine.c',
   'ranks.c', 'region.c', 'rows.c', 'topology.c', 'window.c', 'workers.c',

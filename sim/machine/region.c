@@ -21,6 +21,11 @@ static void set_shape(ScRegion *region, const ScRegionShape *shape)
         region->piece_bytes = LINEAR_PIECE_BYTES;
 }
 
+static uint64_t count_pieces(const ScRegion *region)
+{
+    return (region->shape.bytes + region->piece_bytes - 1) / region->piece_bytes;
+}
+
 ScRegion *sc_region_new(const ScRegionShape *shape, int cores, ScArena *arenas, int cores_per_chip,
                         bool timing_only)
 {
@@ -32,7 +37,8 @@ ScRegion *sc_region_new(const ScRegionShape *shape, int cores, ScArena *arenas, 
     region->stores = g_new0(ScStore, cores);
     region->traffic = g_new0(ScTraffic, cores);
     for (int core = 0; core < cores; core++)
-        region->stores[core].arena = &arenas[core / cores_per_chip];
+        region->stores[core] = (ScStore){.rows.possible = count_pieces(region),
+                                         .arena = &arenas[core / cores_per_chip]};
     return region;
 }
 
@@ -74,11 +80,6 @@ void sc_region_free(ScRegion *region)
     g_free(region);
 }
 
-static uint64_t count_pieces(const ScRegion *region)
-{
-    return (region->shape.bytes + region->piece_bytes - 1) / region->piece_bytes;
-}
-
 void sc_region_reuse(ScRegion *region, const ScRegionShape *shape)
 {
     if (shape->bytes == region->shape.bytes && shape->record_bytes == region->shape.record_bytes &&
@@ -103,7 +104,12 @@ static ScPiece *piece_to_write(const ScRegion *region, ScStore *store, uint64_t 
         if (region->paged && store->used == NULL)
             store->used = g_array_new(FALSE, FALSE, sizeof number);
     }
-    return &store->pieces[number];
+    ScPiece *piece = &store->pieces[number];
+    if (region->paged && piece->bytes == NULL) {
+        piece->bytes = sc_arena_take_page(store->arena);
+        g_array_append_val(store->used, number);
+    }
+    return piece;
 }
 
 /* These two give bytes `from` up to `to` for writing. */
@@ -111,10 +117,7 @@ static uint8_t *open_piece(const ScRegion *region, ScStore *store, uint64_t numb
                            uint64_t to)
 {
     ScPiece *piece = piece_to_write(region, store, number);
-    if (region->paged && piece->bytes == NULL) {
-        piece->bytes = sc_arena_take_page(store->arena);
-        g_array_append_val(store->used, number);
-    } else if (!region->paged && to > piece->room) {
+    if (!region->paged && to > piece->room) {
         piece->room = (uint32_t)MIN(MAX(to, 2 * (uint64_t)piece->room), region->piece_bytes);
         piece->bytes = g_realloc(piece->bytes, piece->room);
         sc_prefer_huge_pages(piece->bytes, piece->room);
@@ -231,6 +234,31 @@ void sc_region_write(ScRegion *region, int core, uint64_t offset, const void *fr
                            : open_piece(region, &region->stores[core], part.number, part.from, end);
         memcpy(out, (const uint8_t *)from + part.done, part.bytes);
     }
+    sc_region_unlock(region, core);
+}
+
+void sc_region_prefetch(const ScRegion *region, int core, uint64_t offset, uint64_t bytes,
+                        ScPrefetcher *prefetcher)
+{
+    const ScStore *store = &region->stores[core];
+    sc_region_lock(region, core);
+    FOR_EACH_PART (part, region, offset, bytes)
+        if (part.number < store->piece_count && store->pieces[part.number].length > part.from)
+            sc_prefetcher_add(prefetcher, store->pieces[part.number].bytes + part.from, part.bytes);
+    sc_region_unlock(region, core);
+}
+
+void sc_region_prefetch_to_write(ScRegion *region, int core, uint64_t offset, uint64_t bytes,
+                                 ScPrefetcher *prefetcher)
+{
+    if (!region->paged || offset + bytes > region->shape.bytes)
+        return;
+    sc_region_lock(region, core);
+    FOR_EACH_PART (part, region, offset, bytes)
+        sc_prefetcher_add(prefetcher,
+                          piece_to_write(region, &region->stores[core], part.number)->bytes +
+                              part.from,
+                          part.bytes);
     sc_region_unlock(region, core);
 }
 

@@ -9,6 +9,7 @@
 #include <glib.h>
 
 #include "sim/machine/memory.h"
+#include "sim/machine/prefetcher.h"
 #include "sim/machine/rows.h"
 
 /* Holds a piece up to the last byte written; what lies beyond reads as zero. */
@@ -59,6 +60,12 @@ void sc_region_reuse(ScRegion *region, const ScRegionShape *shape);
 
 /* Like sc_region_read, for a stream. */
 void sc_region_take(ScRegion *region, int core, uint64_t offset, void *to, uint64_t bytes);
+
+/* Bytes that will soon be read, or may be written. The latter need not lie in the region. */
+void sc_region_prefetch(const ScRegion *region, int core, uint64_t offset, uint64_t bytes,
+                        ScPrefetcher *prefetcher);
+void sc_region_prefetch_to_write(ScRegion *region, int core, uint64_t offset, uint64_t bytes,
+                                 ScPrefetcher *prefetcher);
 
 /* Puts the region at an address, and returns the next free one, which starts a page. */
 static inline uint64_t sc_region_place(ScRegion *region, uint64_t address)

@@ -4,11 +4,13 @@
 
 enum { MAX_SPARE_BYTES = 64 << 10 };
 
-static void double_capacity(ScRows *rows)
+static void grow(ScRows *rows)
 {
     ScRowEntry *old = rows->entries;
     uint64_t old_capacity = rows->capacity;
     rows->capacity = MAX(2 * old_capacity, 64);
+    if (4 * rows->capacity >= rows->possible)
+        rows->capacity = rows->possible;
     rows->entries = sc_allocate_large(rows->capacity * sizeof *old);
     memset(rows->entries, 0, rows->capacity * sizeof *old);
     for (uint64_t i = 0; i < old_capacity; i++)
@@ -19,8 +21,8 @@ static void double_capacity(ScRows *rows)
 
 uint8_t *sc_rows_add(ScRows *rows, ScArena *arena, uint64_t number, uint64_t row_bytes)
 {
-    if (2 * rows->count >= rows->capacity)
-        double_capacity(rows);
+    if (2 * rows->count >= rows->capacity && rows->capacity != rows->possible)
+        grow(rows);
     if (rows->spare_rows == 0) {
         rows->spare_rows = MAX(MIN(rows->count / 2 + 4, MAX_SPARE_BYTES / row_bytes), 1);
         rows->spare = sc_arena_take(arena, rows->spare_rows * row_bytes);

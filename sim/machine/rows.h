@@ -1,5 +1,5 @@
 /* The rows of a table that have been written, by number. It is open-addressed, unlike GHashTable,
- * so that a gather can prefetch its probes. All zeros is an empty set. */
+ * so that a gather can prefetch its probes. An empty set has only `possible` set. */
 #pragma once
 
 #include "sim/machine/arena.h"
@@ -12,12 +12,15 @@ typedef struct {
 typedef struct {
     ScRowEntry *entries;
     uint64_t count, capacity;
+    uint64_t possible; /* numbers; with as many entries, each has its own */
     uint8_t *spare;
     uint64_t spare_rows;
 } ScRows;
 
 static inline ScRowEntry *sc_rows_home(const ScRows *rows, uint64_t number)
 {
+    if (rows->capacity == rows->possible)
+        return &rows->entries[number];
     return &rows->entries[(number * UINT64_C(0x9e3779b97f4a7c15) >> 32) & (rows->capacity - 1)];
 }
 
@@ -32,6 +35,8 @@ static inline ScRowEntry *sc_rows_probe(const ScRows *rows, uint64_t number)
 
 static inline uint8_t *sc_rows_find(const ScRows *rows, uint64_t number)
 {
+    if (rows->capacity == rows->possible)
+        return rows->entries[number].bytes;
     return rows->count == 0 ? NULL : sc_rows_probe(rows, number)->bytes;
 }
 

@@ -3,6 +3,7 @@
 
 #include "sim/machine/chip/queue.h"
 #include "sim/machine/cluster.h"
+#include "sim/machine/core/arrivals.h"
 #include "sim/machine/core/unit.h"
 #include "sim/machine/topology.h"
 
@@ -66,6 +67,7 @@ struct ScChip {
     uint64_t sampled_hbm_bytes, sampled_ici_bytes; /* when the counters were last emitted */
     uint8_t *memory;
     size_t memory_bytes;
+    ScArrivals arrivals;
 };
 
 /* Chips that one thread takes at a time. */

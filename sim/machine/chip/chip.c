@@ -113,6 +113,7 @@ void sc_chip_clear(ScChip *chip)
     g_clear_pointer(&chip->hbm, sc_hbm_free);
     g_array_unref(chip->events);
     g_ptr_array_unref(chip->cargo);
+    g_free(chip->arrivals.ring);
     g_free(chip->fault);
 }
 

@@ -79,21 +79,19 @@ static uint8_t *append(ScUnit *unit, const ScOp *op, int semaphore, uint32_t cou
 
 static bool add_stream(ScUnit *unit, const ScOp *op)
 {
-    ScStream stream;
-    if (!sc_stream_describe(unit, op, &stream))
+    const ScStream *stream = sc_arrivals_issue(unit, op);
+    if (stream == NULL)
         return false;
-    uint32_t index_bytes = stream.transfer.indirect ? 4 * stream.transfer.rows : 0;
+    uint32_t index_bytes = stream->transfer.indirect ? 4 * stream->transfer.rows : 0;
     uint32_t bytes = (uint32_t)sizeof(ScTransfer) + (index_bytes + 7) / 8 * 8;
     ScTransfer *transfer = (ScTransfer *)append(unit, op, NO_WAIT, bytes, bytes);
+    *transfer = stream->transfer;
     if (index_bytes > 0)
-        memcpy(transfer + 1, unit->memory + stream.view.indices, index_bytes);
-    bool moved = stream.moves_data ? sc_stream_move(unit, &stream)
-                                   : index_bytes == 0 || sc_stream_check_indices(unit, &stream);
-    *transfer = stream.transfer;
-    sc_stream_count_traffic(unit, &stream);
+        memcpy(transfer + 1, unit->memory + stream->view.indices, index_bytes);
+    sc_stream_count_traffic(unit, stream);
     if (transfer->semaphore >= 0)
         unit->agenda.foreseen[transfer->semaphore]++;
-    return moved;
+    return true;
 }
 
 bool sc_agenda_add(ScUnit *unit, const ScOp *op)
@@ -103,6 +101,7 @@ bool sc_agenda_add(ScUnit *unit, const ScOp *op)
     int semaphore = (int)sc_operand(unit, op, 0);
     int64_t count = wanted_by(unit, op);
     unit->agenda.foreseen[semaphore] -= count;
+    sc_arrivals_await(unit, semaphore, unit->agenda.foreseen[semaphore]);
     append(unit, op, semaphore, (uint32_t)count, 0);
     return true;
 }
@@ -145,6 +144,7 @@ bool sc_agenda_close(ScUnit *unit)
     ScAgenda *agenda = &unit->agenda;
     if (sc_agenda_is_empty(agenda))
         return true;
+    sc_arrivals_finish_all(unit);
     agenda->parked = unit->op;
     agenda->cycles_after = unit->cycle - agenda->last_cycle;
     unit->cycle = agenda->start_cycle;

@@ -122,6 +122,7 @@ static const void *const *interpret(ScUnit *unit)
     const uint64_t deadline = machine->deadline;
     const ScOp *const ops = unit->code->ops;
     uint64_t *const r = unit->r;
+    ScPrefetcher *const prefetcher = &unit->core->chip->arrivals.prefetcher;
     const ScOp *op = unit->op;
     ScBlock *block = unit->block;
     int64_t target = 0;
@@ -162,6 +163,7 @@ vector:
         sc_unit_fault(unit, op->number, "the sequencer has no vector unit; do this in a task");
         goto stop;
     }
+    sc_prefetcher_step(prefetcher);
     unit->op = op;
     OR_STOP(op->vector(unit, op));
     NEXT;

@@ -6,8 +6,6 @@
 
 #include "sim/machine/state.h"
 
-enum { BATCH_ROWS = 128 };
-
 bool sc_relay_carries(const ScUnit *unit, const ScStream *stream)
 {
     return (stream->to != NULL && stream->to->names != NULL) ||
@@ -20,24 +18,32 @@ static uint64_t names_offset(const ScMachine *machine, uint64_t offset)
     return offset / machine->relayed->shape.record_bytes * sizeof(ScRowName);
 }
 
+void sc_relay_read_names(const ScRegion *relay, int core, const ScIndexedRows *rows,
+                         ScRowName *names)
+{
+    memset(names, 0, rows->count * sizeof *names);
+    sc_region_gather(relay->names, core,
+                     &(ScIndexedRows){0, rows->indices, rows->count, sizeof *names},
+                     (uint8_t *)names);
+}
+
 static void gather(ScUnit *unit, const ScStream *stream)
 {
     const ScMachine *machine = unit->core->machine;
     const ScStreamView *view = &stream->view;
     g_assert(view->row_bytes == machine->relayed->shape.record_bytes && view->from.address == 0);
-    for (uint64_t first = 0; first < view->rows; first += BATCH_ROWS) {
-        ScRowName names[BATCH_ROWS];
+    for (uint64_t first = 0; first < view->rows; first += SC_BATCH_ROWS) {
+        ScRowName names[SC_BATCH_ROWS];
         const ScIndexedRows rows = {0, (const int32_t *)(unit->memory + view->indices) + first,
-                                    MIN(view->rows - first, BATCH_ROWS), sizeof *names};
+                                    MIN(view->rows - first, SC_BATCH_ROWS), view->row_bytes};
         uint8_t *to = unit->memory + view->to.address + first * view->row_bytes;
         if (stream->from == machine->relayed) {
-            sc_table_name_rows(stream->from, unit->core->number, &rows, names);
+            sc_region_name_rows(stream->from, unit->core->number, &rows, names);
             for (uint64_t i = 0; i < rows.count; i++)
                 memcpy(to + i * view->row_bytes, &names[i], sizeof *names);
         } else {
-            memset(names, 0, rows.count * sizeof *names);
-            sc_region_gather(stream->from->names, unit->core->number, &rows, (uint8_t *)names);
-            sc_table_copy_named(machine->relayed, names, rows.count, to);
+            sc_relay_read_names(stream->from, unit->core->number, &rows, names);
+            sc_region_copy_named(machine->relayed, names, rows.count, rows.row_bytes, to);
         }
     }
 }
@@ -101,9 +107,9 @@ static void pass_on(ScUnit *unit, ScStream *stream)
         stream->transfer.last_packet = pack(unit, stream, count);
         return;
     }
-    for (uint64_t first = 0; first < count; first += BATCH_ROWS) {
-        ScRowName names[BATCH_ROWS];
-        uint64_t part = MIN(count - first, BATCH_ROWS);
+    for (uint64_t first = 0; first < count; first += SC_BATCH_ROWS) {
+        ScRowName names[SC_BATCH_ROWS];
+        uint64_t part = MIN(count - first, SC_BATCH_ROWS);
         read_names(unit, stream, first, part, names);
         sc_region_write(stream->to->names,
                         stream->transfer.sends ? view->target : unit->core->number,

@@ -1,12 +1,6 @@
 /* A stream joins its engine's queue, and its end wakes whoever waits. */
 #include "sim/machine/state.h"
 
-static bool arrives_here(const ScStream *stream)
-{
-    return stream->transfer.path == SC_PATH_READ ||
-           (stream->transfer.path == SC_PATH_SHARED && stream->view.opcode != SC_OP_PUT);
-}
-
 void sc_stream_count_traffic(const ScUnit *unit, const ScStream *stream)
 {
     const ScCore *core = unit->core;
@@ -38,6 +32,15 @@ void sc_stream_queue(ScUnit *unit, const ScTransfer *transfer, uint64_t indices)
     engine->scheduled = true;
 }
 
+/* A program with races may have changed its indices since they were last checked. */
+static bool move(ScUnit *unit, ScStream *stream)
+{
+    if (stream->moves_data && stream->transfer.indirect && !sc_stream_check_indices(unit, stream))
+        return false;
+    sc_stream_move(unit, stream);
+    return true;
+}
+
 bool sc_stream_execute(ScUnit *unit, const ScOp *op)
 {
     const ScObserver *observer = unit->core->machine->options.observer;
@@ -52,7 +55,7 @@ bool sc_stream_execute(ScUnit *unit, const ScOp *op)
         return false;
     if (observer != NULL && observer->stream_start != NULL)
         observer->stream_start(observer->data, unit, &stream->view);
-    if (unit->core->chip->fault != NULL || (!arrives_here(stream) && !sc_stream_move(unit, stream)))
+    if (unit->core->chip->fault != NULL || (!sc_stream_arrives_here(stream) && !move(unit, stream)))
         return false;
     sc_stream_count_traffic(unit, stream);
     sc_stream_queue(unit, &stream->transfer, stream->view.indices);
@@ -100,7 +103,7 @@ static bool deliver(ScUnit *unit)
 {
     const ScObserver *observer = unit->core->machine->options.observer;
     ScStream *stream = sc_engine_stream(&unit->engine, unit->engine.finished);
-    if (arrives_here(stream) && !sc_stream_move(unit, stream))
+    if (sc_stream_arrives_here(stream) && !move(unit, stream))
         return false;
     if (observer != NULL && observer->stream_finish != NULL)
         observer->stream_finish(observer->data, unit, &stream->view);

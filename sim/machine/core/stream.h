@@ -85,6 +85,12 @@ static inline bool sc_engine_is_full(const ScEngine *engine)
     return engine->queued - engine->finished == engine->depth;
 }
 
+static inline bool sc_stream_arrives_here(const ScStream *stream)
+{
+    return stream->transfer.path == SC_PATH_READ ||
+           (stream->transfer.path == SC_PATH_SHARED && stream->view.opcode != SC_OP_PUT);
+}
+
 /* stream_operands.c: false after a fault. */
 bool sc_stream_describe(ScUnit *unit, const ScOp *op, ScStream *stream);
 
@@ -95,15 +101,19 @@ void sc_stream_count_traffic(const ScUnit *unit, const ScStream *stream);
 void sc_stream_queue(ScUnit *unit, const ScTransfer *transfer, uint64_t indices);
 void sc_stream_finish(ScUnit *unit, ScPicos now);
 
-/* stream_data.c: values. Both return false after a fault. */
+/* stream_data.c: values. The check returns false after a fault, and must come before the move. */
 bool sc_stream_check_indices(ScUnit *unit, const ScStream *stream);
-bool sc_stream_move(ScUnit *unit, ScStream *stream);
+void sc_stream_move(ScUnit *unit, ScStream *stream);
+ScIndexedRows sc_stream_rows(const ScUnit *unit, const ScStream *stream);
 /* Gives a packet room for data that is bound for an offset in its region. */
 ScPacket *sc_packet_new(uint64_t data_offset, uint64_t data_bytes);
 
 /* relay.c */
 bool sc_relay_carries(const ScUnit *unit, const ScStream *stream);
 void sc_relay_move(ScUnit *unit, ScStream *stream);
+/* The names of the rows that a gather from a relay would give. */
+void sc_relay_read_names(const ScRegion *relay, int core, const ScIndexedRows *rows,
+                         ScRowName *names);
 /* Takes the packet. */
 void sc_relay_receive(ScChip *chip, ScRegion *region, ScPacket *packet);
 

@@ -1,5 +1,5 @@
 /* The values that a stream carries. They move all at once: out of a unit when it issues the stream,
- * and into it when the stream finishes or, if the unit runs ahead, when it is issued. */
+ * and into it when the stream finishes. */
 #include <string.h>
 
 #include "config/text.h"
@@ -74,11 +74,17 @@ static void gather_shared(ScUnit *unit, const ScIndexedRows *rows, uint8_t *to)
     }
 }
 
+ScIndexedRows sc_stream_rows(const ScUnit *unit, const ScStream *stream)
+{
+    const ScStreamView *view = &stream->view;
+    return (ScIndexedRows){(stream->to != NULL ? view->to : view->from).address,
+                           indices_of(unit, stream), view->rows, view->row_bytes};
+}
+
 static void move_indirect(ScUnit *unit, const ScStream *stream)
 {
     const ScStreamView *view = &stream->view;
-    ScIndexedRows rows = {(stream->to != NULL ? view->to : view->from).address,
-                          indices_of(unit, stream), view->rows, view->row_bytes};
+    ScIndexedRows rows = sc_stream_rows(unit, stream);
     /* Rows may land on the very indices that were checked. */
     g_autofree int32_t *kept = NULL;
     if (stream->to == NULL && view->indices < view->to.address + view->rows * view->row_bytes &&
@@ -150,15 +156,12 @@ ScPacket *sc_packet_new(uint64_t data_offset, uint64_t data_bytes)
     return packet;
 }
 
-bool sc_stream_move(ScUnit *unit, ScStream *stream)
+void sc_stream_move(ScUnit *unit, ScStream *stream)
 {
     const ScStreamView *view = &stream->view;
     ScTransfer *transfer = &stream->transfer;
     if (!stream->moves_data || view->rows * view->row_bytes == 0)
-        return true;
-    if (transfer->indirect && !sc_stream_check_indices(unit, stream))
-        return false;
-
+        return;
     if (sc_relay_carries(unit, stream)) {
         sc_relay_move(unit, stream);
     } else if (transfer->indirect) {
@@ -169,5 +172,4 @@ bool sc_stream_move(ScUnit *unit, ScStream *stream)
     } else {
         move_direct(unit, stream);
     }
-    return true;
 }
