@@ -40,7 +40,7 @@ static void start_core(ScCore *core, ScCode *code)
         unit->engine.port_busy_seen = unit->engine.port_busy;
         unit->runs_ahead = sc_machine_runs_ahead(machine);
         memset(unit->semaphores, 0, sizeof unit->semaphores);
-        memset(unit->agenda.foreseen, 0, sizeof unit->agenda.foreseen);
+        memset(unit->foreseen, 0, sizeof unit->foreseen);
     }
     core->sequencer.cycle = sc_time_cycle(machine, machine->now);
     sc_unit_start(&core->sequencer, code->program->entry,

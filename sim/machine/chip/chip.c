@@ -92,10 +92,11 @@ static void clear_unit(ScUnit *unit)
 
 void sc_chip_clear(ScChip *chip)
 {
-    for (size_t i = 0; i < chip->queue.count; i++)
-        if (sc_wake_kind(chip->queue.heap[i]) >= SC_WAKE_SIGNAL)
-            g_free(sc_wake_subject(chip->queue.heap[i]));
-    g_free(chip->queue.heap);
+    for (size_t i = 1; i <= chip->queue.count; i++)
+        if (sc_wake_kind(sc_queue_at(&chip->queue, i)) >= SC_WAKE_SIGNAL)
+            g_free(sc_wake_subject(sc_queue_at(&chip->queue, i)));
+    g_free(chip->queue.times);
+    g_free(chip->queue.tagged);
     for (int link = 0; link < SC_LINKS; link++) {
         sc_hops_clear(&chip->links[link].sent[0]);
         sc_hops_clear(&chip->links[link].sent[1]);
@@ -143,6 +144,16 @@ static void handle(ScChip *chip, ScWake wake)
     }
 }
 
+/* Most events are for a stream engine, and all of them do not fit in the host's nearest cache. */
+static void prefetch_next_subject(const ScQueue *queue)
+{
+    if (queue->count == 0)
+        return;
+    const char *unit = sc_wake_subject(sc_queue_at(queue, 1));
+    for (size_t at = 0; at < offsetof(ScUnit, semaphores); at += SC_HOST_LINE_BYTES)
+        __builtin_prefetch(unit + at);
+}
+
 static ScPicos next_event(const ScChip *chip)
 {
     return MIN(sc_queue_next(&chip->queue), chip->soonest_arriving);
@@ -164,7 +175,9 @@ void sc_chip_run_window(ScChip *chip)
         } else if (next == chip->soonest_arriving) {
             sc_ici_take_arrival(chip);
         } else {
-            handle(chip, sc_queue_pop(&chip->queue));
+            ScWake wake = sc_queue_pop(&chip->queue);
+            prefetch_next_subject(&chip->queue);
+            handle(chip, wake);
         }
     }
     progress->next = MIN(next_event(chip), chip->soonest_sent);

@@ -21,8 +21,10 @@ typedef struct {
     char *tagged; /* the subject's address, plus the kind: an entry stays two words */
 } ScWake;
 
+/* Both arrays count from 1. Times lie apart, as the way down the heap waits only for them. */
 typedef struct {
-    ScWake *heap;
+    uint64_t *times;
+    char **tagged;
     size_t count, capacity;
 } ScQueue;
 
@@ -36,39 +38,56 @@ static inline void *sc_wake_subject(ScWake wake)
     return wake.tagged - sc_wake_kind(wake);
 }
 
-static inline ScPicos sc_queue_next(const ScQueue *queue)
+static inline ScWake sc_queue_at(const ScQueue *queue, size_t place)
 {
-    return queue->count > 0 ? queue->heap[0].time : SC_NEVER;
+    return (ScWake){(ScPicos)queue->times[place], queue->tagged[place]};
 }
 
-static inline void sc_queue_rise(ScWake *heap, size_t hole, ScWake wake)
+static inline ScPicos sc_queue_next(const ScQueue *queue)
 {
-    for (; hole > 0 && heap[(hole - 1) / 2].time > wake.time; hole = (hole - 1) / 2)
-        heap[hole] = heap[(hole - 1) / 2];
-    heap[hole] = wake;
+    return queue->count > 0 ? (ScPicos)queue->times[1] : SC_NEVER;
+}
+
+/* times[0] is 0, which stops it at the top. */
+static inline void sc_queue_rise(uint64_t *times, char **tagged, size_t hole, ScWake wake)
+{
+    for (; times[hole / 2] > (uint64_t)wake.time; hole /= 2) {
+        times[hole] = times[hole / 2];
+        tagged[hole] = tagged[hole / 2];
+    }
+    times[hole] = (uint64_t)wake.time;
+    tagged[hole] = wake.tagged;
 }
 
 static inline void sc_queue_push(ScQueue *queue, ScPicos time, ScWakeKind kind, void *subject)
 {
-    if (queue->count == queue->capacity) {
+    if (queue->count + 1 >= queue->capacity) {
         queue->capacity = MAX(2 * queue->capacity, 64);
-        queue->heap = g_renew(ScWake, queue->heap, queue->capacity);
+        queue->times = g_renew(uint64_t, queue->times, queue->capacity);
+        queue->tagged = g_renew(char *, queue->tagged, queue->capacity);
+        queue->times[0] = 0;
     }
-    sc_queue_rise(queue->heap, queue->count++, (ScWake){time, (char *)subject + kind});
+    sc_queue_rise(queue->times, queue->tagged, ++queue->count,
+                  (ScWake){time, (char *)subject + kind});
 }
 
+/* Which of two events of the same time comes first is part of the model's results. */
 static inline ScWake sc_queue_pop(ScQueue *queue)
 {
-    ScWake *heap = queue->heap;
-    ScWake first = heap[0];
-    size_t count = --queue->count;
+    uint64_t *times = queue->times;
+    char **tagged = queue->tagged;
+    ScWake first = sc_queue_at(queue, 1);
+    ScWake last = sc_queue_at(queue, queue->count);
+    size_t end = queue->count--;
+    times[end] = UINT64_MAX;
     /* Sinking the hole to a leaf first needs no unpredictable branch. */
-    size_t hole = 0;
-    for (size_t child = 1; child < count; child = 2 * hole + 1) {
-        child += heap[child + 1].time < heap[child].time && child + 1 < count;
-        heap[hole] = heap[child];
+    size_t hole = 1;
+    for (size_t child = 2; child < end; child = 2 * hole) {
+        child += times[child + 1] < times[child];
+        times[hole] = times[child];
+        tagged[hole] = tagged[child];
         hole = child;
     }
-    sc_queue_rise(heap, hole, heap[count]);
+    sc_queue_rise(times, tagged, hole, last);
     return first;
 }

@@ -37,7 +37,7 @@ bool sc_agenda_takes(const ScUnit *unit, const ScOp *op)
     if (op->opcode != SC_OP_WAIT)
         return op->is_stream;
     uint64_t semaphore = sc_operand(unit, op, 0);
-    return semaphore < SC_SEMAPHORES && agenda->foreseen[semaphore] >= wanted_by(unit, op);
+    return semaphore < SC_SEMAPHORES && unit->foreseen[semaphore] >= wanted_by(unit, op);
 }
 
 /* Of the entries that were worked off, the engine may yet need some indices. */
@@ -90,7 +90,7 @@ static bool add_stream(ScUnit *unit, const ScOp *op)
         memcpy(transfer + 1, unit->memory + stream->view.indices, index_bytes);
     sc_stream_count_traffic(unit, stream);
     if (transfer->semaphore >= 0)
-        unit->agenda.foreseen[transfer->semaphore]++;
+        unit->foreseen[transfer->semaphore]++;
     return true;
 }
 
@@ -100,8 +100,8 @@ bool sc_agenda_add(ScUnit *unit, const ScOp *op)
         return add_stream(unit, op);
     int semaphore = (int)sc_operand(unit, op, 0);
     int64_t count = wanted_by(unit, op);
-    unit->agenda.foreseen[semaphore] -= count;
-    sc_arrivals_await(unit, semaphore, unit->agenda.foreseen[semaphore]);
+    unit->foreseen[semaphore] -= count;
+    sc_arrivals_await(unit, semaphore, unit->foreseen[semaphore]);
     append(unit, op, semaphore, (uint32_t)count, 0);
     return true;
 }

@@ -13,7 +13,6 @@ typedef struct {
     uint64_t start_cycle, last_cycle; /* the unit's clock at the first and the last entry */
     uint64_t cycles_after;            /* from the last entry to `parked` */
     const ScOp *parked;               /* where the program goes on */
-    int64_t foreseen[SC_SEMAPHORES];  /* the semaphores once all of this is over */
 } ScAgenda;
 
 /* How long an agenda may get on a machine of so many tiles. */

@@ -1,11 +1,9 @@
-/* Vector instructions whose elements meet: masks, scans, sorts and indexed SPMEM. */
+/* Vector instructions whose elements meet: masks, scans and sorts. */
 #include <math.h>
 #include <string.h>
 
 #include "sim/machine/core/vector.h"
 #include "sim/machine/state.h"
-
-enum { MAX_BANKS = 64 };
 
 static size_t lanes_of(const ScUnit *tile)
 {
@@ -133,64 +131,10 @@ static bool vexpand(ScUnit *tile, const ScOp *op)
     return true;
 }
 
-/* Finds each enabled element's word. An issue is repeated until its busiest bank is through. */
-static bool find_words(ScUnit *tile, const ScOp *op, int address_operand, ScMask mask,
-                       uint32_t **words)
-{
-    uint64_t base = sc_operand(tile, op, address_operand);
-    const int32_t *indices = sc_vector_operand(tile, op, address_operand + 1)->i;
-    uint64_t bank_bits = (uint64_t)tile->core->machine->config.tile.spmem_banks - 1;
-    size_t lanes = lanes_of(tile);
-    uint64_t conflicts = 0;
-    for (size_t first = 0; first < tile->vl; first += lanes) {
-        uint8_t uses[MAX_BANKS] = {0};
-        uint8_t busiest = 1;
-        for (size_t i = first; i < first + lanes; i++) {
-            if (!sc_mask_has(mask, i))
-                continue;
-            uint64_t address = base + 4 * (uint64_t)(int64_t)indices[i];
-            if (address > tile->memory_bytes - 4 || address % 4 != 0)
-                return sc_unit_bad_address(tile, op, address_operand, address, 4);
-            words[i] = (uint32_t *)(tile->memory + address);
-            uint8_t count = ++uses[address / 4 & bank_bits];
-            busiest = MAX(busiest, count);
-        }
-        conflicts += busiest - 1U;
-    }
-    sc_unit_stall(tile, conflicts, SC_CAUSE_BANK_CONFLICT);
-    return true;
-}
-
-static bool indexed(ScUnit *tile, const ScOp *op)
-{
-    ScMask mask = sc_enabled(tile, op);
-    uint32_t *words[SC_MAX_VECTOR_LENGTH];
-    if (!find_words(tile, op, op->opcode == SC_OP_VLDX ? 1 : 0, mask, words))
-        return false;
-    if (op->payload == SC_PAYLOAD_SKIP)
-        return true;
-    if (op->opcode == SC_OP_VLDX) {
-        SC_FOR_ENABLED (i, mask)
-            sc_vector_operand(tile, op, 0)->u[i] = *words[i];
-        return true;
-    }
-
-    ScVector spare;
-    const ScVector *values = sc_vector_source(tile, op, 2, &spare);
-    SC_FOR_ENABLED (i, mask) {
-        if (op->opcode == SC_OP_VSTX_FADD)
-            *(float *)words[i] += values->f[i];
-        else
-            *words[i] = values->u[i] + (op->opcode == SC_OP_VSTX_ADD ? *words[i] : 0);
-    }
-    return true;
-}
-
 const ScVectorFunction sc_cross_lane_functions[SC_OP_COUNT] = {
     [SC_OP_MAND] = combine_masks,    [SC_OP_MOR] = combine_masks,   [SC_OP_MNOT] = combine_masks,
     [SC_OP_MFIRST] = mfirst,         [SC_OP_VGET] = vget,           [SC_OP_VREV] = vrev,
     [SC_OP_VSCAN_ADD] = vscan_add,   [SC_OP_VSCAN_MAX] = vscan_max, [SC_OP_VSCAN_FADD] = vscan_fadd,
     [SC_OP_VSCAN_FMAX] = vscan_fmax, [SC_OP_VDUPCOUNT] = vdupcount, [SC_OP_VSORT] = vsort,
-    [SC_OP_VSORT_DOWN] = vsort,      [SC_OP_VEXPAND] = vexpand,     [SC_OP_VLDX] = indexed,
-    [SC_OP_VSTX] = indexed,          [SC_OP_VSTX_ADD] = indexed,    [SC_OP_VSTX_FADD] = indexed,
+    [SC_OP_VSORT_DOWN] = vsort,      [SC_OP_VEXPAND] = vexpand,
 };

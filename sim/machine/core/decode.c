@@ -81,7 +81,9 @@ ScCode *sc_code_new(const ScProgram *program, const ScTileConfig *tile,
         op->number = i;
         op->payload = payload != NULL ? payload[i] : SC_PAYLOAD_NONE;
         op->vector = functions[op->opcode];
-        if (op->vector == NULL)
+        if (sc_op_info(op->opcode)->group == SC_GROUP_INDEXED)
+            op->vector = sc_indexed_access;
+        else if (op->vector == NULL)
             op->vector = sc_cross_lane_functions[op->opcode];
     }
     code->ops[program->length] = (ScOp){.opcode = SC_OP_HALT, .number = program->length};

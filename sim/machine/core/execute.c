@@ -6,7 +6,7 @@
 #include "sim/machine/core/vector.h"
 #include "sim/machine/state.h"
 
-enum { VECTOR = SC_OP_COUNT, SKIP_ACCESS, LEAK, SHARED, OBSERVE, ACTIONS };
+enum { VECTOR = SC_OP_COUNT, SKIP_LOAD, SKIP_STORE, LEAK, SHARED, OBSERVE, ACTIONS };
 
 static int action_of(const ScOp *op)
 {
@@ -15,16 +15,11 @@ static int action_of(const ScOp *op)
         return LEAK;
     if (info->slot == SC_SLOT_STREAM)
         return SHARED;
-    if (op->payload == SC_PAYLOAD_SKIP && info->group != SC_GROUP_INDEXED)
-        return strpbrk(info->operands, "aAU") != NULL ? SKIP_ACCESS : SC_OP_NOP;
+    if (op->payload == SC_PAYLOAD_SKIP && info->group != SC_GROUP_INDEXED) {
+        bool stores = info->slot == SC_SLOT_STORE || op->opcode == SC_OP_ST;
+        return strpbrk(info->operands, "aAU") == NULL ? SC_OP_NOP : stores ? SKIP_STORE : SKIP_LOAD;
+    }
     return sc_op_is_vector(info) ? VECTOR : op->opcode;
-}
-
-/* Of a load or store that is not executed, only the start is checked: its length may be payload. */
-static bool check_skipped_access(ScUnit *unit, const ScOp *op)
-{
-    bool stores = sc_op_info(op->opcode)->slot == SC_SLOT_STORE || op->opcode == SC_OP_ST;
-    return sc_unit_bytes(unit, op, stores ? 0 : 1, 0, 1) != NULL;
 }
 
 static inline uint32_t *scalar_word(ScUnit *unit, const ScOp *op, int operand)
@@ -102,17 +97,18 @@ static inline ScBlock *next_block(ScUnit *unit, ScBlock *block, const ScOp *firs
 static const void *const *interpret(ScUnit *unit)
 {
     static const void *const actions[ACTIONS] = {
-        [SC_OP_NOP] = &&nop,     [SC_OP_HALT] = &&halt,     [SC_OP_TRAP] = &&trap,
-        [SC_OP_JMP] = &&jmp,     [SC_OP_CALL] = &&call,     [SC_OP_RET] = &&ret,
-        [SC_OP_BEQ] = &&beq,     [SC_OP_BNE] = &&bne,       [SC_OP_BLT] = &&blt,
-        [SC_OP_BGE] = &&bge,     [SC_OP_MOV] = &&mov,       [SC_OP_ADD] = &&add,
-        [SC_OP_SUB] = &&sub,     [SC_OP_MUL] = &&mul,       [SC_OP_DIV] = &&div,
-        [SC_OP_REM] = &&div,     [SC_OP_AND] = &&bit_and,   [SC_OP_OR] = &&bit_or,
-        [SC_OP_XOR] = &&bit_xor, [SC_OP_SHL] = &&shl,       [SC_OP_SHR] = &&shr,
-        [SC_OP_MIN] = &&min,     [SC_OP_MAX] = &&max,       [SC_OP_LD] = &&ld,
-        [SC_OP_ST] = &&st,       [SC_OP_TILEID] = &&tileid, [SC_OP_COREID] = &&coreid,
-        [SC_OP_SETVL] = &&setvl, [VECTOR] = &&vector,       [SKIP_ACCESS] = &&skip_access,
-        [LEAK] = &&leak,         [SHARED] = &&shared,       [OBSERVE] = &&observe,
+        [SC_OP_NOP] = &&nop,         [SC_OP_HALT] = &&halt,     [SC_OP_TRAP] = &&trap,
+        [SC_OP_JMP] = &&jmp,         [SC_OP_CALL] = &&call,     [SC_OP_RET] = &&ret,
+        [SC_OP_BEQ] = &&beq,         [SC_OP_BNE] = &&bne,       [SC_OP_BLT] = &&blt,
+        [SC_OP_BGE] = &&bge,         [SC_OP_MOV] = &&mov,       [SC_OP_ADD] = &&add,
+        [SC_OP_SUB] = &&sub,         [SC_OP_MUL] = &&mul,       [SC_OP_DIV] = &&div,
+        [SC_OP_REM] = &&div,         [SC_OP_AND] = &&bit_and,   [SC_OP_OR] = &&bit_or,
+        [SC_OP_XOR] = &&bit_xor,     [SC_OP_SHL] = &&shl,       [SC_OP_SHR] = &&shr,
+        [SC_OP_MIN] = &&min,         [SC_OP_MAX] = &&max,       [SC_OP_LD] = &&ld,
+        [SC_OP_ST] = &&st,           [SC_OP_TILEID] = &&tileid, [SC_OP_COREID] = &&coreid,
+        [SC_OP_SETVL] = &&setvl,     [VECTOR] = &&vector,       [SKIP_LOAD] = &&skip_load,
+        [SKIP_STORE] = &&skip_store, [LEAK] = &&leak,           [SHARED] = &&shared,
+        [OBSERVE] = &&observe,
     };
     if (unit == NULL)
         return actions;
@@ -168,8 +164,12 @@ vector:
     OR_STOP(op->vector(unit, op));
     NEXT;
 
-skip_access:
-    OR_STOP(check_skipped_access(unit, op));
+    /* Of an access that is not executed, only the start is checked: its length may be payload. */
+skip_load:
+    OR_STOP(sc_unit_bytes(unit, op, 1, 0, 1));
+    NEXT;
+skip_store:
+    OR_STOP(sc_unit_bytes(unit, op, 0, 0, 1));
     NEXT;
 
 setvl:

@@ -125,6 +125,41 @@ FOLDED Route route_of(const ScUnit *unit, const ScTransfer *transfer, ScPath pat
     };
 }
 
+/* Whether every row of a gather or scatter is one request of the same length. */
+FOLDED bool has_even_rows(const ScTransfer *transfer, const Route *route, uint64_t request_bytes)
+{
+    uint64_t address = route->path == SC_PATH_READ ? route->from : route->to;
+    return (route->path == SC_PATH_READ || route->path == SC_PATH_WRITE) && transfer->indirect &&
+           transfer->rows > 1 && !route->adds && transfer->row_bytes <= request_bytes &&
+           ((address | transfer->row_bytes) & route->granule_bits) == 0;
+}
+
+/* Requests such rows all at once, up to the first that is skipped. Returns how many. */
+FOLDED uint32_t request_even_rows(Burst *burst, const Route *route, const int32_t *indices,
+                                  int64_t max_rows, int64_t max_bytes)
+{
+    uint32_t row_bytes = burst->flight->transfer.row_bytes;
+    uint32_t count = 0;
+    int64_t bytes = 0;
+    for (; count < max_rows && bytes < max_bytes && indices[count] >= 0; count++)
+        bytes += row_bytes;
+    if (count == 0)
+        return 0;
+
+    bool reads = route->path == SC_PATH_READ;
+    ScHbmRows rows = {burst->issued,
+                      MAX(sc_transfer_time(route->rates->port, row_bytes), route->rates->cycle),
+                      reads ? route->from : route->to,
+                      indices,
+                      count,
+                      row_bytes};
+    served_at(burst, (reads ? sc_hbm_read_rows : sc_hbm_write_rows)(route->hbm, &rows));
+    burst->issued += count * rows.interval;
+    burst->bytes = bytes;
+    burst->requests = count;
+    return count;
+}
+
 FOLDED void fill_burst_on(Burst *burst, ScPath path)
 {
     ScEngine *engine = &burst->unit->engine;
@@ -148,6 +183,9 @@ FOLDED void fill_burst_on(Burst *burst, ScPath path)
     uint64_t done = engine->row_done;
     ScPicos begun = burst->issued;
 
+    if (has_even_rows(transfer, &route, request_bytes))
+        row += request_even_rows(burst, &route, indices + row,
+                                 MIN((int64_t)(rows - row), max_requests), max_bytes);
     while (row < rows && burst->bytes < max_bytes && burst->requests < max_requests) {
         uint64_t bytes =
             MIN(row_bytes - done, request_bytes - ((misalignment + done) & (request_bytes - 1)));
@@ -176,6 +214,8 @@ FOLDED void fill_burst(Burst *burst)
         fill_burst_on(burst, SC_PATH_READ);
     else if (burst->flight->transfer.path == SC_PATH_WRITE)
         fill_burst_on(burst, SC_PATH_WRITE);
+    else if (burst->flight->transfer.path == SC_PATH_SHARED)
+        fill_burst_on(burst, SC_PATH_SHARED);
     else
         fill_burst_on(burst, burst->flight->transfer.path);
 }

@@ -29,7 +29,7 @@ void sc_sync_deliver_signal(const ScSignal *signal, ScPicos now)
 {
     ScUnit *unit = signal->unit;
     unit->semaphores[signal->semaphore]++;
-    unit->agenda.foreseen[signal->semaphore]++;
+    unit->foreseen[signal->semaphore]++;
     if (sc_unit_wait_is_over(unit, signal->semaphore)) {
         sc_unit_stall_until(unit, sc_time_cycle(unit->core->machine, now), signal->cause);
         sc_unit_run(unit);

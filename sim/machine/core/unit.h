@@ -39,6 +39,7 @@ struct ScUnit {
     ScEngine engine;
     ScAgenda agenda;
     int64_t semaphores[SC_SEMAPHORES];
+    int64_t foreseen[SC_SEMAPHORES]; /* the semaphores once the agenda and all streams are done */
     ScIssues issues;
     uint64_t r[SC_SCALAR_REGISTERS + 1];
     ScMask m[SC_MASK_REGISTERS];

@@ -7,8 +7,10 @@
 extern const ScVectorFunction sc_vector_functions[SC_OP_COUNT];
 extern const ScVectorFunction sc_vector_functions_avx2[SC_OP_COUNT];
 
-/* Cross-lane and indexed instructions. */
 extern const ScVectorFunction sc_cross_lane_functions[SC_OP_COUNT];
+
+/* All of SC_GROUP_INDEXED. */
+bool sc_indexed_access(ScUnit *tile, const ScOp *op);
 
 static inline ScVector *sc_vector_operand(const ScUnit *tile, const ScOp *op, int operand)
 {

@@ -15,6 +15,7 @@ enum {
     ACTIVATE_WINDOW = 4, /* activations per tFAW */
     FRACTION_BITS = 16,  /* of a burst's picoseconds */
     LONG_BYTES = 16384,  /* shorter requests always go page by page */
+    ROWS_AT_ONCE = 32,
 };
 
 typedef struct {
@@ -358,15 +359,10 @@ static ScPicos serve_stripes(ScHbm *hbm, ScPicos time, uint64_t stripes, bool wr
     return done;
 }
 
-/* The bytes from `first` to `last` lie in one page. */
-ALWAYS_INLINE ScPicos serve_piece(ScHbm *hbm, ScPicos time, uint64_t first, uint64_t last,
-                                  bool write)
+/* A piece that holds the bus for `length`. */
+ALWAYS_INLINE ScPicos serve_at(ScHbm *hbm, ScPicos time, Place place, ScPicos length, bool write)
 {
     Direction *direction = write ? &hbm->writes : &hbm->reads;
-    uint64_t bursts = (last >> hbm->burst_bits) - (first >> hbm->burst_bits) + 1;
-    direction->bursts += bursts;
-    ScPicos length = bus_time(hbm, bursts);
-    Place place = locate(hbm, first);
     Moment moment = channel_clock(hbm, place.channel, time);
     ScPicos arrival = arrival_at(&hbm->channels[place.channel], moment.now);
     Opening page = open_page(hbm, direction, place, arrival, moment.last_refresh);
@@ -375,12 +371,20 @@ ALWAYS_INLINE ScPicos serve_piece(ScHbm *hbm, ScPicos time, uint64_t first, uint
     return later(time, chip_clock(hbm, place.channel, moment.now + wait));
 }
 
-G_NO_INLINE static ScPicos serve_pieces(ScHbm *hbm, ScPicos time, uint64_t address, uint32_t bytes,
-                                        bool write)
+/* The bytes from `first` to `last` lie in one page. */
+ALWAYS_INLINE ScPicos serve_piece(ScHbm *hbm, ScPicos time, uint64_t first, uint64_t last,
+                                  bool write)
+{
+    uint64_t bursts = (last >> hbm->burst_bits) - (first >> hbm->burst_bits) + 1;
+    (write ? &hbm->writes : &hbm->reads)->bursts += bursts;
+    return serve_at(hbm, time, locate(hbm, first), bus_time(hbm, bursts), write);
+}
+
+ALWAYS_INLINE ScPicos serve(ScHbm *hbm, ScPicos time, uint64_t address, uint32_t bytes, bool write)
 {
     uint64_t end = address + bytes;
     ScPicos done = time;
-    if (bytes >= hbm->long_bytes) {
+    if (G_UNLIKELY(bytes >= hbm->long_bytes)) {
         uint64_t stripes = stripe_of(hbm, bytes >> hbm->interleave_bits);
         done = serve_stripes(hbm, time, stripes, write);
         address = address >> hbm->burst_bits << hbm->burst_bits;
@@ -393,13 +397,6 @@ G_NO_INLINE static ScPicos serve_pieces(ScHbm *hbm, ScPicos time, uint64_t addre
     return done;
 }
 
-ALWAYS_INLINE ScPicos serve(ScHbm *hbm, ScPicos time, uint64_t address, uint32_t bytes, bool write)
-{
-    bool one_piece = (uint64_t)bytes - 1 <= (~address & hbm->piece_mask);
-    return one_piece ? serve_piece(hbm, time, address, address + bytes - 1, write)
-                     : serve_pieces(hbm, time, address, bytes, write);
-}
-
 ScPicos sc_hbm_read(ScHbm *hbm, ScPicos now, uint64_t address, uint32_t bytes)
 {
     return serve(hbm, now, address, bytes, false);
@@ -408,6 +405,55 @@ ScPicos sc_hbm_read(ScHbm *hbm, ScPicos now, uint64_t address, uint32_t bytes)
 ScPicos sc_hbm_write(ScHbm *hbm, ScPicos now, uint64_t address, uint32_t bytes)
 {
     return serve(hbm, now, address, bytes, true);
+}
+
+/* Whether every row is one piece of whole bursts. */
+static bool are_pieces(const ScHbm *hbm, const ScHbmRows *rows)
+{
+    uint64_t bytes = rows->row_bytes;
+    return ((bytes | rows->address) & (bytes - 1)) == 0 && bytes - 1 <= hbm->piece_mask &&
+           bytes >> hbm->burst_bits > 0 && bytes < hbm->long_bytes;
+}
+
+/* All places are found first, so that the host's multiplier and cache work ahead of the banks. */
+ALWAYS_INLINE ScPicos serve_rows(ScHbm *hbm, const ScHbmRows *rows, bool write)
+{
+    ScPicos time = rows->first;
+    ScPicos done = time;
+    if (!are_pieces(hbm, rows)) {
+        for (uint32_t i = 0; i < rows->count; i++, time += rows->interval)
+            done = later(done, (write ? sc_hbm_write : sc_hbm_read)(
+                                   hbm, time,
+                                   rows->address + (uint64_t)rows->indices[i] * rows->row_bytes,
+                                   rows->row_bytes));
+        return done;
+    }
+
+    uint64_t bursts = rows->row_bytes >> hbm->burst_bits;
+    (write ? &hbm->writes : &hbm->reads)->bursts += bursts * rows->count;
+    ScPicos length = bus_time(hbm, bursts);
+    for (uint32_t first = 0; first < rows->count; first += ROWS_AT_ONCE) {
+        Place places[ROWS_AT_ONCE];
+        uint32_t count = MIN(rows->count - first, ROWS_AT_ONCE);
+        for (uint32_t i = 0; i < count; i++) {
+            places[i] =
+                locate(hbm, rows->address + (uint64_t)rows->indices[first + i] * rows->row_bytes);
+            __builtin_prefetch(&hbm->banks[places[i].bank]);
+        }
+        for (uint32_t i = 0; i < count; i++, time += rows->interval)
+            done = later(done, serve_at(hbm, time, places[i], length, write));
+    }
+    return done;
+}
+
+ScPicos sc_hbm_read_rows(ScHbm *hbm, const ScHbmRows *rows)
+{
+    return serve_rows(hbm, rows, false);
+}
+
+ScPicos sc_hbm_write_rows(ScHbm *hbm, const ScHbmRows *rows)
+{
+    return serve_rows(hbm, rows, true);
 }
 
 ScPicos sc_hbm_idle_latency(const ScHbm *hbm)

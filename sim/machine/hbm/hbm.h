@@ -19,6 +19,19 @@ ScPicos sc_hbm_read(ScHbm *hbm, ScPicos now, uint64_t address, uint32_t bytes);
 /* Returns when the controller has accepted the last byte. */
 ScPicos sc_hbm_write(ScHbm *hbm, ScPicos now, uint64_t address, uint32_t bytes);
 
+/* Requests for rows of equal size at a steady pace: row `indices[i]` from `address` on is asked for
+ * at `first + i * interval`. No index is negative. */
+typedef struct {
+    ScPicos first, interval;
+    uint64_t address;
+    const int32_t *indices;
+    uint32_t count, row_bytes;
+} ScHbmRows;
+
+/* The same as a read or write for each, and the latest of their times. */
+ScPicos sc_hbm_read_rows(ScHbm *hbm, const ScHbmRows *rows);
+ScPicos sc_hbm_write_rows(ScHbm *hbm, const ScHbmRows *rows);
+
 /* What a short read takes when nothing else is waiting. */
 ScPicos sc_hbm_idle_latency(const ScHbm *hbm);
 
