@@ -47,9 +47,10 @@ static ScFed *read_batch(ScFeed *feed, GError **error)
     return fed;
 }
 
-static void partition(ScFeed *feed, ScFed *fed)
+static void partition(ScFeed *feed, ScFed *fed, int threads)
 {
-    fed->partitioned = sc_partition(feed->stacks, fed->batch, g_atomic_int_get(&feed->want));
+    fed->partitioned =
+        sc_partition(feed->stacks, fed->batch, g_atomic_int_get(&feed->want), threads);
 }
 
 static bool wait_for_room(ScFeed *feed)
@@ -83,7 +84,7 @@ static void *work(void *data)
     ScFeed *feed = data;
     int64_t number = 0;
     for (ScFed *fed = NULL; (fed = take_turn(feed, &number)) != NULL;) {
-        partition(feed, fed);
+        partition(feed, fed, 1);
         g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&feed->lock);
         feed->ring[number % MOST_WORKERS] = fed;
         g_cond_broadcast(&feed->changed);
@@ -164,7 +165,8 @@ static ScFed *next_in_place(ScFeed *feed, GError **error)
     if (fed == NULL)
         return NULL;
     start_workers_if_worthwhile(feed, fed->batch);
-    partition(feed, fed);
+    /* Everything waits for this one. */
+    partition(feed, fed, feed->worker_count);
     return fed;
 }
 

@@ -3,6 +3,7 @@
  * after the stack's last core with `sample`, and after the last stack with `vocab`. */
 #include "sim/host/partition.h"
 
+#include "config/crew.h"
 #include "sim/host/checks.h"
 #include "sim/host/csr.h"
 
@@ -12,6 +13,14 @@ typedef struct {
     bool buffers;
     ScCollector *collector;
 } Job;
+
+/* The cores of a stack that one thread collects, with counts of its own. */
+typedef struct {
+    Job job;
+    ScStackWork work;
+    ScStackBatch out;
+    int first_core, end_core;
+} Share;
 
 static const uint16_t one_group[] = {1};
 static const ScMinibatches whole = {.group_count = 1, .count = 1, .end_groups = one_group};
@@ -132,14 +141,62 @@ static void finish_core(const Job *job, ScStackWork *work, int source)
         sc_entries_clear(entries);
 }
 
-static void collect_stack(const Job *job, ScStackWork *work)
+static void collect_cores(const Job *job, ScStackWork *work, int first, int end)
 {
-    for (int source = 0; source < job->stacks->cores; source++) {
+    for (int source = first; source < end; source++) {
         collect(job, work, source);
         count_need(work, source);
         if (work->detail)
             record_loads(work, source);
         finish_core(job, work, source);
+    }
+}
+
+static void collect_share(void *data, int number)
+{
+    Share *share = (Share *)data + number;
+    collect_cores(&share->job, &share->work, share->first_core, share->end_core);
+}
+
+/* In the order of the cores, so that the first of equal peaks stays. */
+static void add_share(ScStackWork *work, const Share *share)
+{
+    ScStackBatch *out = work->out;
+    const ScStackNeed *need = &share->out.need;
+    out->need.max_ids = MAX(out->need.max_ids, need->max_ids);
+    out->need.max_unique_ids = MAX(out->need.max_unique_ids, need->max_unique_ids);
+    out->need.required_buffer_size =
+        MAX(out->need.required_buffer_size, need->required_buffer_size);
+    out->need.entries += need->entries;
+    out->need.unique_ids += need->unique_ids;
+    out->need.dropped_ids += need->dropped_ids;
+    out->buffer_overflow += share->out.buffer_overflow;
+    if (share->out.excess_ids.count > out->excess_ids.count)
+        out->excess_ids = share->out.excess_ids;
+    if (share->out.excess_unique_ids.count > out->excess_unique_ids.count)
+        out->excess_unique_ids = share->out.excess_unique_ids;
+    work->cuts |= share->work.cuts;
+}
+
+static void collect_stack(const Job *job, const ScBatch *batch, ScStackWork *work, int threads)
+{
+    const int cores = job->stacks->cores;
+    const int count = work->detail ? 1 : MIN(threads, cores);
+    if (count <= 1) {
+        collect_cores(job, work, 0, cores);
+        return;
+    }
+    g_autofree Share *shares = g_new(Share, count);
+    for (int i = 0; i < count; i++) {
+        shares[i] = (Share){*job, *work, *work->out, cores * i / count, cores * (i + 1) / count};
+        shares[i].job.collector = sc_collector_new(job->stacks, batch);
+        shares[i].work.out = &shares[i].out;
+    }
+    g_autoptr(ScCrew) crew = sc_crew_new(count);
+    sc_crew_run(crew, count, collect_share, shares);
+    for (int i = 0; i < count; i++) {
+        add_share(work, &shares[i]);
+        sc_collector_free(shares[i].job.collector);
     }
 }
 
@@ -252,7 +309,8 @@ static ScStackWork start_stack(const ScStacks *stacks, int k, bool detail, ScSta
     };
 }
 
-ScPartitioned *sc_partition(const ScStacks *stacks, const ScBatch *batch, unsigned want)
+ScPartitioned *sc_partition(const ScStacks *stacks, const ScBatch *batch, unsigned want,
+                            int threads)
 {
     ScPartitioned *partitioned = g_new0(ScPartitioned, 1);
     partitioned->step = batch->step;
@@ -267,7 +325,7 @@ ScPartitioned *sc_partition(const ScStacks *stacks, const ScBatch *batch, unsign
     g_autofree ScStackWork *works = g_new(ScStackWork, stacks->count);
     for (int k = 0; k < stacks->count; k++) {
         works[k] = start_stack(stacks, k, detail, &partitioned->stacks[k]);
-        collect_stack(&job, &works[k]);
+        collect_stack(&job, batch, &works[k], threads);
         if (job.mode == SC_MINIBATCHING_SAMPLE)
             split_by_samples(&job, &works[k]);
     }

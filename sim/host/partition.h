@@ -76,7 +76,8 @@ typedef enum {
 } ScWant;
 
 /* `want` is a set of ScWant. A limit that is still SC_AUTO holds everything. Several threads may
- * call this at once. */
-ScPartitioned *sc_partition(const ScStacks *stacks, const ScBatch *batch, unsigned want);
+ * call this at once. No result depends on `threads`. */
+ScPartitioned *sc_partition(const ScStacks *stacks, const ScBatch *batch, unsigned want,
+                            int threads);
 void sc_partitioned_free(ScPartitioned *partitioned);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScPartitioned, sc_partitioned_free)

@@ -246,8 +246,9 @@ static void fill_record(const void *data, int core, uint64_t record, void *out)
     fill_words(buffer, core, (int64_t)record * words, words, out);
 }
 
-static void write_core(const ScBoundBuffer *buffer, int core)
+static void write_core(void *data, int core)
 {
+    const ScBoundBuffer *buffer = data;
     if (buffer->from != NULL && buffer->from->count > 0) {
         size_t bytes =
             (size_t)(buffer->from->count / buffer->parts) * sc_npy_type_bytes(buffer->type);
@@ -265,23 +266,24 @@ static void write_core(const ScBoundBuffer *buffer, int core)
     }
 }
 
-void sc_buffer_place(ScBoundBuffer *buffer, ScMachine *machine, int cores)
+void sc_buffer_place(ScBoundBuffer *buffer, ScMachine *machine)
 {
     const ScBuffer *declared = buffer->declared;
     ScRegionShape shape = {declared->bytes, declared->record_bytes,
                            .payload = (declared->flags & SC_BUFFER_PAYLOAD) != 0,
                            .fill = fills_lazily(buffer) ? fill_record : NULL, .fill_data = buffer};
     buffer->region = sc_machine_allocate(machine, &shape);
-    for (int core = 0; core < cores; core++)
-        write_core(buffer, core);
+    buffer->machine = machine;
+    sc_machine_for_each_core(machine, write_core, buffer);
 }
 
 ScArray *sc_buffer_read(const ScBoundBuffer *buffer, int64_t count)
 {
     ScArray *array = sc_array_new(buffer->settings->name, buffer->type, 1, &count);
     size_t bytes = (size_t)(count / buffer->parts) * sc_npy_type_bytes(buffer->type);
-    for (int core = 0; core < buffer->parts && bytes > 0; core++)
-        sc_region_read(buffer->region, core, 0, (char *)array->data + (size_t)core * bytes, bytes);
+    if (bytes > 0)
+        sc_machine_read_cores(buffer->machine, buffer->region, (int)buffer->parts, array->data,
+                              bytes);
     return array;
 }
 

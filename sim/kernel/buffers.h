@@ -15,6 +15,7 @@ typedef struct {
     int parts;     /* the cores if it is split, else 1 */
     uint64_t seed;
     ScArray *from, *expected; /* or NULL */
+    const ScMachine *machine;
     ScRegion *region;
 } ScBoundBuffer;
 
@@ -23,7 +24,7 @@ GArray *sc_buffers_bind(const ScWorkload *workload, const ScProgram *program, bo
                         GPtrArray *warnings, GError **error);
 
 /* Gives the buffer its region and its first contents. It must outlive the machine's launches. */
-void sc_buffer_place(ScBoundBuffer *buffer, ScMachine *machine, int cores);
+void sc_buffer_place(ScBoundBuffer *buffer, ScMachine *machine);
 
 /* `count` elements, flat: as many from the start of each part. */
 ScArray *sc_buffer_read(const ScBoundBuffer *buffer, int64_t count);

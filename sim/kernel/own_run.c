@@ -39,7 +39,7 @@ static void allocate(ScMachine *machine, const ScResult *result, GArray *buffers
 {
     for (guint i = 0; i < buffers->len; i++) {
         ScBoundBuffer *buffer = &g_array_index(buffers, ScBoundBuffer, i);
-        sc_buffer_place(buffer, machine, sc_machine_cores(&result->workload->machine));
+        sc_buffer_place(buffer, machine);
         regions[buffer->index] = buffer->region;
     }
     for (uint32_t i = 0; i < program_of(result)->buffer_count; i++) {
@@ -140,13 +140,14 @@ ScResult *sc_own_run(const ScWorkload *workload, const ScRunOptions *options)
         (options->verify && !sc_can_verify(buffers, &result->error)))
         return result;
 
-    /* Under MPI each rank simulates it all, as the buffers are read and written in one place. */
     ScMachineOptions machine_options = {.threads = options->threads,
                                         .timing_only = options->timing_only,
                                         .profile = options->profile,
+                                        .portable = options->portable,
                                         .cycle_budget = (uint64_t)workload->cycle_budget,
                                         .sink = options->sink,
-                                        .observer = options->checks.observer};
+                                        .observer = options->checks.observer,
+                                        .cluster = options->cluster};
     g_autoptr(ScMachine) machine = sc_machine_new(&workload->machine, &machine_options);
     ScRegion *regions[SC_MAX_BUFFERS] = {0};
     allocate(machine, result, buffers, regions);

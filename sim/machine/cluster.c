@@ -5,7 +5,8 @@
 
 int sc_cluster_first(const ScCluster *cluster, int rank, int count)
 {
-    return (int)((int64_t)count * rank / (cluster != NULL ? cluster->size : 1));
+    int size = cluster != NULL ? cluster->size : 1;
+    return (int)(((int64_t)count * rank + size - 1) / size);
 }
 
 GByteArray *sc_cluster_gather(const ScCluster *cluster, const void *bytes, size_t length)

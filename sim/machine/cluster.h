@@ -14,8 +14,9 @@ struct ScCluster {
     void *data;
 };
 
-/* The first of `count` things that a rank holds; rank `size` gives `count`. A NULL cluster is one
- * process, here and below. */
+/* The first of `count` things that a rank holds; rank `size` gives `count`. Rank 0, which writes
+ * the report, holds some even if there are too few for all. A NULL cluster is one process, here and
+ * below. */
 int sc_cluster_first(const ScCluster *cluster, int rank, int count);
 
 /* Of `count` items, each rank has filled in its own range; afterwards all ranks have all. */

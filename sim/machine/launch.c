@@ -57,7 +57,6 @@ static void start_group(ScMachine *machine, const ScChipGroup *group)
     }
     for (int chip = group->first_chip; chip < group->end_chip; chip++) {
         machine->chips[chip].progress.cores_halted = 0;
-        g_ptr_array_set_size(machine->chips[chip].cargo, 0);
         for (int core = 0; core < machine->cores_per_chip; core++)
             start_core(&machine->chips[chip].cores[core], code);
     }
@@ -183,6 +182,7 @@ bool sc_machine_run(ScMachine *machine, const ScLaunch *launch, GError **error)
     machine->launch = launch;
     machine->spell_start = machine->now;
     machine->deadline = sc_time_cycle(machine, machine->now) + machine->options.cycle_budget;
+    g_ptr_array_set_size(machine->named_rows, 0);
     sc_machine_bind(machine);
     for (int i = 0; i < machine->group_count; i++)
         start_group(machine, &machine->groups[i]);

@@ -1,5 +1,6 @@
 /* Building the machine, and reading its counters. */
 #include <math.h>
+#include <string.h>
 
 #include "sim/machine/state.h"
 
@@ -50,7 +51,7 @@ static void share_out_chips(ScMachine *machine)
             g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)sc_code_free),
         };
     machine->thread_count = threads;
-    machine->workers = sc_workers_new(machine, threads);
+    machine->crew = sc_crew_new(threads);
 }
 
 static void join_cluster(ScMachine *machine)
@@ -59,6 +60,7 @@ static void join_cluster(ScMachine *machine)
     int rank = cluster != NULL ? cluster->rank : 0;
     machine->first_chip = sc_cluster_first(cluster, rank, (int)machine->config.chips);
     machine->end_chip = sc_cluster_first(cluster, rank + 1, (int)machine->config.chips);
+    machine->named_rows = g_ptr_array_new_with_free_func(g_free);
     if (cluster == NULL)
         return;
     machine->outgoing = g_new(GByteArray *, 2 * (size_t)cluster->size);
@@ -103,7 +105,7 @@ void sc_machine_free(ScMachine *machine)
 {
     if (machine == NULL)
         return;
-    sc_workers_free(machine->workers);
+    sc_crew_free(machine->crew);
     for (int chip = 0; chip < machine->config.chips; chip++)
         sc_chip_clear(&machine->chips[chip]);
     for (int i = 0; i < machine->group_count; i++)
@@ -116,6 +118,7 @@ void sc_machine_free(ScMachine *machine)
     for (int chip = 0; chip < machine->config.chips; chip++)
         sc_arena_clear(&machine->arenas[chip]);
     g_free(machine->arenas);
+    g_ptr_array_unref(machine->named_rows);
     g_free(machine->outgoing);
     g_free(machine->groups);
     g_free(machine->chips);
@@ -137,6 +140,39 @@ ScRegion *sc_machine_allocate(ScMachine *machine, const ScRegionShape *shape)
 bool sc_machine_holds_core(const ScMachine *machine, int core)
 {
     return machine->chips[core / MAX(machine->cores_per_chip, 1)].hbm != NULL;
+}
+
+typedef struct {
+    int first_core;
+    void (*work)(void *data, int core);
+    void *data;
+} CoreJobs;
+
+static void work_on_core(void *data, int number)
+{
+    const CoreJobs *jobs = data;
+    jobs->work(jobs->data, jobs->first_core + number);
+}
+
+void sc_machine_for_each_core(ScMachine *machine, void (*work)(void *data, int core), void *data)
+{
+    CoreJobs jobs = {machine->first_chip * machine->cores_per_chip, work, data};
+    sc_crew_run(machine->crew, machine->end_chip * machine->cores_per_chip - jobs.first_core,
+                work_on_core, &jobs);
+}
+
+void sc_machine_read_cores(const ScMachine *machine, const ScRegion *region, int cores, void *to,
+                           uint64_t bytes)
+{
+    int first = MIN(machine->first_chip * machine->cores_per_chip, cores);
+    int end = MIN(machine->end_chip * machine->cores_per_chip, cores);
+    for (int core = first; core < end; core++)
+        sc_region_read(region, core, 0, (char *)to + core * bytes, bytes);
+    if (machine->options.cluster == NULL)
+        return;
+    g_autoptr(GByteArray) all = sc_cluster_gather(
+        machine->options.cluster, (char *)to + first * bytes, (end - first) * bytes);
+    memcpy(to, all->data, all->len);
 }
 
 ScUnit *sc_machine_unit(ScMachine *machine, int core, int tile)

@@ -37,6 +37,14 @@ ScRegion *sc_machine_allocate(ScMachine *machine, const ScRegionShape *shape);
 /* False for a core that another process of the cluster simulates. */
 bool sc_machine_holds_core(const ScMachine *machine, int core);
 
+/* Between launches, shares the host's work on this process's cores among the machine's threads. */
+void sc_machine_for_each_core(ScMachine *machine, void (*work)(void *data, int core), void *data);
+
+/* The first `bytes` of a region on each of the first `cores` cores, whichever process holds them.
+ */
+void sc_machine_read_cores(const ScMachine *machine, const ScRegion *region, int cores, void *to,
+                           uint64_t bytes);
+
 /* What a race-free program does with an HBM buffer, which lets the host move less. */
 typedef enum {
     SC_USE_ANY,

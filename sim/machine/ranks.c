@@ -1,29 +1,49 @@
-/* The message that each process sends to each other one at the end of a window: its progress, then
- * the packets on links between them, and its trace events. */
+/* The message that each process sends to each other one at the end of a window: the data that was
+ * posted in it, the packets on links between them, trace events, and last its progress. */
 #include <string.h>
 
 #include "sim/machine/state.h"
 
+typedef enum { ITEM_DATA, ITEM_PACKET, ITEM_EVENT } ItemKind;
+
+/* Its contents follow: the data; a hop and its packet; or an event and its name. */
 typedef struct {
-    int32_t chip;
-    int32_t link; /* of a packet, or -1 for a trace event, which its name follows */
-    uint64_t bytes;
+    ItemKind kind;
+    int32_t holder; /* the core that data is for; else the chip that the item comes from */
+    int64_t part;   /* the buffer of data, or the link of a packet */
+    uint64_t offset, bytes;
 } Item;
 
-static void append_item(GByteArray *message, Item item, const void *head, size_t head_bytes,
-                        const void *tail)
+static uint64_t whole_bytes(const Item *item)
 {
-    static const uint8_t padding[8];
-    g_byte_array_append(message, (const guint8 *)&item, sizeof item);
-    g_byte_array_append(message, head, (guint)head_bytes);
-    g_byte_array_append(message, tail, (guint)(item.bytes - head_bytes));
-    g_byte_array_append(message, padding, -message->len % sizeof padding);
+    return sizeof *item + (item->bytes + 7) / 8 * 8;
+}
+
+/* Returns where the contents go. */
+static uint8_t *append_item(GByteArray *message, Item item)
+{
+    guint start = message->len;
+    g_byte_array_set_size(message, start + (guint)whole_bytes(&item));
+    memset(message->data + message->len - 8, 0, 8); /* the padding */
+    return mempcpy(message->data + start, &item, sizeof item);
 }
 
 static int rank_of(const ScMachine *machine, int chip)
 {
-    return (int)(((int64_t)(chip + 1) * machine->options.cluster->size - 1) /
-                 machine->config.chips);
+    return (int)((int64_t)chip * machine->options.cluster->size / machine->config.chips);
+}
+
+uint8_t *sc_ranks_begin_post(ScMachine *machine, int core, int buffer, uint64_t offset,
+                             uint64_t bytes)
+{
+    g_mutex_lock(&machine->outgoing_lock);
+    return append_item(machine->outgoing[rank_of(machine, core / machine->cores_per_chip)],
+                       (Item){ITEM_DATA, core, buffer, offset, bytes});
+}
+
+void sc_ranks_post(ScMachine *machine)
+{
+    g_mutex_unlock(&machine->outgoing_lock);
 }
 
 static void pack_chip(ScMachine *machine, ScChip *chip)
@@ -36,53 +56,59 @@ static void pack_chip(ScMachine *machine, ScChip *chip)
             continue;
         for (const ScHop *hop = sent->hops; sent->end > 0; hop++, sent->end--) {
             g_autofree ScPacket *packet = hop->packet;
-            append_item(
-                machine->outgoing[rank],
-                (Item){chip->number, link, sizeof *hop + sizeof *packet + packet->data_bytes}, hop,
-                sizeof *hop, packet);
+            size_t bytes = sizeof *packet + packet->data_bytes;
+            uint8_t *contents =
+                append_item(machine->outgoing[rank],
+                            (Item){ITEM_PACKET, chip->number, link, .bytes = sizeof *hop + bytes});
+            memcpy(mempcpy(contents, hop, sizeof *hop), packet, bytes);
         }
     }
     for (guint i = 0; cluster->rank != 0 && i < chip->events->len; i++) {
         const ScEvent *event = &g_array_index(chip->events, ScEvent, i);
-        append_item(machine->outgoing[0],
-                    (Item){chip->number, -1, sizeof *event + strlen(event->name) + 1}, event,
-                    sizeof *event, event->name);
+        size_t bytes = strlen(event->name) + 1;
+        uint8_t *contents = append_item(
+            machine->outgoing[0], (Item){ITEM_EVENT, chip->number, .bytes = sizeof *event + bytes});
+        memcpy(mempcpy(contents, event, sizeof *event), event->name, bytes);
     }
 }
 
-static void unpack(ScMachine *machine, const GByteArray *message)
+static void unpack_item(ScMachine *machine, const Item *item)
 {
-    for (size_t at = sizeof(ScProgress); at < message->len;) {
-        const Item *item = (const Item *)(message->data + at);
-        const uint8_t *contents = (const uint8_t *)(item + 1);
-        ScChip *chip = &machine->chips[item->chip];
-        if (item->link >= 0) {
-            ScHop hop = *(const ScHop *)contents;
-            hop.packet = g_memdup2(contents + sizeof hop, item->bytes - sizeof hop);
-            sc_hops_add(&chip->links[item->link].sent[machine->parity], hop);
-        } else {
-            ScEvent event = *(const ScEvent *)contents;
-            event.name = (const char *)contents + sizeof event;
-            sc_chip_emit(chip, &event);
-        }
-        at += sizeof *item + (item->bytes + 7) / 8 * 8;
+    const uint8_t *contents = (const uint8_t *)(item + 1);
+    if (item->kind == ITEM_PACKET) {
+        ScHop hop = *(const ScHop *)contents;
+        hop.packet = g_memdup2(contents + sizeof hop, item->bytes - sizeof hop);
+        sc_hops_add(&machine->chips[item->holder].links[item->part].sent[machine->parity], hop);
+    } else if (item->kind == ITEM_EVENT) {
+        ScEvent event = *(const ScEvent *)contents;
+        event.name = (const char *)contents + sizeof event;
+        sc_chip_emit(&machine->chips[item->holder], &event);
+    } else if (machine->bound[item->part]->names != NULL) {
+        sc_relay_receive(machine, machine->bound[item->part], item->holder, item->offset, contents,
+                         item->bytes);
+    } else {
+        sc_region_write(machine->bound[item->part], item->holder, item->offset, contents,
+                        item->bytes);
     }
 }
 
 void sc_ranks_exchange(ScMachine *machine, ScProgress *progress)
 {
     const ScCluster *cluster = machine->options.cluster;
-    for (int rank = 0; rank < cluster->size; rank++)
-        g_byte_array_append(g_byte_array_set_size(machine->outgoing[rank], 0),
-                            (const guint8 *)progress, sizeof *progress);
     for (int chip = machine->first_chip; chip < machine->end_chip; chip++)
         pack_chip(machine, &machine->chips[chip]);
+    for (int rank = 0; rank < cluster->size; rank++)
+        g_byte_array_append(machine->outgoing[rank], (const guint8 *)progress, sizeof *progress);
 
     cluster->exchange(cluster->data, machine->outgoing, machine->incoming);
     for (int rank = 0; rank < cluster->size; rank++) {
+        g_byte_array_set_size(machine->outgoing[rank], 0);
         if (rank == cluster->rank)
             continue;
-        sc_progress_add(progress, (const ScProgress *)machine->incoming[rank]->data);
-        unpack(machine, machine->incoming[rank]);
+        const GByteArray *message = machine->incoming[rank];
+        const uint8_t *end = message->data + message->len - sizeof *progress;
+        for (const uint8_t *at = message->data; at < end; at += whole_bytes((const Item *)at))
+            unpack_item(machine, (const Item *)at);
+        sc_progress_add(progress, (const ScProgress *)end);
     }
 }

@@ -1,13 +1,15 @@
 /* The machine's insides, shared by the files of this folder. */
 #pragma once
 
+#include "config/crew.h"
 #include "sim/machine/chip/queue.h"
 #include "sim/machine/cluster.h"
 #include "sim/machine/core/arrivals.h"
 #include "sim/machine/core/unit.h"
 #include "sim/machine/topology.h"
 
-/* A part of a stream on its way over ICI. Any data rides whole in the stream's last packet. */
+/* A part of a stream on its way over ICI. The data rides whole in the stream's last packet, unless
+ * its unit runs ahead: then it has gone straight to its place. */
 struct ScPacket {
     int32_t core; /* where it is bound */
     uint64_t offset;
@@ -45,7 +47,7 @@ typedef struct {
     ScPicos next, next_agent; /* the soonest event of each kind */
     ScPicos last_sync, last_landing, last_activity, last_agent;
     int64_t cores_at_sync, cores_halted, sends_under_way;
-    int64_t events, faults;
+    int64_t faults;
 } ScProgress;
 
 struct ScChip {
@@ -61,8 +63,7 @@ struct ScChip {
     ScProgress progress;
     ScAgent agent;
     void *agent_state;
-    GArray *events;   /* of ScEvent, for the sink */
-    GPtrArray *cargo; /* packets from other processes, whose rows have names in this launch */
+    GArray *events; /* of ScEvent, for the sink */
     char *fault;
     uint64_t sampled_hbm_bytes, sampled_ici_bytes; /* when the counters were last emitted */
     uint8_t *memory;
@@ -75,8 +76,6 @@ typedef struct {
     int first_chip, end_chip;
     GHashTable *codes; /* ScProgram to ScCode */
 } ScChipGroup;
-
-typedef struct ScWorkers ScWorkers;
 
 /* Picoseconds per byte, with 16 bits after the point. */
 typedef uint64_t ScPace;
@@ -108,8 +107,10 @@ struct ScMachine {
     int first_chip, end_chip; /* of this process */
     ScChipGroup *groups;
     int group_count;
-    ScWorkers *workers;
+    ScCrew *crew;
     GByteArray **outgoing, **incoming; /* per rank */
+    GMutex outgoing_lock;
+    GPtrArray *named_rows; /* that other processes have sent in this launch */
 
     GPtrArray *regions;
     GPtrArray *stacks[SC_STACK_KINDS]; /* regions for buffers without one */
@@ -123,7 +124,6 @@ struct ScMachine {
     uint64_t deadline;       /* cycle */
     ScPicos now, window_end, spell_start, last_sample;
     int parity; /* of the window */
-    int64_t last_window_events;
 
     /* For all chips, whichever process holds them. */
     ScCoreCounters *core_counters;
@@ -160,11 +160,11 @@ static inline bool sc_machine_runs_ahead(const ScMachine *machine)
     return machine->launch->race_free && machine->options.observer == NULL;
 }
 
-/* Whether a stream's data must ride in a packet. If not, it is written straight to its place. */
-static inline bool sc_stream_needs_packet(const ScUnit *unit, const ScStream *stream)
+/* Whether a stream is bound for a core that another process simulates. */
+static inline bool sc_stream_leaves_process(const ScMachine *machine, const ScStream *stream)
 {
     return stream->transfer.path == SC_PATH_REMOTE &&
-           !(unit->runs_ahead && sc_machine_holds_core(unit->core->machine, stream->view.target));
+           !sc_machine_holds_core(machine, stream->view.target);
 }
 
 /* binding.c: gives each of the launch's HBM buffers a region. */
@@ -200,10 +200,10 @@ void sc_progress_add(ScProgress *total, const ScProgress *part);
 /* Closes the bandwidth counters at `time` and passes on all events. */
 void sc_machine_end_spell(ScMachine *machine, ScPicos time);
 
-/* workers.c */
-ScWorkers *sc_workers_new(ScMachine *machine, int threads);
-void sc_workers_free(ScWorkers *workers);
-void sc_workers_run_window(ScWorkers *workers, bool in_parallel);
-
-/* ranks.c: passes packets and trace events between processes, and adds the others' progress. */
+/* ranks.c. Gives room for data that is bound for a core of another process, and which will be there
+ * before the next window. Fill it, and call sc_ranks_post at once. */
+uint8_t *sc_ranks_begin_post(ScMachine *machine, int core, int buffer, uint64_t offset,
+                             uint64_t bytes);
+void sc_ranks_post(ScMachine *machine);
+/* Passes data, packets and trace events between processes, and adds the others' progress. */
 void sc_ranks_exchange(ScMachine *machine, ScProgress *progress);

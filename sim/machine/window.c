@@ -3,7 +3,6 @@
 #include "sim/machine/state.h"
 
 enum {
-    MIN_PARALLEL_EVENTS = 100, /* a lighter window is over before a thread would have woken */
     MIN_SAMPLE_PICOS = 2000000,
     SAMPLES_PER_SPELL = 24, /* the interval grows with the spell, so a trace stays small */
 };
@@ -19,7 +18,6 @@ void sc_progress_add(ScProgress *total, const ScProgress *part)
     total->cores_at_sync += part->cores_at_sync;
     total->cores_halted += part->cores_halted;
     total->sends_under_way += part->sends_under_way;
-    total->events += part->events;
     total->faults += part->faults;
 }
 
@@ -57,7 +55,6 @@ ScProgress sc_machine_meet(ScMachine *machine)
     ScProgress progress = {.next = SC_NEVER, .next_agent = SC_NEVER};
     for (int chip = machine->first_chip; chip < machine->end_chip; chip++)
         sc_progress_add(&progress, &machine->chips[chip].progress);
-    machine->last_window_events = progress.events;
     if (machine->options.cluster != NULL)
         sc_ranks_exchange(machine, &progress);
 
@@ -71,6 +68,14 @@ ScProgress sc_machine_meet(ScMachine *machine)
     return progress;
 }
 
+static void run_group(void *data, int number)
+{
+    ScMachine *machine = data;
+    for (int chip = machine->groups[number].first_chip; chip < machine->groups[number].end_chip;
+         chip++)
+        sc_chip_run_window(&machine->chips[chip]);
+}
+
 ScProgress sc_machine_run_window(ScMachine *machine, ScPicos start)
 {
     ScPicos interval = MAX((start - machine->spell_start) / SAMPLES_PER_SPELL, MIN_SAMPLE_PICOS);
@@ -81,7 +86,7 @@ ScProgress sc_machine_run_window(ScMachine *machine, ScPicos start)
 
     machine->window_end = start + machine->rates.window;
     machine->parity = !machine->parity;
-    sc_workers_run_window(machine->workers, machine->last_window_events >= MIN_PARALLEL_EVENTS);
+    sc_crew_run(machine->crew, machine->group_count, run_group, machine);
     return sc_machine_meet(machine);
 }
 

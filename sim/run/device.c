@@ -110,11 +110,21 @@ static float *scaled_gains(const ScDevice *device, const ScStack *stack, const S
     return gains;
 }
 
-static void load_core(ScDevice *device, int berth, int stack, const ScStackBatch *batch, int core)
+/* What the host does for each core. */
+typedef struct {
+    ScDevice *device;
+    int berth, stack;
+    const ScStackBatch *batch;
+} Errand;
+
+static void load_core(void *data, int core)
 {
-    const ScStackPlan *plan = &device->plan->stack_plans[stack];
+    const Errand *errand = data;
+    const ScDevice *device = errand->device;
+    const ScStackBatch *batch = errand->batch;
+    const ScStackPlan *plan = &device->plan->stack_plans[errand->stack];
     const ScCoreBuffers *csr = &batch->cores[core];
-    ScRegion *const *to = berth_of(device, stack, berth)->known;
+    ScRegion *const *to = berth_of(device, errand->stack, errand->berth)->known;
     g_autofree float *scaled =
         plan->shape.dtype == SC_DTYPE_INT8 ? scaled_gains(device, plan->stack, csr) : NULL;
     write_words(to[SC_BUFFER_ROW_POINTERS], core, SC_LEADING_ZERO_POINTERS, csr->row_pointers,
@@ -127,9 +137,8 @@ static void load_core(ScDevice *device, int berth, int stack, const ScStackBatch
 void sc_device_load(ScDevice *device, int berth, const ScPartitioned *partitioned)
 {
     for (int stack = 0; stack < device->stacks->count; stack++)
-        for (int core = 0; core < device->stacks->cores; core++)
-            if (sc_machine_holds_core(device->machine, core))
-                load_core(device, berth, stack, &partitioned->stacks[stack], core);
+        sc_machine_for_each_core(device->machine, load_core,
+                                 &(Errand){device, berth, stack, &partitioned->stacks[stack]});
 }
 
 static int64_t float_bits(double value)
@@ -251,18 +260,21 @@ static void clear_padding(const ScDevice *device, const ScStackPlan *plan, float
     }
 }
 
-void sc_device_feed_back(ScDevice *device, int berth, int stack)
+static void feed_core_back(void *data, int core)
 {
-    const ScStackPlan *plan = &device->plan->stack_plans[stack];
-    ScRegion *const *regions = berth_of(device, stack, berth)->known;
+    const Errand *errand = data;
+    const ScStackPlan *plan = &errand->device->plan->stack_plans[errand->stack];
+    ScRegion *const *regions = berth_of(errand->device, errand->stack, errand->berth)->known;
     const int64_t floats = plan->shape.rows * plan->shape.width;
     g_autofree float *padded = g_new(float, floats);
-    for (int core = 0; regions[SC_BUFFER_ACTIVATIONS] != NULL && core < device->stacks->cores;
-         core++) {
-        if (!sc_machine_holds_core(device->machine, core))
-            continue;
-        sc_region_read(regions[SC_BUFFER_ACTIVATIONS], core, 0, padded, floats * sizeof *padded);
-        clear_padding(device, plan, padded);
-        write_words(regions[SC_BUFFER_GRADIENTS], core, 0, padded, floats);
-    }
+    sc_region_read(regions[SC_BUFFER_ACTIVATIONS], core, 0, padded, floats * sizeof *padded);
+    clear_padding(errand->device, plan, padded);
+    write_words(regions[SC_BUFFER_GRADIENTS], core, 0, padded, floats);
+}
+
+void sc_device_feed_back(ScDevice *device, int berth, int stack)
+{
+    if (berth_of(device, stack, berth)->known[SC_BUFFER_ACTIVATIONS] != NULL)
+        sc_machine_for_each_core(device->machine, feed_core_back,
+                                 &(Errand){device, berth, stack, NULL});
 }

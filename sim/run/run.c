@@ -155,7 +155,7 @@ static ScFed *skip_to(ScSource *source, const ScStacks *stacks, int64_t step, GE
     g_autoptr(ScFed) fed = g_new0(ScFed, 1);
     fed->batch = batch;
     if (batch != NULL)
-        fed->partitioned = sc_partition(stacks, batch, SC_WANT_BUFFERS);
+        fed->partitioned = sc_partition(stacks, batch, SC_WANT_BUFFERS, 1);
     if (batch != NULL && !fed->partitioned->refused)
         return g_steal_pointer(&fed);
     if (*error == NULL)

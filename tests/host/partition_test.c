@@ -11,7 +11,7 @@ static ScPartitioned *partition(const char *yaml, const char *feature)
 {
     ScWorkload *workload = workload_of("%s", yaml);
     return kept(sc_partition(stacks_of(workload), batch_of(workload, &feature),
-                             SC_WANT_BUFFERS | SC_WANT_DETAIL));
+                             SC_WANT_BUFFERS | SC_WANT_DETAIL, 1));
 }
 
 #define assert_starts(array, ...)                                                                  \
@@ -123,8 +123,9 @@ START_TEST(a_pod_is_counted_without_its_square)
     ScWorkload *workload = workload_of(
         "machine: {preset: v5p, chips: 8192}\nbatch_size: 32768\n"
         "tables: [{name: t, vocab: 1000000, width: 8}]\nfeatures: [{name: f, table: t}]");
-    g_autoptr(ScPartitioned) result = sc_partition(
-        stacks_of(workload), batch_of(workload, (const char *[]){"5|32773|6,, 7"}), SC_WANT_DETAIL);
+    g_autoptr(ScPartitioned) result =
+        sc_partition(stacks_of(workload), batch_of(workload, (const char *[]){"5|32773|6,, 7"}),
+                     SC_WANT_DETAIL, 1);
     const ScStackBatch *stack = result->stacks;
     ck_assert_int_eq(stack->need.max_ids, 2);
     ck_assert_uint_eq(stack->loads->len, 3);

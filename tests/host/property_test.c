@@ -133,7 +133,8 @@ START_TEST(every_path_agrees_with_the_oracle)
         g_autoptr(ScPartitioned) expected = oracle_partition(stacks, batch);
         for (unsigned want = 0; want <= (SC_WANT_BUFFERS | SC_WANT_DETAIL); want++) {
             stacks->portable = g_rand_boolean(random);
-            g_autoptr(ScPartitioned) got = sc_partition(stacks, batch, want);
+            g_autoptr(ScPartitioned) got =
+                sc_partition(stacks, batch, want, g_rand_int_range(random, 1, 4));
             compare(stacks, got, expected, want, yaml);
         }
         split += expected->stacks[0].minibatches > 1;
@@ -165,7 +166,8 @@ START_TEST(large_partitions_agree_with_the_oracle)
     g_autoptr(ScPartitioned) expected = oracle_partition(stacks, batch);
     ck_assert_int_gt(expected->stacks[0].need.max_ids, 5000);
     for (unsigned want = 0; want <= SC_WANT_DETAIL; want++) {
-        g_autoptr(ScPartitioned) got = sc_partition(stacks, batch, want);
+        g_autoptr(ScPartitioned) got =
+            sc_partition(stacks, batch, want, g_rand_int_range(random, 1, 4));
         compare(stacks, got, expected, want, yaml);
     }
 }

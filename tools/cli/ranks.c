@@ -41,9 +41,26 @@ static int64_t launched_ranks(void)
 
 void *sc_ranks_gather(const void *send, int64_t bytes, int64_t *received_bytes)
 {
-    g_autofree int64_t *send_bytes = g_new0(int64_t, size);
-    send_bytes[0] = bytes;
-    return sc_ranks_all_to_all(send, send_bytes, received_bytes);
+    g_autoptr(GPtrArray) to = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
+    g_autoptr(GPtrArray) from = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
+    for (int other = 0; other < size; other++) {
+        g_ptr_array_add(to, g_byte_array_new());
+        g_ptr_array_add(from, g_byte_array_new());
+    }
+    g_byte_array_append(to->pdata[0], send, (guint)bytes);
+    sc_ranks_all_to_all(NULL, (GByteArray **)to->pdata, (GByteArray **)from->pdata);
+    GByteArray *all = g_byte_array_new();
+    for (int other = 0; other < size; other++) {
+        const GByteArray *part = from->pdata[other];
+        received_bytes[other] = part->len;
+        g_byte_array_append(all, part->data, part->len);
+    }
+    return g_byte_array_free(all, FALSE);
+}
+
+static void keep_own(GByteArray *const *to, GByteArray **from)
+{
+    g_byte_array_append(g_byte_array_set_size(from[0], 0), to[0]->data, to[0]->len);
 }
 
 static int report_before_abort(const GError *error)
@@ -91,35 +108,44 @@ void sc_ranks_allreduce(int64_t *values, int count, ScReduce operation)
                       MPI_COMM_WORLD);
 }
 
-/* MPI's counts, followed by its offsets. */
-static int *lay_out(const int64_t *bytes)
+/* Each rank's bytes lie where they are, so each has a type that holds its address. */
+static MPI_Datatype type_at(const GByteArray *bytes)
 {
-    int *layout = g_new0(int, 2 * (size_t)size + 1);
-    int64_t total = 0;
-    for (int other = 0; other < size; other++) {
-        total += bytes[other];
-        if (total > G_MAXINT)
-            sc_ranks_abort(g_error_new(SC_ERROR, SC_STATUS_BAD_INPUT,
-                                       "one exchange between ranks exceeds 2 GiB; use more ranks"));
-        layout[other] = (int)bytes[other];
-        layout[size + other + 1] = (int)total;
-    }
-    return layout;
+    MPI_Aint address = 0;
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    MPI_Get_address(bytes->data, &address);
+    MPI_Type_create_hindexed_block(1, (int)bytes->len, &address, MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    return type;
 }
 
-void *sc_ranks_all_to_all(const void *send, const int64_t *send_bytes, int64_t *received_bytes)
+void sc_ranks_all_to_all(void *unused G_GNUC_UNUSED, GByteArray *const *to, GByteArray **from)
 {
     if (size == 1) {
-        received_bytes[0] = send_bytes[0];
-        return g_memdup2(send, (gsize)send_bytes[0]);
+        keep_own(to, from);
+        return;
     }
-    MPI_Alltoall(send_bytes, 1, MPI_INT64_T, received_bytes, 1, MPI_INT64_T, MPI_COMM_WORLD);
-    g_autofree int *out = lay_out(send_bytes);
-    g_autofree int *in = lay_out(received_bytes);
-    void *received = g_malloc((gsize)in[2 * (size_t)size] + 1);
-    MPI_Alltoallv(send, out, out + size, MPI_BYTE, received, in, in + size, MPI_BYTE,
+    g_autofree int *sent = g_new(int, size), *received = g_new(int, size);
+    for (int other = 0; other < size; other++) {
+        if (to[other]->len > G_MAXINT)
+            sc_ranks_abort(g_error_new(SC_ERROR, SC_STATUS_BAD_INPUT,
+                                       "one exchange between ranks exceeds 2 GiB; use more ranks"));
+        sent[other] = (int)to[other]->len;
+    }
+    MPI_Alltoall(sent, 1, MPI_INT, received, 1, MPI_INT, MPI_COMM_WORLD);
+
+    g_autofree MPI_Datatype *types = g_new(MPI_Datatype, 2 * (size_t)size);
+    g_autofree int *offsets = g_new0(int, size);
+    for (int other = 0; other < size; other++) {
+        types[other] = type_at(to[other]);
+        types[size + other] = type_at(g_byte_array_set_size(from[other], (guint)received[other]));
+        sent[other] = sent[other] > 0;
+        received[other] = received[other] > 0;
+    }
+    MPI_Alltoallw(MPI_BOTTOM, sent, offsets, types, MPI_BOTTOM, received, offsets, types + size,
                   MPI_COMM_WORLD);
-    return received;
+    for (int i = 0; i < 2 * size; i++)
+        MPI_Type_free(&types[i]);
 }
 
 static void broadcast_error(int from, GError **error)
@@ -185,10 +211,9 @@ void sc_ranks_allreduce(int64_t *values G_GNUC_UNUSED, int count G_GNUC_UNUSED,
 {
 }
 
-void *sc_ranks_all_to_all(const void *send, const int64_t *send_bytes, int64_t *received_bytes)
+void sc_ranks_all_to_all(void *unused G_GNUC_UNUSED, GByteArray *const *to, GByteArray **from)
 {
-    received_bytes[0] = send_bytes[0];
-    return g_memdup2(send, (gsize)send_bytes[0]);
+    keep_own(to, from);
 }
 
 bool sc_ranks_share_error(GError **error G_GNUC_UNUSED)

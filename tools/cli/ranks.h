@@ -14,9 +14,8 @@ int sc_ranks_size(void);
 /* In place. */
 void sc_ranks_allreduce(int64_t *values, int count, ScReduce operation);
 
-/* Sends the next send_bytes[r] bytes of `send` to each rank r in turn. Returns what arrived, in
- * rank order, for g_free, and its sizes in received_bytes. Each total is at most 2 GiB. */
-void *sc_ranks_all_to_all(const void *send, const int64_t *send_bytes, int64_t *received_bytes);
+/* Sends to[r], of at most 2 GiB, to each rank r, and replaces from[r] by what rank r sent. */
+void sc_ranks_all_to_all(void *unused, GByteArray *const *to, GByteArray **from);
 
 /* Every rank's bytes, in rank order, on rank 0; the others receive nothing. */
 void *sc_ranks_gather(const void *send, int64_t bytes, int64_t *received_bytes);

@@ -116,23 +116,6 @@ static bool open_outputs(ScInvocation *invocation, const ScWorkload *workload, O
     return true;
 }
 
-static void exchange(void *data G_GNUC_UNUSED, GByteArray *const *to, GByteArray **from)
-{
-    const int ranks = sc_ranks_size();
-    g_autofree int64_t *sent = g_new(int64_t, ranks), *received = g_new(int64_t, ranks);
-    g_autoptr(GByteArray) outgoing = g_byte_array_new();
-    for (int rank = 0; rank < ranks; rank++) {
-        sent[rank] = to[rank]->len;
-        g_byte_array_append(outgoing, to[rank]->data, to[rank]->len);
-    }
-    g_autofree guint8 *incoming = sc_ranks_all_to_all(outgoing->data, sent, received);
-    for (int64_t rank = 0, at = 0; rank < ranks; at += received[rank++]) {
-        g_byte_array_set_size(from[rank], 0);
-        if (received[rank] > 0)
-            g_byte_array_append(from[rank], incoming + at, (guint)received[rank]);
-    }
-}
-
 static bool show_progress(void *data, double steps, double share)
 {
     const ScWorkload *workload = data;
@@ -183,7 +166,7 @@ static bool run(ScInvocation *invocation, GError **error)
     g_autoptr(ScDocument) document = NULL;
     g_autoptr(ScWorkload) workload = sc_invocation_document(invocation, &document, error);
     g_auto(Outputs) outputs = {0};
-    const ScCluster cluster = {sc_ranks_rank(), sc_ranks_size(), exchange, NULL};
+    const ScCluster cluster = {sc_ranks_rank(), sc_ranks_size(), sc_ranks_all_to_all, NULL};
     ScRunOptions how = {.threads = invocation->threads,
                         .timing_only = timing_only,
                         .verify = verify,

@@ -71,7 +71,6 @@ void sc_chip_init(ScChip *chip, ScMachine *machine, int number)
     for (int link = 0; link < SC_LINKS; link++)
         chip->links[link].neighbour = sc_topology_neighbour(&machine->topology, number, link);
     chip->events = g_array_new(FALSE, FALSE, sizeof(ScEvent));
-    chip->cargo = g_ptr_array_new_with_free_func(g_free);
     if (number < machine->first_chip || number >= machine->end_chip)
         return;
     chip->hbm = sc_hbm_new(&machine->config.hbm);
@@ -84,7 +83,7 @@ static void clear_unit(ScUnit *unit)
     ScEngine *engine = &unit->engine;
     for (uint32_t i = engine->issued; i != engine->queued; i++)
         g_free(sc_engine_flight(engine, i)->transfer.last_packet);
-    sc_agenda_clear(&unit->agenda);
+    g_free(unit->agenda.bytes);
     g_free(engine->flights);
     g_free(engine->streams);
     g_free(engine->bursts);
@@ -113,7 +112,6 @@ void sc_chip_clear(ScChip *chip)
     g_free(chip->cores);
     g_clear_pointer(&chip->hbm, sc_hbm_free);
     g_array_unref(chip->events);
-    g_ptr_array_unref(chip->cargo);
     g_free(chip->arrivals.ring);
     g_free(chip->fault);
 }
@@ -165,7 +163,7 @@ void sc_chip_run_window(ScChip *chip)
     ScPicos end = chip->machine->window_end;
     sc_ici_collect(chip);
     chip->soonest_sent = SC_NEVER;
-    for (progress->events = 0; chip->fault == NULL; progress->events++) {
+    while (chip->fault == NULL) {
         ScPicos next = next_event(chip);
         if (MIN(next, progress->next_agent) >= end)
             break;

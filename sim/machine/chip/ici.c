@@ -151,10 +151,6 @@ void sc_ici_receive(ScChip *chip, ScPicos now, ScPacket *packet)
     chip->progress.last_landing = MAX(chip->progress.last_landing, stored);
     if (packet->last)
         sc_ici_landed(core, stored, packet->semaphore, SC_CAUSE_ICI);
-    if (packet->data_bytes > 0 && region->names != NULL) {
-        sc_relay_receive(chip, region, packet);
-        return;
-    }
     if (packet->data_bytes > 0)
         sc_region_write(region, packet->core, packet->data_offset, packet->data,
                         packet->data_bytes);

@@ -6,6 +6,7 @@ enum {
     ALL_AGENDAS_BYTES = 64 << 20,
     MIN_AGENDA_BYTES = 1 << 10,
     MAX_AGENDA_BYTES = 64 << 10,
+    POSTED_PER_AGENDA_BYTE = 2, /* which bounds one exchange between processes */
     NO_WAIT = -1,
 };
 
@@ -32,7 +33,7 @@ static int64_t wanted_by(const ScUnit *unit, const ScOp *wait)
 bool sc_agenda_takes(const ScUnit *unit, const ScOp *op)
 {
     const ScAgenda *agenda = &unit->agenda;
-    if (agenda->end - agenda->next >= unit->core->machine->agenda_bytes)
+    if (!sc_agenda_is_empty(agenda) && agenda->load >= unit->core->machine->agenda_bytes)
         return false;
     if (op->opcode != SC_OP_WAIT)
         return op->is_stream;
@@ -54,6 +55,7 @@ static void start_again(ScUnit *unit)
     if (needed < agenda->end)
         memmove(agenda->bytes, agenda->bytes + needed, agenda->end - needed);
     agenda->next = agenda->end = agenda->end - needed;
+    agenda->load = 0;
     agenda->start_cycle = agenda->last_cycle = unit->cycle;
 }
 
@@ -73,6 +75,7 @@ static uint8_t *append(ScUnit *unit, const ScOp *op, int semaphore, uint32_t cou
     *entry =
         (Entry){unit->cycle - agenda->last_cycle, count, (uint16_t)op->number, (int16_t)semaphore};
     agenda->last_cycle = unit->cycle;
+    agenda->load += end - agenda->end;
     agenda->end = end;
     return (uint8_t *)(entry + 1);
 }
@@ -88,6 +91,8 @@ static bool add_stream(ScUnit *unit, const ScOp *op)
     *transfer = stream->transfer;
     if (index_bytes > 0)
         memcpy(transfer + 1, unit->memory + stream->view.indices, index_bytes);
+    if (stream->moves_data && sc_stream_leaves_process(unit->core->machine, stream))
+        unit->agenda.load += transfer->row_bytes / POSTED_PER_AGENDA_BYTE;
     sc_stream_count_traffic(unit, stream);
     if (transfer->semaphore >= 0)
         unit->foreseen[transfer->semaphore]++;
@@ -149,14 +154,4 @@ bool sc_agenda_close(ScUnit *unit)
     agenda->cycles_after = unit->cycle - agenda->last_cycle;
     unit->cycle = agenda->start_cycle;
     return sc_agenda_work_off(unit);
-}
-
-void sc_agenda_clear(ScAgenda *agenda)
-{
-    for (Entry *entry = NULL; !sc_agenda_is_empty(agenda); agenda->next += bytes_of(entry)) {
-        entry = (Entry *)(agenda->bytes + agenda->next);
-        if (entry->semaphore == NO_WAIT)
-            g_free(((ScTransfer *)(entry + 1))->last_packet);
-    }
-    g_free(agenda->bytes);
 }

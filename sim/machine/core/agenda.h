@@ -10,6 +10,7 @@
 typedef struct {
     uint8_t *bytes;
     uint32_t next, end, capacity;
+    uint64_t load; /* its bytes, and a share of those that it has posted to other processes */
     uint64_t start_cycle, last_cycle; /* the unit's clock at the first and the last entry */
     uint64_t cycles_after;            /* from the last entry to `parked` */
     const ScOp *parked;               /* where the program goes on */
@@ -33,5 +34,3 @@ bool sc_agenda_add(ScUnit *unit, const ScOp *op);
  * all been done. If not, the unit is blocked at one of its entries. */
 bool sc_agenda_close(ScUnit *unit);
 bool sc_agenda_work_off(ScUnit *unit);
-
-void sc_agenda_clear(ScAgenda *agenda);

@@ -40,7 +40,7 @@ static void guess_next_write(ScUnit *unit, const ScStream *stream)
     const ScStreamView *view = &stream->view;
     ScArrivals *arrivals = &unit->core->chip->arrivals;
     if (stream->to == NULL || stream->to->names != NULL || view->rows != 1 ||
-        stream->transfer.indirect || sc_stream_needs_packet(unit, stream) ||
+        stream->transfer.indirect || sc_stream_leaves_process(unit->core->machine, stream) ||
         (stream->to->read_once && arrivals->next_write.region != NULL))
         return;
     arrivals->next_write.region = stream->to;

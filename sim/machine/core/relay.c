@@ -63,48 +63,52 @@ static void read_names(const ScUnit *unit, const ScStream *stream, uint64_t firs
 }
 
 /* Another process can work out the rows that were never written. The others follow the names. */
-static ScPacket *pack(const ScUnit *unit, const ScStream *stream, uint64_t count)
+static void post(const ScUnit *unit, const ScStream *stream, uint64_t count)
 {
-    uint64_t row_bytes = unit->core->machine->relayed->shape.record_bytes;
+    ScMachine *machine = unit->core->machine;
+    const ScStreamView *view = &stream->view;
+    uint64_t row_bytes = machine->relayed->shape.record_bytes;
     g_autofree ScRowName *names = g_new(ScRowName, count);
     read_names(unit, stream, 0, count, names);
     uint64_t bytes = sizeof count + count * sizeof *names;
     for (uint64_t i = 0; i < count; i++)
         bytes += names[i].bytes != NULL ? row_bytes : 0;
 
-    ScPacket *packet = sc_packet_new(stream->view.to.address, bytes);
-    uint8_t *end = mempcpy(packet->data, &count, sizeof count);
+    uint8_t *end =
+        sc_ranks_begin_post(machine, view->target, view->to.buffer, view->to.address, bytes);
+    end = mempcpy(end, &count, sizeof count);
     end = mempcpy(end, names, count * sizeof *names);
     for (uint64_t i = 0; i < count; i++)
         if (names[i].bytes != NULL)
             end = mempcpy(end, names[i].bytes, row_bytes);
-    return packet;
+    sc_ranks_post(machine);
 }
 
-void sc_relay_receive(ScChip *chip, ScRegion *region, ScPacket *packet)
+void sc_relay_receive(ScMachine *machine, ScRegion *relay, int core, uint64_t offset,
+                      const uint8_t *posted, uint64_t bytes)
 {
-    uint64_t count = *(const uint64_t *)packet->data;
-    ScRowName *names = (ScRowName *)(packet->data + sizeof count);
+    uint64_t count = *(const uint64_t *)posted;
+    ScRowName *names = g_memdup2(posted + sizeof count, bytes - sizeof count);
     const uint8_t *row = (const uint8_t *)(names + count);
     for (uint64_t i = 0; i < count; i++) {
         if (names[i].bytes != NULL) {
             names[i].bytes = row;
-            row += chip->machine->relayed->shape.record_bytes;
+            row += machine->relayed->shape.record_bytes;
         }
     }
-    sc_region_write(region->names, packet->core, names_offset(chip->machine, packet->data_offset),
-                    names, count * sizeof *names);
-    g_ptr_array_add(chip->cargo, packet);
+    sc_region_write(relay->names, core, names_offset(machine, offset), names,
+                    count * sizeof *names);
+    g_ptr_array_add(machine->named_rows, names);
 }
 
-static void pass_on(ScUnit *unit, ScStream *stream)
+static void pass_on(ScUnit *unit, const ScStream *stream)
 {
     const ScMachine *machine = unit->core->machine;
     const ScStreamView *view = &stream->view;
     uint64_t count = view->row_bytes / machine->relayed->shape.record_bytes;
     g_assert(view->rows == 1 && stream->to != NULL && stream->to->names != NULL);
-    if (sc_stream_needs_packet(unit, stream)) {
-        stream->transfer.last_packet = pack(unit, stream, count);
+    if (sc_stream_leaves_process(machine, stream)) {
+        post(unit, stream, count);
         return;
     }
     for (uint64_t first = 0; first < count; first += SC_BATCH_ROWS) {
@@ -118,7 +122,7 @@ static void pass_on(ScUnit *unit, ScStream *stream)
     }
 }
 
-void sc_relay_move(ScUnit *unit, ScStream *stream)
+void sc_relay_move(ScUnit *unit, const ScStream *stream)
 {
     if (stream->view.opcode == SC_OP_GATHER)
         gather(unit, stream);

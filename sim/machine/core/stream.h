@@ -110,12 +110,13 @@ ScPacket *sc_packet_new(uint64_t data_offset, uint64_t data_bytes);
 
 /* relay.c */
 bool sc_relay_carries(const ScUnit *unit, const ScStream *stream);
-void sc_relay_move(ScUnit *unit, ScStream *stream);
+void sc_relay_move(ScUnit *unit, const ScStream *stream);
 /* The names of the rows that a gather from a relay would give. */
 void sc_relay_read_names(const ScRegion *relay, int core, const ScIndexedRows *rows,
                          ScRowName *names);
-/* Takes the packet. */
-void sc_relay_receive(ScChip *chip, ScRegion *region, ScPacket *packet);
+/* Takes in what sc_relay_move has posted from another process. */
+void sc_relay_receive(ScMachine *machine, ScRegion *relay, int core, uint64_t offset,
+                      const uint8_t *posted, uint64_t bytes);
 
 /* stream_timing.c */
 void sc_engine_advance(ScUnit *unit, ScPicos now);

@@ -160,15 +160,21 @@ void sc_stream_move(ScUnit *unit, ScStream *stream)
 {
     const ScStreamView *view = &stream->view;
     ScTransfer *transfer = &stream->transfer;
+    ScMachine *machine = unit->core->machine;
     if (!stream->moves_data || view->rows * view->row_bytes == 0)
         return;
     if (sc_relay_carries(unit, stream)) {
         sc_relay_move(unit, stream);
     } else if (transfer->indirect) {
         move_indirect(unit, stream);
-    } else if (sc_stream_needs_packet(unit, stream)) {
+    } else if (transfer->path == SC_PATH_REMOTE && !unit->runs_ahead) {
         transfer->last_packet = sc_packet_new(view->to.address, view->row_bytes);
         read_source(unit, stream, 0, transfer->last_packet->data);
+    } else if (sc_stream_leaves_process(machine, stream)) {
+        read_source(unit, stream, 0,
+                    sc_ranks_begin_post(machine, view->target, view->to.buffer, view->to.address,
+                                        view->row_bytes));
+        sc_ranks_post(machine);
     } else {
         move_direct(unit, stream);
     }
