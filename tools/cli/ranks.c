@@ -82,6 +82,10 @@ bool sc_ranks_start(GError **error)
     int64_t launched = launched_ranks();
     if (launched <= 1)
         return true;
+    /* Open MPI would spend a fifth of a second looking for networks that one host does not need. */
+    if (g_strcmp0(g_getenv("OMPI_COMM_WORLD_LOCAL_SIZE"), g_getenv("OMPI_COMM_WORLD_SIZE")) == 0 &&
+        g_getenv("OMPI_COMM_WORLD_SIZE") != NULL)
+        g_setenv("OMPI_MCA_pml", "ob1", FALSE);
     int provided;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

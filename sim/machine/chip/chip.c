@@ -7,7 +7,7 @@
 enum {
     /* Between units' memories, so that the same address on each falls in another host cache set. */
     STAGGER_BYTES = 4096 + 320,
-    MAX_HUGE_PAGE_TILES = 256, /* beyond it, untouched SPMEM must cost the host nothing */
+    MAX_HUGE_SPMEM_BYTES = 256 << 20, /* beyond it, untouched SPMEM must cost the host nothing */
 };
 
 static size_t unit_bytes(int64_t memory_bytes)
@@ -45,7 +45,7 @@ static void init_cores(ScChip *chip)
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (chip->memory == MAP_FAILED)
         g_error("out of address space for the SPMEM of chip %d", chip->number);
-    if (machine->core_count * config->tiles <= MAX_HUGE_PAGE_TILES &&
+    if (machine->core_count * config->tiles * config->spmem_bytes <= MAX_HUGE_SPMEM_BYTES &&
         config->spmem_bytes <= 1 << 20)
         sc_prefer_huge_pages(chip->memory, chip->memory_bytes);
 

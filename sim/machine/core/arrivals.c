@@ -41,7 +41,7 @@ static void guess_next_write(ScUnit *unit, const ScStream *stream)
     ScArrivals *arrivals = &unit->core->chip->arrivals;
     if (stream->to == NULL || stream->to->names != NULL || view->rows != 1 ||
         stream->transfer.indirect || sc_stream_leaves_process(unit->core->machine, stream) ||
-        (stream->to->read_once && arrivals->next_write.region != NULL))
+        stream->to->read_once)
         return;
     arrivals->next_write.region = stream->to;
     arrivals->next_write.core = stream->transfer.sends ? view->target : unit->core->number;
