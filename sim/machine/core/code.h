@@ -8,6 +8,10 @@ typedef struct ScOp ScOp;
 /* Returns false after a fault. */
 typedef bool (*ScVectorFunction)(ScUnit *tile, const ScOp *op);
 
+/* Works out `length` elements from those of one or two vectors, or of a vector and a scalar. */
+typedef void (*ScElementLoop)(void *results, const void *lefts, const void *rights, uint32_t scalar,
+                              size_t length);
+
 /* What --timing-only makes of an instruction. */
 typedef enum {
     SC_PAYLOAD_NONE,
@@ -19,11 +23,13 @@ enum { SC_DISCARD_REGISTER = SC_SCALAR_REGISTERS }; /* takes what is written to 
 
 struct ScOp {
     const void *handler; /* the interpreter's label; `action` unless the machine is observed */
-    ScVectorFunction vector;
+    ScElementLoop loop;  /* all that a common vector instruction needs, if it has no mask */
     uint8_t reg[SC_MAX_OPERANDS];
     uint8_t mask;
+    uint8_t right;                  /* the register of a loop's second vector, if it has one */
     bool last_is_vector;            /* of the operands that are values */
     int64_t value[SC_MAX_OPERANDS]; /* a local address includes its buffer's */
+    ScVectorFunction vector;
     const void *action;
     uint32_t number;
     uint8_t opcode;

@@ -22,6 +22,16 @@ static bool combine_masks(ScUnit *tile, const ScOp *op)
     return true;
 }
 
+bool sc_masked_arithmetic(ScUnit *tile, const ScOp *op)
+{
+    ScVector result;
+    sc_run_loop(tile, op, &result);
+    ScMask mask = sc_enabled(tile, op);
+    SC_FOR_ENABLED (i, mask)
+        sc_vector_operand(tile, op, 0)->u[i] = result.u[i];
+    return true;
+}
+
 static bool mfirst(ScUnit *tile, const ScOp *op)
 {
     ScMask mask = sc_mask_operand(tile, op, 1);

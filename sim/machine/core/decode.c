@@ -57,13 +57,22 @@ static void decode(const ScProgram *program, const ScInstruction *instruction, S
     }
 }
 
-static const ScVectorFunction *vector_functions(const ScMachineOptions *options)
+static void choose_bodies(ScOp *op, const ScMachineOptions *options G_GNUC_UNUSED)
 {
+    ScElementLoops loops = sc_element_loops[op->opcode];
+    op->vector = sc_vector_functions[op->opcode];
 #ifdef __x86_64__
-    if (!options->portable && __builtin_cpu_supports("avx2"))
-        return sc_vector_functions_avx2;
+    if (!options->portable && __builtin_cpu_supports("avx2")) {
+        loops = sc_element_loops_avx2[op->opcode];
+        op->vector = sc_vector_functions_avx2[op->opcode];
+    }
 #endif
-    return sc_vector_functions;
+    op->loop = op->last_is_vector || op->opcode == SC_OP_VLD ? loops.of_vectors : loops.with_scalar;
+    op->right = op->last_is_vector ? op->reg[2] : 0;
+    if (sc_op_info(op->opcode)->group == SC_GROUP_INDEXED)
+        op->vector = sc_indexed_access;
+    else if (op->vector == NULL)
+        op->vector = op->loop != NULL ? sc_masked_arithmetic : sc_cross_lane_functions[op->opcode];
 }
 
 ScCode *sc_code_new(const ScProgram *program, const ScTileConfig *tile,
@@ -74,17 +83,12 @@ ScCode *sc_code_new(const ScProgram *program, const ScTileConfig *tile,
     code->tile = tile;
     code->ops = g_new0(ScOp, program->length + 1);
     g_autofree ScPayloadUse *payload = options->timing_only ? sc_trace_payload(program) : NULL;
-    const ScVectorFunction *functions = vector_functions(options);
     for (uint32_t i = 0; i < program->length; i++) {
         ScOp *op = &code->ops[i];
         decode(program, &program->code[i], op);
         op->number = i;
         op->payload = payload != NULL ? payload[i] : SC_PAYLOAD_NONE;
-        op->vector = functions[op->opcode];
-        if (sc_op_info(op->opcode)->group == SC_GROUP_INDEXED)
-            op->vector = sc_indexed_access;
-        else if (op->vector == NULL)
-            op->vector = sc_cross_lane_functions[op->opcode];
+        choose_bodies(op, options);
     }
     code->ops[program->length] = (ScOp){.opcode = SC_OP_HALT, .number = program->length};
     sc_unit_link(code, options->observer != NULL && options->observer->instruction != NULL);

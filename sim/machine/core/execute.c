@@ -6,7 +6,7 @@
 #include "sim/machine/core/vector.h"
 #include "sim/machine/state.h"
 
-enum { VECTOR = SC_OP_COUNT, SKIP_LOAD, SKIP_STORE, LEAK, SHARED, OBSERVE, ACTIONS };
+enum { VECTOR = SC_OP_COUNT, ARITHMETIC, SKIP_LOAD, SKIP_STORE, LEAK, SHARED, OBSERVE, ACTIONS };
 
 static int action_of(const ScOp *op)
 {
@@ -19,6 +19,8 @@ static int action_of(const ScOp *op)
         bool stores = info->slot == SC_SLOT_STORE || op->opcode == SC_OP_ST;
         return strpbrk(info->operands, "aAU") == NULL ? SC_OP_NOP : stores ? SKIP_STORE : SKIP_LOAD;
     }
+    if (op->loop != NULL && op->mask == SC_NO_MASK)
+        return info->slot == SC_SLOT_LOAD || info->slot == SC_SLOT_STORE ? op->opcode : ARITHMETIC;
     return sc_op_is_vector(info) ? VECTOR : op->opcode;
 }
 
@@ -91,24 +93,29 @@ static inline ScBlock *next_block(ScUnit *unit, ScBlock *block, const ScOp *firs
 #define OR_STOP(condition)                                                                         \
     if (G_UNLIKELY(!(condition)))                                                                  \
     goto stop
+#define BEGIN_VECTOR                                                                               \
+    if (G_UNLIKELY(v == NULL))                                                                     \
+        goto no_vector_unit;                                                                       \
+    sc_prefetcher_step(prefetcher)
 
 /* Without a unit, returns the table of actions. It is one function because its labels must be. */
 /* NOLINTNEXTLINE(readability-function-cognitive-complexity,readability-function-size) */
 static const void *const *interpret(ScUnit *unit)
 {
     static const void *const actions[ACTIONS] = {
-        [SC_OP_NOP] = &&nop,         [SC_OP_HALT] = &&halt,     [SC_OP_TRAP] = &&trap,
-        [SC_OP_JMP] = &&jmp,         [SC_OP_CALL] = &&call,     [SC_OP_RET] = &&ret,
-        [SC_OP_BEQ] = &&beq,         [SC_OP_BNE] = &&bne,       [SC_OP_BLT] = &&blt,
-        [SC_OP_BGE] = &&bge,         [SC_OP_MOV] = &&mov,       [SC_OP_ADD] = &&add,
-        [SC_OP_SUB] = &&sub,         [SC_OP_MUL] = &&mul,       [SC_OP_DIV] = &&div,
-        [SC_OP_REM] = &&div,         [SC_OP_AND] = &&bit_and,   [SC_OP_OR] = &&bit_or,
-        [SC_OP_XOR] = &&bit_xor,     [SC_OP_SHL] = &&shl,       [SC_OP_SHR] = &&shr,
-        [SC_OP_MIN] = &&min,         [SC_OP_MAX] = &&max,       [SC_OP_LD] = &&ld,
-        [SC_OP_ST] = &&st,           [SC_OP_TILEID] = &&tileid, [SC_OP_COREID] = &&coreid,
-        [SC_OP_SETVL] = &&setvl,     [VECTOR] = &&vector,       [SKIP_LOAD] = &&skip_load,
-        [SKIP_STORE] = &&skip_store, [LEAK] = &&leak,           [SHARED] = &&shared,
-        [OBSERVE] = &&observe,
+        [SC_OP_NOP] = &&nop,       [SC_OP_HALT] = &&halt,       [SC_OP_TRAP] = &&trap,
+        [SC_OP_JMP] = &&jmp,       [SC_OP_CALL] = &&call,       [SC_OP_RET] = &&ret,
+        [SC_OP_BEQ] = &&beq,       [SC_OP_BNE] = &&bne,         [SC_OP_BLT] = &&blt,
+        [SC_OP_BGE] = &&bge,       [SC_OP_MOV] = &&mov,         [SC_OP_ADD] = &&add,
+        [SC_OP_SUB] = &&sub,       [SC_OP_MUL] = &&mul,         [SC_OP_DIV] = &&div,
+        [SC_OP_REM] = &&div,       [SC_OP_AND] = &&bit_and,     [SC_OP_OR] = &&bit_or,
+        [SC_OP_XOR] = &&bit_xor,   [SC_OP_SHL] = &&shl,         [SC_OP_SHR] = &&shr,
+        [SC_OP_MIN] = &&min,       [SC_OP_MAX] = &&max,         [SC_OP_LD] = &&ld,
+        [SC_OP_ST] = &&st,         [SC_OP_TILEID] = &&tileid,   [SC_OP_COREID] = &&coreid,
+        [SC_OP_SETVL] = &&setvl,   [VECTOR] = &&vector,         [ARITHMETIC] = &&arithmetic,
+        [SC_OP_VLD] = &&vld,       [SC_OP_VST] = &&vst,         [SC_OP_VST_FADD] = &&vst_fadd,
+        [SKIP_LOAD] = &&skip_load, [SKIP_STORE] = &&skip_store, [LEAK] = &&leak,
+        [SHARED] = &&shared,       [OBSERVE] = &&observe,
     };
     if (unit == NULL)
         return actions;
@@ -118,11 +125,13 @@ static const void *const *interpret(ScUnit *unit)
     const uint64_t deadline = machine->deadline;
     const ScOp *const ops = unit->code->ops;
     uint64_t *const r = unit->r;
+    ScVector *const v = unit->v;
     ScPrefetcher *const prefetcher = &unit->core->chip->arrivals.prefetcher;
     const ScOp *op = unit->op;
     ScBlock *block = unit->block;
     int64_t target = 0;
     uint32_t *word = NULL;
+    uint8_t *bytes = NULL;
 
     if (unit->state == SC_UNIT_BLOCKED)
         goto retry;
@@ -154,12 +163,27 @@ blt:     BRANCH(S(0) < S(1));
 bge:     BRANCH(S(0) >= S(1));
     /* clang-format on */
 
+arithmetic:
+    BEGIN_VECTOR;
+    sc_run_loop(unit, op, &v[op->reg[0]]);
+    NEXT;
+vld:
+    BEGIN_VECTOR;
+    OR_STOP(bytes = sc_unit_bytes(unit, op, 1, 4 * (uint64_t)unit->vl, 4));
+    op->loop(&v[op->reg[0]], bytes, NULL, 0, unit->vl);
+    NEXT;
+vst:
+    BEGIN_VECTOR;
+    OR_STOP(bytes = sc_unit_bytes(unit, op, 0, 4 * (uint64_t)unit->vl, 4));
+    op->loop(bytes, &v[op->reg[1]], NULL, 0, unit->vl);
+    NEXT;
+vst_fadd:
+    BEGIN_VECTOR;
+    OR_STOP(bytes = sc_unit_bytes(unit, op, 0, 4 * (uint64_t)unit->vl, 4));
+    op->loop(bytes, bytes, &v[op->reg[1]], 0, unit->vl);
+    NEXT;
 vector:
-    if (G_UNLIKELY(unit->v == NULL)) {
-        sc_unit_fault(unit, op->number, "the sequencer has no vector unit; do this in a task");
-        goto stop;
-    }
-    sc_prefetcher_step(prefetcher);
+    BEGIN_VECTOR;
     unit->op = op;
     OR_STOP(op->vector(unit, op));
     NEXT;
@@ -226,6 +250,9 @@ observe:
     OR_STOP(unit->core->chip->fault == NULL);
     goto * op->action;
 
+no_vector_unit:
+    sc_unit_fault(unit, op->number, "the sequencer has no vector unit; do this in a task");
+    goto stop;
 leak:
     sc_unit_fault(
         unit, op->number,

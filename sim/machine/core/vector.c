@@ -1,8 +1,6 @@
-/* Element-wise vector instructions, as plain loops for the compiler to vectorise. Each element is
- * worked out alone, in IEEE arithmetic, so the host's vector width changes no result. */
+/* Vector instructions that move or compare elements, each on its own. */
 #include "sim/machine/core/vector.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "isa/floats.h"
@@ -10,25 +8,6 @@
 #ifdef __AVX2__
 #include <immintrin.h>
 #endif
-
-#ifndef SC_VECTOR_FUNCTIONS
-#define SC_VECTOR_FUNCTIONS sc_vector_functions
-#endif
-
-/* Runs the statements for n from 0 to `length`. Registers overlap whole or not at all, so no turn
- * depends on another. The full length has its own loop, which the compiler unrolls. */
-#define FOR_EACH(...)                                                                              \
-    if (length == SC_MAX_VECTOR_LENGTH) {                                                          \
-        _Pragma("omp simd") for (size_t n = 0; n < SC_MAX_VECTOR_LENGTH; n++)                      \
-        {                                                                                          \
-            __VA_ARGS__;                                                                           \
-        }                                                                                          \
-    } else {                                                                                       \
-        _Pragma("omp simd") for (size_t n = 0; n < length; n++)                                    \
-        {                                                                                          \
-            __VA_ARGS__;                                                                           \
-        }                                                                                          \
-    }
 
 /* Where a result goes first: a masked one takes a detour through `spare`. */
 static inline ScVector *begin(const ScUnit *tile, const ScOp *op, ScVector *spare)
@@ -51,44 +30,7 @@ static inline bool commit(const ScUnit *tile, const ScOp *op, const ScVector *re
     return true;
 }
 
-typedef union {
-    uint32_t u;
-    int32_t i;
-    float f;
-} Word;
-
 /* NOLINTBEGIN(bugprone-macro-parentheses): `in` and `out` name members. */
-
-/* $0 = expression of a and b, which are $1 and $2 read as member `in`. */
-#define BINARY(name, out, in, expression)                                                          \
-    static bool name(ScUnit *tile, const ScOp *op)                                                 \
-    {                                                                                              \
-        ScVector spare;                                                                            \
-        ScVector *result = begin(tile, op, &spare);                                                \
-        __auto_type to = result->out;                                                              \
-        __auto_type left = sc_vector_operand(tile, op, 1)->in;                                     \
-        size_t length = tile->vl;                                                                  \
-        if (op->last_is_vector) {                                                                  \
-            __auto_type right = sc_vector_operand(tile, op, 2)->in;                                \
-            FOR_EACH(__auto_type a = left[n]; __auto_type b = right[n]; to[n] = (expression))      \
-        } else {                                                                                   \
-            __auto_type b = (Word){(uint32_t)sc_operand(tile, op, 2)}.in;                          \
-            FOR_EACH(__auto_type a = left[n]; to[n] = (expression))                                \
-        }                                                                                          \
-        return commit(tile, op, result);                                                           \
-    }
-
-#define UNARY(name, out, in, expression)                                                           \
-    static bool name(ScUnit *tile, const ScOp *op)                                                 \
-    {                                                                                              \
-        ScVector spare;                                                                            \
-        ScVector *result = begin(tile, op, &spare);                                                \
-        __auto_type to = result->out;                                                              \
-        __auto_type from = sc_vector_operand(tile, op, 1)->in;                                     \
-        size_t length = tile->vl;                                                                  \
-        FOR_EACH(__auto_type a = from[n]; to[n] = (expression))                                    \
-        return commit(tile, op, result);                                                           \
-    }
 
 #define COMPARE(name, in, expression)                                                              \
     static bool name(ScUnit *tile, const ScOp *op)                                                 \
@@ -100,7 +42,7 @@ typedef union {
             __auto_type right = sc_vector_operand(tile, op, 2)->in;                                \
             FOR_EACH(__auto_type a = left[n]; __auto_type b = right[n]; truths[n] = -(expression)) \
         } else {                                                                                   \
-            __auto_type b = (Word){(uint32_t)sc_operand(tile, op, 2)}.in;                          \
+            __auto_type b = (ScWord){(uint32_t)sc_operand(tile, op, 2)}.in;                        \
             FOR_EACH(__auto_type a = left[n]; truths[n] = -(expression))                           \
         }                                                                                          \
         tile->m[op->reg[0]] = mask_of(truths);                                                     \
@@ -149,41 +91,7 @@ static inline ScMask mask_of(const uint8_t *truths)
     return mask;
 }
 
-static inline int32_t saturate(float value)
-{
-    if (isnan(value))
-        return 0;
-    return value >= 0x1p31F ? INT32_MAX : value <= -0x1p31F ? INT32_MIN : (int32_t)value;
-}
-
 /* clang-format off */
-BINARY(vadd, u, u, a + b)
-BINARY(vsub, u, u, a - b)
-BINARY(vmul, u, u, a * b)
-BINARY(vrem, u, u, b != 0 ? a % b : a)
-BINARY(vand, u, u, a & b)
-BINARY(vor, u, u, a | b)
-BINARY(vxor, u, u, a ^ b)
-BINARY(vshl, u, u, a << (b & 31))
-BINARY(vshr, u, u, a >> (b & 31))
-BINARY(vmin, i, i, MIN(a, b))
-BINARY(vmax, i, i, MAX(a, b))
-BINARY(vfadd, f, f, a + b)
-BINARY(vfsub, f, f, a - b)
-BINARY(vfmul, f, f, a * b)
-BINARY(vfdiv, f, f, a / b)
-BINARY(vfmin, f, f, b < a ? b : a)
-BINARY(vfmax, f, f, b > a ? b : a)
-BINARY(vfpow, f, f, (float)pow(a, b)) /* in double, where the C library's last bit is lost */
-BINARY(vpack_bf16, u, f, sc_f32_to_bf16(a) | (uint32_t)sc_f32_to_bf16(b) << 16)
-BINARY(vpack_i16, u, u, (a & 0xffff) | b << 16)
-BINARY(vunpack_bf16, u, u, b != 0 ? a & 0xffff0000 : a << 16)
-BINARY(vunpack_i16, i, u, (int16_t)(b != 0 ? a >> 16 : a))
-UNARY(vfsqrt, f, f, sqrtf(a))
-UNARY(vfrsqrt, f, f, 1 / sqrtf(a))
-UNARY(vffloor, f, f, floorf(a))
-UNARY(vitof, f, i, (float)a)
-UNARY(vftoi, i, f, saturate(a))
 COMPARE(veq, u, a == b)
 COMPARE(vne, u, a != b)
 COMPARE(vlt, i, a < b)
@@ -287,49 +195,14 @@ static bool mcount(ScUnit *tile, const ScOp *op)
     return true;
 }
 
-const ScVectorFunction SC_VECTOR_FUNCTIONS[SC_OP_COUNT] = {
-    [SC_OP_VLD] = vld,
-    [SC_OP_VLD_BF16] = vld_bf16,
-    [SC_OP_VLD_F16] = vld_f16,
-    [SC_OP_VLD_I8] = vld_i8,
-    [SC_OP_VST] = vst,
-    [SC_OP_VST_BF16] = vst_bf16,
-    [SC_OP_VST_F16] = vst_f16,
-    [SC_OP_VST_FADD] = vst_fadd,
-    [SC_OP_VMOV] = vmov,
-    [SC_OP_VIOTA] = viota,
-    [SC_OP_VADD] = vadd,
-    [SC_OP_VSUB] = vsub,
-    [SC_OP_VMUL] = vmul,
-    [SC_OP_VREM] = vrem,
-    [SC_OP_VAND] = vand,
-    [SC_OP_VOR] = vor,
-    [SC_OP_VXOR] = vxor,
-    [SC_OP_VSHL] = vshl,
-    [SC_OP_VSHR] = vshr,
-    [SC_OP_VMIN] = vmin,
-    [SC_OP_VMAX] = vmax,
-    [SC_OP_VFADD] = vfadd,
-    [SC_OP_VFSUB] = vfsub,
-    [SC_OP_VFMUL] = vfmul,
-    [SC_OP_VFDIV] = vfdiv,
-    [SC_OP_VFMIN] = vfmin,
-    [SC_OP_VFMAX] = vfmax,
-    [SC_OP_VFPOW] = vfpow,
-    [SC_OP_VFSQRT] = vfsqrt,
-    [SC_OP_VFRSQRT] = vfrsqrt,
-    [SC_OP_VFFLOOR] = vffloor,
-    [SC_OP_VITOF] = vitof,
-    [SC_OP_VFTOI] = vftoi,
-    [SC_OP_VPACK_BF16] = vpack_bf16,
-    [SC_OP_VPACK_I16] = vpack_i16,
-    [SC_OP_VUNPACK_BF16] = vunpack_bf16,
-    [SC_OP_VUNPACK_I16] = vunpack_i16,
-    [SC_OP_VEQ] = veq,
-    [SC_OP_VNE] = vne,
-    [SC_OP_VLT] = vlt,
-    [SC_OP_VLTU] = vltu,
-    [SC_OP_VFLT] = vflt,
-    [SC_OP_VCOMPRESS] = vcompress,
+const ScVectorFunction SC_FOR_THIS_HOST(sc_vector_functions)[SC_OP_COUNT] = {
+    [SC_OP_VLD] = vld,         [SC_OP_VLD_BF16] = vld_bf16,
+    [SC_OP_VLD_F16] = vld_f16, [SC_OP_VLD_I8] = vld_i8,
+    [SC_OP_VST] = vst,         [SC_OP_VST_BF16] = vst_bf16,
+    [SC_OP_VST_F16] = vst_f16, [SC_OP_VST_FADD] = vst_fadd,
+    [SC_OP_VMOV] = vmov,       [SC_OP_VIOTA] = viota,
+    [SC_OP_VEQ] = veq,         [SC_OP_VNE] = vne,
+    [SC_OP_VLT] = vlt,         [SC_OP_VLTU] = vltu,
+    [SC_OP_VFLT] = vflt,       [SC_OP_VCOMPRESS] = vcompress,
     [SC_OP_MCOUNT] = mcount,
 };

@@ -3,18 +3,61 @@
 
 #include "sim/machine/core/unit.h"
 
-/* Element-wise instructions: one source, built for any host and for AVX2. */
+typedef union {
+    uint32_t u;
+    int32_t i;
+    float f;
+} ScWord;
+
+/* By whether the last operand is a vector or a scalar. */
+typedef struct {
+    ScElementLoop of_vectors, with_scalar;
+} ScElementLoops;
+
+/* elements.c and vector.c are built for any host, and for AVX2. */
+#ifdef SC_BUILT_FOR_AVX2
+#define SC_FOR_THIS_HOST(name) name##_avx2
+#else
+#define SC_FOR_THIS_HOST(name) name
+#endif
+
+extern const ScElementLoops sc_element_loops[SC_OP_COUNT];
+extern const ScElementLoops sc_element_loops_avx2[SC_OP_COUNT];
 extern const ScVectorFunction sc_vector_functions[SC_OP_COUNT];
 extern const ScVectorFunction sc_vector_functions_avx2[SC_OP_COUNT];
 
 extern const ScVectorFunction sc_cross_lane_functions[SC_OP_COUNT];
 
+/* An instruction that has a loop, under a mask. Without one, the interpreter calls the loop. */
+bool sc_masked_arithmetic(ScUnit *tile, const ScOp *op);
+
 /* All of SC_GROUP_INDEXED. */
 bool sc_indexed_access(ScUnit *tile, const ScOp *op);
+
+/* Runs the statements for n from 0 to `length`. Registers overlap whole or not at all, so no turn
+ * depends on another. The full length has its own loop, which the compiler unrolls. */
+#define FOR_EACH(...)                                                                              \
+    if (length == SC_MAX_VECTOR_LENGTH) {                                                          \
+        _Pragma("omp simd") for (size_t n = 0; n < SC_MAX_VECTOR_LENGTH; n++)                      \
+        {                                                                                          \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    } else {                                                                                       \
+        _Pragma("omp simd") for (size_t n = 0; n < length; n++)                                    \
+        {                                                                                          \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    }
 
 static inline ScVector *sc_vector_operand(const ScUnit *tile, const ScOp *op, int operand)
 {
     return &tile->v[op->reg[operand]];
+}
+
+static inline void sc_run_loop(const ScUnit *tile, const ScOp *op, ScVector *result)
+{
+    op->loop(result, sc_vector_operand(tile, op, 1), &tile->v[op->right],
+             (uint32_t)sc_operand(tile, op, 2), tile->vl);
 }
 
 /* An x or f operand; a scalar is spread over `spare`. */
