@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 enum {
-    SMALL_PAGE_BYTES = 4096,
     HUGE_PAGE_BYTES = 2 << 20,
     MIN_SLAB_BYTES = 256 << 10,
     MAX_SLAB_BYTES = 32 << 20,
@@ -17,7 +16,7 @@ static uint64_t round_up(uint64_t bytes, uint64_t unit)
 void sc_prefer_huge_pages(void *block, uint64_t bytes)
 {
     /* The advice covers whole pages of the block's mapping, so that realloc can still move it. */
-    uintptr_t lead = (uintptr_t)block % SMALL_PAGE_BYTES;
+    uintptr_t lead = (uintptr_t)block % SC_HOST_PAGE_BYTES;
     if (bytes >= HUGE_PAGE_BYTES)
         madvise((char *)block - lead, bytes + lead, MADV_HUGEPAGE);
 }

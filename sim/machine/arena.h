@@ -6,7 +6,8 @@
 #include <glib.h>
 #include <stdint.h>
 
-enum { SC_PAGE_BITS = 14, SC_PAGE_BYTES = 1 << SC_PAGE_BITS, SC_HOST_LINE_BYTES = 64 };
+enum { SC_PAGE_BITS = 14, SC_PAGE_BYTES = 1 << SC_PAGE_BITS };
+enum { SC_HOST_LINE_BYTES = 64, SC_HOST_PAGE_BYTES = 4096 };
 
 typedef struct {
     GMutex lock;

@@ -21,6 +21,9 @@ static inline void sc_prefetcher_clear(ScPrefetcher *prefetcher)
 static inline void sc_prefetcher_add(ScPrefetcher *prefetcher, const uint8_t *bytes,
                                      uint64_t length)
 {
+    /* A prefetch holds the host up until its page is found. Side by side, several are at once. */
+    for (uint64_t at = 0; at < length; at += SC_HOST_PAGE_BYTES)
+        __builtin_prefetch(bytes + at, 0, 2);
     uint32_t end = prefetcher->end;
     for (uint64_t at = 0; at < length && end < SC_MAX_PREFETCH_SPANS; at += SC_PREFETCH_SPAN_BYTES)
         prefetcher->spans[end++] = bytes + at;

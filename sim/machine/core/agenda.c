@@ -5,7 +5,7 @@
 enum {
     ALL_AGENDAS_BYTES = 64 << 20,
     MIN_AGENDA_BYTES = 1 << 10,
-    MAX_AGENDA_BYTES = 64 << 10,
+    MAX_AGENDA_BYTES = 256 << 10,
     POSTED_PER_AGENDA_BYTE = 2, /* which bounds one exchange between processes */
     NO_WAIT = -1,
 };
