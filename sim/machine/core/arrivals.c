@@ -40,8 +40,7 @@ static void guess_next_write(ScUnit *unit, const ScStream *stream)
     const ScStreamView *view = &stream->view;
     ScArrivals *arrivals = &unit->core->chip->arrivals;
     if (stream->to == NULL || stream->to->names != NULL || view->rows != 1 ||
-        stream->transfer.indirect || sc_stream_leaves_process(unit->core->machine, stream) ||
-        stream->to->read_once)
+        stream->transfer.indirect || sc_stream_leaves_process(unit->core->machine, stream))
         return;
     arrivals->next_write.region = stream->to;
     arrivals->next_write.core = stream->transfer.sends ? view->target : unit->core->number;
