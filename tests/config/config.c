@@ -1,5 +1,6 @@
 #include "tests/config/config.h"
 
+#include "config/crew.h"
 #include "config/text.h"
 
 static ScWorkload *try_load(const char *text, const char *const *settings, GError **error)
@@ -61,6 +62,25 @@ START_TEST(the_nearest_word_is_found)
     ck_assert_ptr_null(sc_nearest("any", known + 4));
 }
 
+static void count_job(void *data, int number)
+{
+    ((int *)data)[number]++;
+}
+
+START_TEST(a_crew_does_each_job_once_a_round)
+{
+    enum { MOST_JOBS = 9, ROUNDS = 50 * MOST_JOBS };
+    int done[MOST_JOBS] = {0};
+    g_autoptr(ScCrew) crew = sc_crew_new(_i);
+    for (int round = 0; round < ROUNDS; round++) {
+        sc_crew_run(crew, round % MOST_JOBS, count_job, done);
+        if (round % 100 == 0)
+            g_usleep(5000); /* for its threads to fall asleep */
+    }
+    for (int job = 0; job < MOST_JOBS; job++)
+        ck_assert_int_eq(done[job], ROUNDS / MOST_JOBS * (MOST_JOBS - 1 - job));
+}
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("config");
@@ -69,6 +89,7 @@ Suite *test_suite(void)
     tcase_add_test(text, sizes_and_times_have_three_digits);
     tcase_add_test(text, number_text_reads_back);
     tcase_add_test(text, the_nearest_word_is_found);
+    tcase_add_loop_test(test_case(suite, "crew"), a_crew_does_each_job_once_a_round, 1, 6);
     add_yaml_tests(suite);
     add_key_tests(suite);
     add_setting_tests(suite);

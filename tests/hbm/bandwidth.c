@@ -144,6 +144,37 @@ START_TEST(no_mix_of_requests_beats_the_peak)
 }
 END_TEST
 
+START_TEST(rows_at_once_take_as_long_as_one_by_one)
+{
+    ScHbmConfig config = preset_machine(presets[_i]).hbm;
+    g_autoptr(ScHbm) at_once = sc_hbm_new(&config);
+    g_autoptr(ScHbm) one_by_one = sc_hbm_new(&config);
+    g_autoptr(GRand) random = g_rand_new_with_seed(_i);
+    static const uint32_t sizes[] = {16, 32, 96, 512, 2048, 4096, 65536};
+    for (ScPicos now = 0; now < 20000000; now += 50000) {
+        int32_t indices[70];
+        ScHbmRows rows = {now,
+                          g_rand_int_range(random, 1, 700),
+                          g_rand_boolean(random) ? 65536 : 32,
+                          indices,
+                          g_rand_int_range(random, 1, G_N_ELEMENTS(indices)),
+                          sizes[g_rand_int_range(random, 0, G_N_ELEMENTS(sizes))]};
+        bool writes = g_rand_boolean(random);
+        ScPicos expected = 0;
+        for (uint32_t i = 0; i < rows.count; i++) {
+            indices[i] = g_rand_int_range(random, 0, 5000);
+            ScPicos done = (writes ? sc_hbm_write : sc_hbm_read)(
+                one_by_one, now + i * rows.interval,
+                rows.address + (uint64_t)indices[i] * rows.row_bytes, rows.row_bytes);
+            expected = MAX(expected, done);
+        }
+        ck_assert_int_eq((writes ? sc_hbm_write_rows : sc_hbm_read_rows)(at_once, &rows), expected);
+    }
+    ck_assert_uint_eq(sc_hbm_read_bytes(at_once), sc_hbm_read_bytes(one_by_one));
+    ck_assert_uint_eq(sc_hbm_write_bytes(at_once), sc_hbm_write_bytes(one_by_one));
+}
+END_TEST
+
 void add_bandwidth_tests(Suite *suite)
 {
     TCase *tests = test_case(suite, "bandwidth");
@@ -157,4 +188,5 @@ void add_bandwidth_tests(Suite *suite)
     tcase_add_test(tests, a_hot_row_gets_one_channel);
     tcase_add_loop_test(tests, long_requests_go_as_fast_as_short_ones, 0, G_N_ELEMENTS(presets));
     tcase_add_loop_test(tests, no_mix_of_requests_beats_the_peak, 0, 20);
+    tcase_add_loop_test(tests, rows_at_once_take_as_long_as_one_by_one, 0, G_N_ELEMENTS(presets));
 }

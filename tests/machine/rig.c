@@ -13,7 +13,8 @@ static const char fixed_figures[] =
     "stream.dma_bytes_per_cycle=512 stream.hbm_latency_ns=500 stream.spmem_latency_ns=40 "
     "ici.link_gb_per_s=100 ici.efficiency=1 ici.hop_us=1 ici.packet_header_bytes=0 ";
 
-Rig rig_run(const char *settings, const ScMachineOptions *options, const char *source)
+static Rig launch(const char *settings, const ScMachineOptions *options, const char *source,
+                  bool race_free)
 {
     Rig rig = {0};
     g_autofree char *all = g_strchomp(g_strconcat(fixed_figures, settings, NULL));
@@ -28,8 +29,20 @@ Rig rig_run(const char *settings, const ScMachineOptions *options, const char *s
         sc_assemble_text("test.s", source, constants, G_N_ELEMENTS(constants), &rig.error);
     assert_no_error(rig.error);
     rig.machine = sc_machine_new(config, options != NULL ? options : &(ScMachineOptions){0});
-    sc_machine_run(rig.machine, &(ScLaunch){.name = "test", .program = rig.program}, &rig.error);
+    sc_machine_run(rig.machine,
+                   &(ScLaunch){.name = "test", .program = rig.program, .race_free = race_free},
+                   &rig.error);
     return rig;
+}
+
+Rig rig_run(const char *settings, const ScMachineOptions *options, const char *source)
+{
+    return launch(settings, options, source, false);
+}
+
+Rig rig_run_race_free(const char *settings, const ScMachineOptions *options, const char *source)
+{
+    return launch(settings, options, source, true);
 }
 
 Rig rig_run_on_tile(const char *settings, const char *code)
@@ -95,5 +108,6 @@ Suite *test_suite(void)
     add_network_tests(suite);
     add_fault_tests(suite);
     add_value_tests(suite);
+    add_ahead_tests(suite);
     return suite;
 }

@@ -15,6 +15,7 @@ typedef struct {
 /* 1 GHz, so a cycle is a nanosecond; one chip of one core unless `settings`, which are separated by
  * spaces, say otherwise. The program is assembled and run. `options` may be NULL. */
 Rig rig_run(const char *settings, const ScMachineOptions *options, const char *source);
+Rig rig_run_race_free(const char *settings, const ScMachineOptions *options, const char *source);
 
 /* Runs `code` on tile 0, with SPMEM buffers `in` and `out` and HBM buffers `far` and `other`. Word
  * i of `in` is i, v0 holds 3 -1 4 1 5 -9 4 3 over and over, v1 the same as f32, and m0 its odd
@@ -34,3 +35,4 @@ void add_stream_tests(Suite *suite);
 void add_network_tests(Suite *suite);
 void add_fault_tests(Suite *suite);
 void add_value_tests(Suite *suite);
+void add_ahead_tests(Suite *suite);

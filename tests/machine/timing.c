@@ -156,6 +156,37 @@ START_TEST(no_instruction_is_left_out)
 }
 END_TEST
 
+/* Counted lane by lane, for any lanes, banks, length and mask. */
+START_TEST(bank_conflicts_are_those_of_the_busiest_bank)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
+    int lanes = 4 << _i % 4, banks = 1 << g_rand_int_range(random, 0, 7);
+    int length = g_rand_int_range(random, 1, SC_MAX_VECTOR_LENGTH + 1);
+    bool masked = g_rand_boolean(random);
+    g_autoptr(GString) code =
+        g_string_new(".spmem ids, 512\n main: task.one tile, 0\n halt\n tile:");
+    uint64_t expected = 0;
+    for (int first = 0; first < length; first += lanes) {
+        int uses[64] = {0}, most = 1;
+        for (int i = first; i < MIN(first + lanes, length); i++) {
+            int index = g_rand_int_range(random, masked ? -40 : 0, 128);
+            g_string_append_printf(code, "st [ids + %d], %d\n", 4 * i, index);
+            if (index >= 0 && ++uses[index % banks] > most)
+                most++;
+        }
+        expected += (uint64_t)most - 1;
+    }
+    g_string_append_printf(
+        code, "setvl r1, %d\n vld v0, [ids]\n vltu m0, v0, 128\n vldx v1, [ids], v0%s\n halt\n",
+        length, masked ? ", m0" : "");
+    g_autofree char *settings = g_strdup_printf("lanes=%d tile.spmem_banks=%d", lanes, banks);
+    Rig rig = rig_run(settings, NULL, code->str);
+    assert_no_error(rig.error);
+    ck_assert_uint_eq(sc_machine_tile_cycles(rig.machine, 0, 0)[SC_CAUSE_BANK_CONFLICT], expected);
+    rig_free(rig);
+}
+END_TEST
+
 void add_timing_tests(Suite *suite)
 {
     TCase *timing = test_case(suite, "timing");
@@ -164,6 +195,7 @@ void add_timing_tests(Suite *suite)
                         G_N_ELEMENTS(hbm_streams));
     tcase_add_loop_test(timing, the_sequencers_instructions_take_their_time, 0,
                         G_N_ELEMENTS(programs));
+    tcase_add_loop_test(timing, bank_conflicts_are_those_of_the_busiest_bank, 0, 32);
     tcase_add_test(timing, sixteen_lanes_halve_the_issues);
     tcase_add_test(timing, no_instruction_is_left_out);
 }

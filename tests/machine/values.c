@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "isa/floats.h"
-#include "sim/machine/region.h"
+#include "sim/machine/indexed_rows.h"
 #include "tests/machine/rig.h"
 
 static double half_value(int bits, int fraction_bits, int bias)
@@ -34,7 +34,12 @@ START_TEST(halves_round_to_nearest_even)
 }
 END_TEST
 
-enum { REGION_BYTES = 6000, RECORD_BYTES = 120, ROW_BYTES = 40 };
+enum {
+    REGION_BYTES = 48000,
+    RECORD_BYTES = 120,
+    LAST_ROW = REGION_BYTES / RECORD_BYTES - 1,
+    ROW_BYTES = 40
+};
 
 static void fill_with_number(const void *data G_GNUC_UNUSED, int core G_GNUC_UNUSED,
                              uint64_t record, void *out)
@@ -42,17 +47,20 @@ static void fill_with_number(const void *data G_GNUC_UNUSED, int core G_GNUC_UNU
     memset(out, (int)record + 1, RECORD_BYTES);
 }
 
+/* In pages; as a table, which grows from hashed to direct; and in records, as on many cores. */
 START_TEST(a_region_behaves_as_a_plain_array)
 {
     bool filled = _i == 1;
+    int cores = _i == 2 ? 1000 : 1;
+    ScArena arena = {0};
     ScRegion *region = sc_region_new(
-        &(ScRegionShape){REGION_BYTES, RECORD_BYTES, .fill = filled ? fill_with_number : NULL}, 1,
-        false);
+        &(ScRegionShape){REGION_BYTES, RECORD_BYTES, .fill = filled ? fill_with_number : NULL},
+        cores, &arena, cores, false);
     uint8_t plain[REGION_BYTES];
     for (int i = 0; i < REGION_BYTES; i++)
         plain[i] = filled ? (uint8_t)(i / RECORD_BYTES + 1) : 0;
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
-    for (int round = 0; round < 200; round++) {
+    for (int round = 0; round < 250; round++) {
         uint8_t bytes[3 * RECORD_BYTES];
         memset(bytes, round, sizeof bytes);
         int length = g_rand_int_range(random, 0, round < 100 ? 20 : (int)sizeof bytes);
@@ -61,7 +69,8 @@ START_TEST(a_region_behaves_as_a_plain_array)
         memcpy(plain + offset, bytes, (size_t)length);
 
         size_t row_bytes = round % 2 == 0 ? RECORD_BYTES : ROW_BYTES;
-        int32_t indices[3] = {g_rand_int_range(random, 0, 49), -1, g_rand_int_range(random, 0, 49)};
+        int32_t indices[3] = {g_rand_int_range(random, 0, LAST_ROW), -1,
+                              g_rand_int_range(random, 0, LAST_ROW)};
         ScIndexedRows rows = {round % 4 < 2 ? 0 : 12, indices, 3, row_bytes};
         sc_region_gather(region, 0, &rows, bytes);
         ck_assert_mem_eq(bytes, plain + rows.offset + (size_t)indices[0] * row_bytes, row_bytes);
@@ -75,6 +84,7 @@ START_TEST(a_region_behaves_as_a_plain_array)
     sc_region_read(region, 0, 0, whole, sizeof whole);
     ck_assert_mem_eq(whole, plain, sizeof whole);
     sc_region_free(region);
+    sc_arena_clear(&arena);
 }
 END_TEST
 
@@ -111,6 +121,6 @@ void add_value_tests(Suite *suite)
 {
     TCase *values = test_case(suite, "values");
     tcase_add_loop_test(values, halves_round_to_nearest_even, 0, 2);
-    tcase_add_loop_test(values, a_region_behaves_as_a_plain_array, 0, 2);
+    tcase_add_loop_test(values, a_region_behaves_as_a_plain_array, 0, 3);
     tcase_add_test(values, the_portable_and_avx2_paths_agree_bit_for_bit);
 }

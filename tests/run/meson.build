@@ -3,5 +3,6 @@ suites += {
   'run-values': files('fixtures.c', 'values_test.c'),
   'run-training': files('fixtures.c', 'textbook.c', 'training_test.c'),
   'run-timing': files('fixtures.c', 'timing_test.c'),
+  'run-parallel': files('fixtures.c', 'parallel_test.c'),
   'run-command': files('fixtures.c', 'command_test.c'),
 }

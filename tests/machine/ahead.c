@@ -1,0 +1,86 @@
+/* Units that run ahead of their streams, in programs that synchronise in every way there is. */
+#include "config/status.h"
+#include "tests/machine/rig.h"
+
+static const char *const programs[] = {
+    /* Each tile passes rows to the next, by way of HBM and a signal. */
+    ".hbm far, 1 << 22\n .spmem out, 8192\n .spmem rows, 8192\n"
+    "main: task tile\n halt\n"
+    "tile: tileid r1\n setvl r2, MAXVL\n mul r3, r1, 8192\n"
+    "add r4, r1, 1\n rem r4, r4, TILES\n add r5, r1, TILES - 1\n rem r5, r5, TILES\n"
+    "mul r5, r5, 8192\n"
+    ".round: viota v0, r1\n vadd v0, v0, r6\n vst [rows + 7680], v0\n"
+    "copy [far + r3], [rows], 8192, 0\n wait 0, 1\n signal 1, r4\n wait 1, 1\n"
+    "copy [rows], [far + r5], 8192, 0\n wait 0, 1\n vld v1, [rows + 7680]\n vitof v1, v1\n"
+    "vst.fadd [out], v1\n add r3, r3, 131072\n add r5, r5, 131072\n"
+    "add r6, r6, 1\n blt r6, 9, .round\n halt\n",
+
+    /* More streams than any queue holds, of which only the last signals. */
+    ".hbm far, 1 << 22\n .spmem out, 8192\n .spmem rows, 8192\n .spmem ids, 64\n"
+    "main: task tile\n halt\n"
+    "tile: tileid r1\n setvl r2, MAXVL\n viota v0, r1\n vitof v0, v0\n vst [rows], v0\n"
+    "setvl r2, 16\n viota v1, 0\n vmul v1, v1, TILES\n vadd v1, v1, r1\n vst [ids], v1\n"
+    "scatter [far], [rows], [ids], 16, 512, 0\n wait 0, 1\n"
+    ".more: gather.fadd [out], [far], [ids], 16, 512, -1\n add r6, r6, 1\n blt r6, 3000 / TILES, "
+    ".more\n"
+    "copy [rows], [far], 0, 0\n wait 0, 1\n vld v0, [out]\n vfadd v0, v0, v0\n vst [out], v0\n "
+    "halt\n",
+
+    /* Cores pass data round a ring of chips, and tell each other when it is there. */
+    ".hbm far, 65536\n .hbm other, 65536\n .spmem out, 8192\n"
+    "main: task.one fill, 0\n join\n coreid r1\n add r1, r1, 1\n rem r1, r1, CORES\n"
+    "send [other], [far], 8192, r1, -1, 2\n wait 2, 1\n task.one read, 0\n halt\n"
+    "fill: coreid r1\n setvl r2, MAXVL\n viota v0, r1\n vst [out], v0\n"
+    "copy [far], [out], 8192, 0\n wait 0, 1\n halt\n"
+    "read: copy [out], [other], 8192, 0\n wait 0, 1\n halt\n",
+
+    /* Tiles take numbered turns, and read each other's memory. */
+    ".spmem out, 8192\n .spmem counter, 4\n .spmem turn, 4096\n"
+    "main: task tile\n halt\n"
+    "tile: tileid r1\n fetchadd r2, [counter], 1, 0\n st [turn], r2\n barrier\n"
+    "add r1, r1, 5\n rem r1, r1, TILES\n get [out], [turn], 4096, r1, 0\n wait 0, 1\n halt\n",
+};
+
+static const char *const machines[] = {"chips=4", "chips=2 tiles=1 stream.queue_depth=2",
+                                       "chips=2 sparsecores_per_chip=2 stream.queue_depth=64"};
+
+START_TEST(running_ahead_gives_the_same_values_and_cycles)
+{
+    const char *program = programs[_i / G_N_ELEMENTS(machines)];
+    const char *settings = machines[_i % G_N_ELEMENTS(machines)];
+    Rig in_step = rig_run(settings, NULL, program);
+    Rig ahead = rig_run_race_free(settings, &(ScMachineOptions){.threads = 2}, program);
+    ck_assert_uint_eq(rig_cycles(ahead), rig_cycles(in_step));
+    const ScMachineConfig *config = &ahead.workload->machine;
+    for (int core = 0; core < sc_machine_cores(config); core++) {
+        for (int tile = 0; tile < config->tiles; tile++) {
+            ck_assert_mem_eq(rig_spmem(ahead, core, tile, "out"),
+                             rig_spmem(in_step, core, tile, "out"), 8192);
+            ck_assert_mem_eq(sc_machine_tile_cycles(ahead.machine, core, tile),
+                             sc_machine_tile_cycles(in_step.machine, core, tile),
+                             SC_CAUSE_COUNT * sizeof(uint64_t));
+        }
+    }
+    rig_free(in_step);
+    rig_free(ahead);
+}
+END_TEST
+
+START_TEST(a_wait_for_nothing_is_still_a_deadlock)
+{
+    Rig rig =
+        rig_run_race_free("", NULL,
+                          ".hbm far, 8192\n .spmem out, 8192\n main: task.one tile, 3\n halt\n"
+                          "tile: copy [out], [far], 8192, 0\n wait 0, 2\n halt\n");
+    assert_error(rig.error, SC_STATUS_FAULT, "semaphore 0 to reach 2; it holds 1");
+    rig_free(rig);
+}
+END_TEST
+
+void add_ahead_tests(Suite *suite)
+{
+    TCase *ahead = test_case(suite, "ahead");
+    tcase_add_loop_test(ahead, running_ahead_gives_the_same_values_and_cycles, 0,
+                        G_N_ELEMENTS(programs) * G_N_ELEMENTS(machines));
+    tcase_add_test(ahead, a_wait_for_nothing_is_still_a_deadlock);
+}
