@@ -281,9 +281,7 @@ ScArray *sc_buffer_read(const ScBoundBuffer *buffer, int64_t count)
 {
     ScArray *array = sc_array_new(buffer->settings->name, buffer->type, 1, &count);
     size_t bytes = (size_t)(count / buffer->parts) * sc_npy_type_bytes(buffer->type);
-    if (bytes > 0)
-        sc_machine_read_cores(buffer->machine, buffer->region, (int)buffer->parts, array->data,
-                              bytes);
+    sc_machine_read_cores(buffer->machine, buffer->region, (int)buffer->parts, array->data, bytes);
     return array;
 }
 

@@ -7,7 +7,8 @@
 enum {
     DEFAULT_CYCLE_BUDGET = 200000000,
     MAX_TRAFFIC_MATRIX_CORES = 256,
-    GROUPS_PER_THREAD = 8, /* so that threads end a window at about the same time */
+    MAX_GATHERED_BYTES = 16 << 20, /* from all processes at once */
+    GROUPS_PER_THREAD = 8,         /* so that threads end a window at about the same time */
 };
 
 /* 0 for a part that the preset lacks. */
@@ -164,15 +165,19 @@ void sc_machine_for_each_core(ScMachine *machine, void (*work)(void *data, int c
 void sc_machine_read_cores(const ScMachine *machine, const ScRegion *region, int cores, void *to,
                            uint64_t bytes)
 {
-    int first = MIN(machine->first_chip * machine->cores_per_chip, cores);
-    int end = MIN(machine->end_chip * machine->cores_per_chip, cores);
-    for (int core = first; core < end; core++)
-        sc_region_read(region, core, 0, (char *)to + core * bytes, bytes);
-    if (machine->options.cluster == NULL)
-        return;
-    g_autoptr(GByteArray) all = sc_cluster_gather(
-        machine->options.cluster, (char *)to + first * bytes, (end - first) * bytes);
-    memcpy(to, all->data, all->len);
+    uint64_t first = (uint64_t)MIN(machine->first_chip * machine->cores_per_chip, cores);
+    uint64_t end = (uint64_t)MIN(machine->end_chip * machine->cores_per_chip, cores);
+    uint64_t most = MAX_GATHERED_BYTES / (uint64_t)cores;
+    for (uint64_t done = 0; done < bytes; done += most) {
+        uint64_t part = MIN(bytes - done, most);
+        g_autofree uint8_t *mine = g_malloc((end - first) * part);
+        for (uint64_t core = first; core < end; core++)
+            sc_region_read(region, (int)core, done, mine + (core - first) * part, part);
+        g_autoptr(GByteArray) all =
+            sc_cluster_gather(machine->options.cluster, mine, (end - first) * part);
+        for (int core = 0; core < cores; core++)
+            memcpy((uint8_t *)to + core * bytes + done, all->data + core * part, part);
+    }
 }
 
 ScUnit *sc_machine_unit(ScMachine *machine, int core, int tile)

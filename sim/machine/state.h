@@ -68,7 +68,7 @@ struct ScChip {
     uint64_t sampled_hbm_bytes, sampled_ici_bytes; /* when the counters were last emitted */
     uint8_t *memory;
     size_t memory_bytes;
-    ScArrivals arrivals;
+    ScArrivals *arrivals;
 };
 
 /* Chips that one thread takes at a time. */

@@ -36,7 +36,11 @@ static bool run_once(char **arguments, Cost *cost, GError **error)
     struct rusage usage = {0};
     wait4(child, &status, 0, &usage);
     double seconds = (double)(g_get_monotonic_time() - start) / G_USEC_PER_SEC;
-    cost->seconds = MIN(cost->seconds, seconds);
+    if (seconds < cost->seconds) {
+        cost->seconds = seconds;
+        cost->kernel_seconds =
+            (double)usage.ru_stime.tv_sec + (double)usage.ru_stime.tv_usec / G_USEC_PER_SEC;
+    }
     cost->peak_bytes = 1024.0 * (double)usage.ru_maxrss;
     read_report(text, cost);
     return g_spawn_check_wait_status(status, error);

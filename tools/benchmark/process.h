@@ -5,6 +5,7 @@
 
 typedef struct {
     double seconds;              /* by the wall clock; the least of the tries */
+    double kernel_seconds;       /* of processor time in that try, mostly for new pages */
     double peak_bytes;           /* resident, of its largest process */
     double lookups, minibatches; /* from its JSON report, where that has them */
     char report_digest[65];

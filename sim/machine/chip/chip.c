@@ -75,6 +75,7 @@ void sc_chip_init(ScChip *chip, ScMachine *machine, int number)
         return;
     chip->hbm = sc_hbm_new(&machine->config.hbm);
     chip->hbm_idle_latency = sc_hbm_idle_latency(chip->hbm);
+    chip->arrivals = g_new0(ScArrivals, 1);
     init_cores(chip);
 }
 
@@ -112,7 +113,7 @@ void sc_chip_clear(ScChip *chip)
     g_free(chip->cores);
     g_clear_pointer(&chip->hbm, sc_hbm_free);
     g_array_unref(chip->events);
-    g_free(chip->arrivals.ring);
+    g_free(chip->arrivals);
     g_free(chip->fault);
 }
 

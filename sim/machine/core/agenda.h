@@ -1,5 +1,5 @@
 /* Running ahead. In a program without races, no value depends on when a stream finishes. So a unit
- * can move each stream's data at once and go on past its waits, until it meets another unit. What
+ * can move each stream's data itself and go on past its waits, until it meets another unit. What
  * it passed goes on its agenda, which is then worked off against the chip's clock, giving the same
  * events at the same times. The unit's SPMEM stays in the host's cache meanwhile, which it would
  * not if all tiles took turns at every wait. */

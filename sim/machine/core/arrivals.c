@@ -2,7 +2,7 @@
 
 enum { MIN_PREFETCHED_BYTES = 2048 }; /* of a stream */
 
-static ScArrival *arrival_at(const ScArrivals *arrivals, uint32_t number)
+static ScArrival *arrival_at(ScArrivals *arrivals, uint32_t number)
 {
     return &arrivals->ring[number % SC_MAX_ARRIVALS];
 }
@@ -19,7 +19,7 @@ static bool is_short_gather(const ScStream *stream)
 
 static void finish_oldest(ScUnit *unit)
 {
-    ScArrivals *arrivals = &unit->core->chip->arrivals;
+    ScArrivals *arrivals = unit->core->chip->arrivals;
     ScArrival *arrival = arrival_at(arrivals, arrivals->first++);
     const ScStreamView *view = &arrival->stream.view;
     if (view->semaphore >= 0)
@@ -38,7 +38,7 @@ static void finish_oldest(ScUnit *unit)
 static void guess_next_write(ScUnit *unit, const ScStream *stream)
 {
     const ScStreamView *view = &stream->view;
-    ScArrivals *arrivals = &unit->core->chip->arrivals;
+    ScArrivals *arrivals = unit->core->chip->arrivals;
     if (stream->to == NULL || stream->to->names != NULL || view->rows != 1 ||
         stream->transfer.indirect || sc_stream_leaves_process(unit->core->machine, stream))
         return;
@@ -50,9 +50,7 @@ static void guess_next_write(ScUnit *unit, const ScStream *stream)
 
 const ScStream *sc_arrivals_issue(ScUnit *unit, const ScOp *op)
 {
-    ScArrivals *arrivals = &unit->core->chip->arrivals;
-    if (arrivals->ring == NULL)
-        arrivals->ring = g_new(ScArrival, SC_MAX_ARRIVALS);
+    ScArrivals *arrivals = unit->core->chip->arrivals;
     if (arrivals->end - arrivals->first == SC_MAX_ARRIVALS)
         finish_oldest(unit);
     if (arrivals->first == arrivals->end)
@@ -98,7 +96,7 @@ static void prefetch_rows(ScUnit *unit, ScArrival *arrival)
     }
     for (uint64_t i = 0; i < rows.count; i++)
         if (arrival->names[i].bytes != NULL)
-            sc_prefetcher_add(&unit->core->chip->arrivals.prefetcher, arrival->names[i].bytes,
+            sc_prefetcher_add(&unit->core->chip->arrivals->prefetcher, arrival->names[i].bytes,
                               rows.row_bytes);
 }
 
@@ -111,12 +109,12 @@ static void prefetch_source(ScUnit *unit, ScArrival *arrival)
         prefetch_rows(unit, arrival);
     else if (!stream->transfer.indirect && stream->view.rows == 1)
         sc_region_prefetch(stream->from, unit->core->number, stream->view.from.address,
-                           stream->view.row_bytes, &unit->core->chip->arrivals.prefetcher);
+                           stream->view.row_bytes, &unit->core->chip->arrivals->prefetcher);
 }
 
 void sc_arrivals_await(ScUnit *unit, int semaphore, int64_t spare)
 {
-    ScArrivals *arrivals = &unit->core->chip->arrivals;
+    ScArrivals *arrivals = unit->core->chip->arrivals;
     if (arrivals->signals[semaphore] <= spare)
         return;
     while (arrivals->signals[semaphore] > spare)
@@ -134,7 +132,7 @@ void sc_arrivals_await(ScUnit *unit, int semaphore, int64_t spare)
 
 void sc_arrivals_finish_all(ScUnit *unit)
 {
-    ScArrivals *arrivals = &unit->core->chip->arrivals;
+    ScArrivals *arrivals = unit->core->chip->arrivals;
     arrivals->next_write.region = NULL;
     while (arrivals->first != arrivals->end)
         finish_oldest(unit);

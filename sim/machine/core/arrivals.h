@@ -23,7 +23,7 @@ typedef struct {
         uint64_t offset, bytes;
     } next_write; /* a guess: what follows the last one */
     ScPrefetcher prefetcher;
-    ScArrival *ring;
+    ScArrival ring[SC_MAX_ARRIVALS];
 } ScArrivals;
 
 /* Describes a stream instruction, and moves its data now or later. NULL after a fault. */

@@ -126,7 +126,7 @@ static const void *const *interpret(ScUnit *unit)
     const ScOp *const ops = unit->code->ops;
     uint64_t *const r = unit->r;
     ScVector *const v = unit->v;
-    ScPrefetcher *const prefetcher = &unit->core->chip->arrivals.prefetcher;
+    ScPrefetcher *const prefetcher = &unit->core->chip->arrivals->prefetcher;
     const ScOp *op = unit->op;
     ScBlock *block = unit->block;
     int64_t target = 0;

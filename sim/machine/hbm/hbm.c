@@ -31,6 +31,7 @@ typedef struct {
     ScPicos activations[ACTIVATE_WINDOW];
     uint32_t newest;     /* index of the last activation */
     uint32_t turnaround; /* what draining the writes would cost now: 0 unless reads came between */
+    ScPicos lead;        /* by which it refreshes before channel 0 */
 } Channel;
 
 /* What differs between reading and writing. */
@@ -48,19 +49,20 @@ struct ScHbm {
 
     uint64_t channel_count, bank_count, piece_mask, channel_reciprocal, hash_multiplier;
     uint64_t long_bytes; /* from which a request is served by the stripe */
-    unsigned burst_bits, interleave_bits, page_bits, bank_bits, group_bits;
+    unsigned burst_bits, interleave_bits, page_bits, bank_bits, group_bits, in_group_bits;
 
     Direction reads, writes;
     uint64_t burst_time;
     ScPicos activate, precharge, open, group_gap, four_activates;
     ScPicos turnaround, write_batch;
     ScPicos interval, working, refreshing; /* interval = working + refreshing */
-    ScPicos stagger; /* by which each channel refreshes before the one below */
     uint64_t interval_reciprocal, working_reciprocal;
 };
 
 typedef struct {
-    uint64_t channel, bank;
+    Channel *channel;
+    Bank *bank;
+    ScPicos *group_free;
     uint32_t row;
 } Place;
 
@@ -106,7 +108,8 @@ static void set_geometry(ScHbm *hbm, const ScHbmConfig *config)
     hbm->piece_mask = (1U << MIN(hbm->interleave_bits, hbm->page_bits)) - 1;
     hbm->long_bytes = MAX(hbm->channel_count << hbm->interleave_bits, LONG_BYTES);
     hbm->group_bits = bits_of(config->bank_groups);
-    hbm->bank_bits = hbm->group_bits + bits_of(config->banks_per_group);
+    hbm->in_group_bits = bits_of(config->banks_per_group);
+    hbm->bank_bits = hbm->group_bits + hbm->in_group_bits;
     hbm->bank_count = 1U << hbm->bank_bits;
 }
 
@@ -150,7 +153,8 @@ static void set_refresh(ScHbm *hbm, const ScHbmConfig *config)
     hbm->interval = picos_of_ns(timing->refresh_interval_ns);
     hbm->working = hbm->interval - hbm->refreshing;
     g_assert(hbm->working > 0);
-    hbm->stagger = config->staggered_refresh ? hbm->interval / config->channels : 0;
+    for (int64_t channel = 0; config->staggered_refresh && channel < config->channels; channel++)
+        hbm->channels[channel].lead = channel * (hbm->interval / config->channels);
     hbm->interval_reciprocal = UINT64_MAX / (uint64_t)hbm->interval;
     hbm->working_reciprocal = UINT64_MAX / (uint64_t)hbm->working;
 }
@@ -160,8 +164,8 @@ ScHbm *sc_hbm_new(const ScHbmConfig *config)
     ScHbm *hbm = g_new0(ScHbm, 1);
     set_geometry(hbm, config);
     set_timing(hbm, config);
-    set_refresh(hbm, config);
     hbm->channels = g_new0(Channel, hbm->channel_count);
+    set_refresh(hbm, config);
     hbm->banks = g_new0(Bank, hbm->channel_count << hbm->bank_bits);
     hbm->group_free = g_new0(ScPicos, hbm->channel_count << hbm->group_bits);
     for (uint64_t channel = 0; channel < hbm->channel_count; channel++)
@@ -205,13 +209,15 @@ static inline Place locate(const ScHbm *hbm, uint64_t address)
     uint64_t page = (address + ((stripe - block) << hbm->interleave_bits)) >> hbm->page_bits;
     uint64_t row = page >> hbm->bank_bits;
     uint64_t bank = (page + multiply_high(hash(hbm, row), hbm->bank_count)) & (hbm->bank_count - 1);
-    return (Place){channel, channel * hbm->bank_count + bank, (uint32_t)row};
+    bank += channel * hbm->bank_count;
+    return (Place){&hbm->channels[channel], &hbm->banks[bank],
+                   &hbm->group_free[bank >> hbm->in_group_bits], (uint32_t)row};
 }
 
 /* Takes the next turn to activate, in the channel and in the bank's group. */
 static inline ScPicos activation_turn(ScHbm *hbm, Place place, ScPicos wanted, ScPicos gap)
 {
-    Channel *channel = &hbm->channels[place.channel];
+    Channel *channel = place.channel;
     uint32_t oldest = (channel->newest + 1) % ACTIVATE_WINDOW;
     ScPicos turn = later(channel->activations[channel->newest] + gap,
                          channel->activations[oldest] + hbm->four_activates);
@@ -219,7 +225,7 @@ static inline ScPicos activation_turn(ScHbm *hbm, Place place, ScPicos wanted, S
     channel->activations[oldest] = turn;
     channel->newest = oldest;
 
-    ScPicos *group_free = &hbm->group_free[place.bank >> (hbm->bank_bits - hbm->group_bits)];
+    ScPicos *group_free = place.group_free;
     ScPicos group_turn = later(*group_free, wanted);
     *group_free = group_turn + hbm->group_gap;
     return later(turn, group_turn);
@@ -234,7 +240,7 @@ typedef struct {
 ALWAYS_INLINE Opening open_page(ScHbm *hbm, const Direction *direction, Place place, ScPicos now,
                                 ScPicos last_refresh)
 {
-    Bank *bank = &hbm->banks[place.bank];
+    Bank *bank = place.bank;
     ScPicos closable = bank->column_free + bank->close_delay;
     bool open = bank->column_free > last_refresh;
     if (bank->row == place.row && open)
@@ -293,10 +299,9 @@ static inline ScPicos write_bus(const ScHbm *hbm, Channel *channel, ScPicos now,
 static inline ScPicos read_piece(ScHbm *hbm, Place place, ScPicos now, Opening page, ScPicos length)
 {
     ScPicos latency = hbm->reads.latency;
-    ScPicos done =
-        read_bus(hbm, &hbm->channels[place.channel], now, page.unhindered + latency, length);
+    ScPicos done = read_bus(hbm, place.channel, now, page.unhindered + latency, length);
     done = later(done, page.command + latency + length);
-    hold_page(&hbm->banks[place.bank], done - latency, page.closable);
+    hold_page(place.bank, done - latency, page.closable);
     return done - now;
 }
 
@@ -304,11 +309,9 @@ static inline ScPicos write_piece(ScHbm *hbm, Place place, ScPicos now, Opening 
                                   ScPicos length)
 {
     ScPicos latency = hbm->writes.latency;
-    ScPicos done =
-        write_bus(hbm, &hbm->channels[place.channel], now, page.unhindered + latency, length);
+    ScPicos done = write_bus(hbm, place.channel, now, page.unhindered + latency, length);
     ScPicos commanded = page.command + length;
-    hold_page(&hbm->banks[place.bank], commanded,
-              later(page.closable, commanded + hbm->writes.recovery));
+    hold_page(place.bank, commanded, later(page.closable, commanded + hbm->writes.recovery));
     return later(done - latency, commanded) - page.unhindered - hbm->write_batch;
 }
 
@@ -319,19 +322,19 @@ static inline ScPicos arrival_at(const Channel *channel, ScPicos now)
     return later(now, channel->busy_since);
 }
 
-static inline Moment channel_clock(const ScHbm *hbm, uint64_t channel, ScPicos time)
+static inline Moment channel_clock(const ScHbm *hbm, const Channel *channel, ScPicos time)
 {
-    time += (ScPicos)channel * hbm->stagger;
+    time += channel->lead;
     ScPicos refreshes = (ScPicos)multiply_high((uint64_t)time, hbm->interval_reciprocal);
     ScPicos last_refresh = refreshes * hbm->working;
     return (Moment){last_refresh + MIN(time - refreshes * hbm->interval, hbm->working),
                     last_refresh};
 }
 
-static inline ScPicos chip_clock(const ScHbm *hbm, uint64_t channel, ScPicos time)
+static inline ScPicos chip_clock(const ScHbm *hbm, const Channel *channel, ScPicos time)
 {
     ScPicos refreshes = (ScPicos)multiply_high((uint64_t)time, hbm->working_reciprocal);
-    return time + refreshes * hbm->refreshing - (ScPicos)channel * hbm->stagger;
+    return time + refreshes * hbm->refreshing - channel->lead;
 }
 
 /* Whole stripes load all channels alike, and visit the banks in turn, so that each page opens while
@@ -349,26 +352,26 @@ static ScPicos serve_stripes(ScHbm *hbm, ScPicos time, uint64_t stripes, bool wr
     ScPicos done = time;
     for (uint64_t index = 0; index < hbm->channel_count; index++) {
         Channel *channel = &hbm->channels[index];
-        ScPicos now = channel_clock(hbm, index, time).now;
+        ScPicos now = channel_clock(hbm, channel, time).now;
         ScPicos arrival = arrival_at(channel, now);
         ScPicos served = write ? write_bus(hbm, channel, arrival, arrival + latency, length) -
                                      latency - hbm->write_batch
                                : read_bus(hbm, channel, arrival, arrival + latency, length);
-        done = later(done, chip_clock(hbm, index, now + later(served - arrival, 0)));
+        done = later(done, chip_clock(hbm, channel, now + later(served - arrival, 0)));
     }
     return done;
 }
 
-/* A piece that holds the bus for `length`. */
+/* A piece that holds the bus for `length`. A write may seem to be done before `time`. */
 ALWAYS_INLINE ScPicos serve_at(ScHbm *hbm, ScPicos time, Place place, ScPicos length, bool write)
 {
     Direction *direction = write ? &hbm->writes : &hbm->reads;
     Moment moment = channel_clock(hbm, place.channel, time);
-    ScPicos arrival = arrival_at(&hbm->channels[place.channel], moment.now);
+    ScPicos arrival = arrival_at(place.channel, moment.now);
     Opening page = open_page(hbm, direction, place, arrival, moment.last_refresh);
     ScPicos wait = write ? later(write_piece(hbm, place, arrival, page, length), 0)
                          : read_piece(hbm, place, arrival, page, length);
-    return later(time, chip_clock(hbm, place.channel, moment.now + wait));
+    return chip_clock(hbm, place.channel, moment.now + wait);
 }
 
 /* The bytes from `first` to `last` lie in one page. */
@@ -418,10 +421,11 @@ static bool are_pieces(const ScHbm *hbm, const ScHbmRows *rows)
 /* All places are found first, so that the host's multiplier and cache work ahead of the banks. */
 ALWAYS_INLINE ScPicos serve_rows(ScHbm *hbm, const ScHbmRows *rows, bool write)
 {
+    const ScPicos interval = rows->interval;
     ScPicos time = rows->first;
-    ScPicos done = time;
+    ScPicos done = time + (rows->count - 1) * interval;
     if (!are_pieces(hbm, rows)) {
-        for (uint32_t i = 0; i < rows->count; i++, time += rows->interval)
+        for (uint32_t i = 0; i < rows->count; i++, time += interval)
             done = later(done, (write ? sc_hbm_write : sc_hbm_read)(
                                    hbm, time,
                                    rows->address + (uint64_t)rows->indices[i] * rows->row_bytes,
@@ -438,9 +442,9 @@ ALWAYS_INLINE ScPicos serve_rows(ScHbm *hbm, const ScHbmRows *rows, bool write)
         for (uint32_t i = 0; i < count; i++) {
             places[i] =
                 locate(hbm, rows->address + (uint64_t)rows->indices[first + i] * rows->row_bytes);
-            __builtin_prefetch(&hbm->banks[places[i].bank]);
+            __builtin_prefetch(places[i].bank);
         }
-        for (uint32_t i = 0; i < count; i++, time += rows->interval)
+        for (uint32_t i = 0; i < count; i++, time += interval)
             done = later(done, serve_at(hbm, time, places[i], length, write));
     }
     return done;

@@ -20,7 +20,7 @@ ScPicos sc_hbm_read(ScHbm *hbm, ScPicos now, uint64_t address, uint32_t bytes);
 ScPicos sc_hbm_write(ScHbm *hbm, ScPicos now, uint64_t address, uint32_t bytes);
 
 /* Requests for rows of equal size at a steady pace: row `indices[i]` from `address` on is asked for
- * at `first + i * interval`. No index is negative. */
+ * at `first + i * interval`. There is at least one, and no index is negative. */
 typedef struct {
     ScPicos first, interval;
     uint64_t address;
