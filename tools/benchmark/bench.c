@@ -118,7 +118,7 @@ static void sweeps(const Bench *bench)
     print_row("Fit of 10,000 DLRM points", cost, cost.seconds / step.seconds, "x one DLRM step",
               "at most 1");
     share_out(bench, "Sweep of 16 simulated points", "at least 1.7",
-              "sweep " LOOKUP " --set steps=4 --vary machine.hbm.gb_per_s=1500:3000:+100");
+              "sweep " LOOKUP " --set steps=8 --vary machine.hbm.gb_per_s=1500:3000:+100");
 }
 
 static void pods(const Bench *bench)
