@@ -11,8 +11,10 @@ enum {
 static inline void prefetch(const uint8_t *row, uint64_t bytes)
 {
     for (uint64_t at = 0; row != NULL && at < MIN(bytes, MAX_PREFETCH_BYTES);
-         at += SC_HOST_LINE_BYTES)
+         at += SC_PREFETCH_STEP_BYTES) {
         __builtin_prefetch(row + at);
+        __builtin_prefetch(row + at + SC_HOST_LINE_BYTES);
+    }
 }
 
 void sc_region_copy_named(const ScRegion *region, const ScRowName *names, uint64_t count,
@@ -56,19 +58,20 @@ static const uint8_t *locate(const ScRegion *region, const ScStore *store, uint6
 
 void sc_region_prefetch_places(const ScRegion *region, int core, const ScIndexedRows *rows)
 {
-    const ScRows *written = &region->stores[core].rows;
-    for (uint64_t i = 0; written->count > 0 && i < rows->count; i++)
-        if (rows->indices[i] >= 0 && are_table_rows(region, rows))
-            __builtin_prefetch(sc_rows_home(written, (uint64_t)rows->indices[i]));
+    if (!are_table_rows(region, rows))
+        return;
+    const ScRows written = region->stores[core].rows;
+    for (uint64_t i = 0; written.count > 0 && i < rows->count; i++)
+        if (rows->indices[i] >= 0)
+            __builtin_prefetch(sc_rows_home(&written, (uint64_t)rows->indices[i]));
 }
 
-static void name_table_rows(const ScRows *written, int core, const ScIndexedRows *rows,
-                            ScRowName *names)
+static void name_table_rows(ScRows written, int core, ScIndexedRows rows, ScRowName *names)
 {
-    for (uint64_t i = 0; i < rows->count; i++) {
-        int32_t index = rows->indices[i];
+    for (uint64_t i = 0; i < rows.count; i++) {
+        int32_t index = rows.indices[i];
         names[i] = index < 0 ? (ScRowName){0}
-                             : (ScRowName){sc_rows_find(written, (uint64_t)index), core,
+                             : (ScRowName){sc_rows_find(&written, (uint64_t)index), core,
                                            (uint32_t)index + 1};
     }
 }
@@ -80,7 +83,7 @@ bool sc_region_name_rows(const ScRegion *region, int core, const ScIndexedRows *
     bool all_named = true;
     sc_region_lock(region, core);
     if (are_table_rows(region, rows)) {
-        name_table_rows(&store->rows, core, rows, names);
+        name_table_rows(store->rows, core, *rows, names);
     } else {
         /* Another thread's write may move a record. */
         bool lasts = region->paged || !region->locked;

@@ -5,16 +5,22 @@
 
 #include "sim/machine/arena.h"
 
-enum { SC_PREFETCH_SPAN_BYTES = 2 * SC_HOST_LINE_BYTES, SC_MAX_PREFETCH_SPANS = 1024 };
+enum { SC_PREFETCH_STEP_BYTES = 2 * SC_HOST_LINE_BYTES, SC_MAX_PREFETCH_SPANS = 512 };
 
 typedef struct {
-    uint32_t next, end;
-    const uint8_t *spans[SC_MAX_PREFETCH_SPANS];
+    const uint8_t *at, *end;
+} ScPrefetchSpan;
+
+typedef struct {
+    ScPrefetchSpan present; /* empty only if there are no more */
+    uint32_t next, count;
+    ScPrefetchSpan spans[SC_MAX_PREFETCH_SPANS];
 } ScPrefetcher;
 
 static inline void sc_prefetcher_clear(ScPrefetcher *prefetcher)
 {
-    prefetcher->next = prefetcher->end = 0;
+    prefetcher->present = (ScPrefetchSpan){0};
+    prefetcher->next = prefetcher->count = 0;
 }
 
 /* Drops what there is no room for. */
@@ -24,17 +30,21 @@ static inline void sc_prefetcher_add(ScPrefetcher *prefetcher, const uint8_t *by
     /* A prefetch holds the host up until its page is found. Side by side, several are at once. */
     for (uint64_t at = 0; at < length; at += SC_HOST_PAGE_BYTES)
         __builtin_prefetch(bytes + at, 0, 2);
-    uint32_t end = prefetcher->end;
-    for (uint64_t at = 0; at < length && end < SC_MAX_PREFETCH_SPANS; at += SC_PREFETCH_SPAN_BYTES)
-        prefetcher->spans[end++] = bytes + at;
-    prefetcher->end = end;
+    ScPrefetchSpan span = {bytes, bytes + length};
+    if (prefetcher->present.at >= prefetcher->present.end)
+        prefetcher->present = span;
+    else if (prefetcher->count < SC_MAX_PREFETCH_SPANS)
+        prefetcher->spans[prefetcher->count++] = span;
 }
 
 static inline void sc_prefetcher_step(ScPrefetcher *prefetcher)
 {
-    if (prefetcher->next == prefetcher->end)
+    ScPrefetchSpan *present = &prefetcher->present;
+    if (present->at >= present->end)
         return;
-    const uint8_t *span = prefetcher->spans[prefetcher->next++];
-    __builtin_prefetch(span, 0, 2);
-    __builtin_prefetch(span + SC_HOST_LINE_BYTES, 0, 2);
+    __builtin_prefetch(present->at, 0, 2);
+    __builtin_prefetch(present->at + SC_HOST_LINE_BYTES, 0, 2);
+    present->at += SC_PREFETCH_STEP_BYTES;
+    if (present->at >= present->end && prefetcher->next < prefetcher->count)
+        *present = prefetcher->spans[prefetcher->next++];
 }

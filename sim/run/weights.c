@@ -40,6 +40,7 @@ static inline __attribute__((always_inline)) void generate(const ScWeights *weig
     const int64_t width = weights->table->width;
     const float unit = weights->unit;
     int64_t column = 0;
+#pragma GCC unroll 4
     for (; column + LANES <= width; column += LANES) {
         Integers bits = (Integers)((*(const Words *)&keys[column] ^ flip) * factor);
         *(Floats *)&out[column] = __builtin_convertvector(bits, Floats) * unit;

@@ -5,7 +5,7 @@
 #include "sim/machine/core/vector.h"
 #include "sim/machine/state.h"
 
-enum { MAX_LANES = 32, ODD_ISSUE = 64, DISABLED = 128 };
+enum { MIN_LANES = 4, MAX_LANES = 32, ODD_ISSUE = 64, DISABLED = 128 };
 
 typedef uint8_t Bytes __attribute__((vector_size(16), aligned(1)));
 
@@ -28,8 +28,9 @@ static uint64_t count_conflicts(const Banks *banks, size_t length, size_t lanes)
     uint64_t conflicts = 0;
     for (size_t first = 0; first < length; first += lanes) {
         uint8_t most = 0;
-        for (size_t i = first, end = MIN(first + lanes, length); i < end; i++)
-            most = MAX(most, later_uses[i]);
+        for (size_t i = first, end = MIN(first + lanes, length); i < end; i += MIN_LANES)
+            most = MAX(most, MAX(MAX(later_uses[i], later_uses[i + 1]),
+                                 MAX(later_uses[i + 2], later_uses[i + 3])));
         conflicts += most;
     }
     return conflicts;

@@ -17,6 +17,7 @@ bool sc_stream_check_indices(ScUnit *unit, const ScStream *stream)
     const ScStreamView *view = &stream->view;
     const int32_t *indices = indices_of(unit, stream);
     int32_t highest = -1;
+#pragma omp simd reduction(max : highest)
     for (uint64_t i = 0; i < view->rows; i++)
         highest = MAX(highest, indices[i]);
     if (highest < 0 || view->row_bytes == 0)
