@@ -167,7 +167,7 @@ static void set_step_arguments(const ScOptimizer *o, int64_t step, int64_t *argu
     arguments[3] = step;
 }
 
-/* What the built-in programs do with their buffers. */
+/* What the built-in programs do with their buffers. A change to them must keep this true. */
 static ScBufferUse use_of(const char *buffer, ScPass pass)
 {
     if (pass == SC_PASS_FORWARD && sc_resident_named(buffer) == SC_RESIDENT_TABLE)
