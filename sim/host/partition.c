@@ -22,6 +22,13 @@ typedef struct {
     int first_core, end_core;
 } Share;
 
+/* The threads that share the cores of a batch, stack after stack. */
+typedef struct {
+    ScCrew *crew;
+    int count;
+    Share shares[];
+} Team;
+
 static const uint16_t one_group[] = {1};
 static const ScMinibatches whole = {.group_count = 1, .count = 1, .end_groups = one_group};
 
@@ -152,6 +159,29 @@ static void collect_cores(const Job *job, ScStackWork *work, int first, int end)
     }
 }
 
+static Team *new_team(const Job *job, const ScBatch *batch, int count)
+{
+    const int cores = job->stacks->cores;
+    Team *team = g_malloc(sizeof *team + count * sizeof(Share));
+    team->crew = sc_crew_new(count);
+    team->count = count;
+    for (int i = 0; i < count; i++) {
+        team->shares[i] =
+            (Share){*job, .first_core = cores * i / count, .end_core = cores * (i + 1) / count};
+        team->shares[i].job.collector = sc_collector_new(job->stacks, batch);
+    }
+    return team;
+}
+
+static void free_team(Team *team)
+{
+    sc_crew_free(team->crew);
+    for (int i = 0; i < team->count; i++)
+        sc_collector_free(team->shares[i].job.collector);
+    g_free(team);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Team, free_team)
+
 static void collect_share(void *data, int number)
 {
     Share *share = (Share *)data + number;
@@ -178,26 +208,20 @@ static void add_share(ScStackWork *work, const Share *share)
     work->cuts |= share->work.cuts;
 }
 
-static void collect_stack(const Job *job, const ScBatch *batch, ScStackWork *work, int threads)
+static void collect_stack(const Job *job, Team *team, ScStackWork *work)
 {
-    const int cores = job->stacks->cores;
-    const int count = work->detail ? 1 : MIN(threads, cores);
-    if (count <= 1) {
-        collect_cores(job, work, 0, cores);
+    if (team == NULL) {
+        collect_cores(job, work, 0, job->stacks->cores);
         return;
     }
-    g_autofree Share *shares = g_new(Share, count);
-    for (int i = 0; i < count; i++) {
-        shares[i] = (Share){*job, *work, *work->out, cores * i / count, cores * (i + 1) / count};
-        shares[i].job.collector = sc_collector_new(job->stacks, batch);
-        shares[i].work.out = &shares[i].out;
+    for (Share *share = team->shares; share != team->shares + team->count; share++) {
+        share->work = *work;
+        share->out = *work->out;
+        share->work.out = &share->out;
     }
-    g_autoptr(ScCrew) crew = sc_crew_new(count);
-    sc_crew_run(crew, count, collect_share, shares);
-    for (int i = 0; i < count; i++) {
-        add_share(work, &shares[i]);
-        sc_collector_free(shares[i].job.collector);
-    }
+    sc_crew_run(team->crew, team->count, collect_share, team->shares);
+    for (int i = 0; i < team->count; i++)
+        add_share(work, &team->shares[i]);
 }
 
 /* With minibatching, the cores of a device follow each other in one buffer. */
@@ -322,10 +346,12 @@ ScPartitioned *sc_partition(const ScStacks *stacks, const ScBatch *batch, unsign
 
     g_autoptr(ScCollector) collector = sc_collector_new(stacks, batch);
     Job job = {stacks, stacks->workload->minibatching, (want & SC_WANT_BUFFERS) != 0, collector};
+    threads = detail ? 1 : MIN(threads, stacks->cores);
+    g_autoptr(Team) team = threads > 1 ? new_team(&job, batch, threads) : NULL;
     g_autofree ScStackWork *works = g_new(ScStackWork, stacks->count);
     for (int k = 0; k < stacks->count; k++) {
         works[k] = start_stack(stacks, k, detail, &partitioned->stacks[k]);
-        collect_stack(&job, batch, &works[k], threads);
+        collect_stack(&job, team, &works[k]);
         if (job.mode == SC_MINIBATCHING_SAMPLE)
             split_by_samples(&job, &works[k]);
     }

@@ -7,7 +7,7 @@ enum { MIN_RELAYED_ROW_BYTES = 4 * sizeof(ScRowName) };
 
 ScRegion *sc_machine_new_region(const ScMachine *machine, const ScRegionShape *shape)
 {
-    return sc_region_new(shape, machine->core_count, machine->arenas, machine->cores_per_chip,
+    return sc_region_new(shape, machine->core_count, machine->pools, machine->cores_per_chip,
                          machine->options.timing_only);
 }
 

@@ -112,11 +112,10 @@ static void gather_batch(const ScRegion *region, int core, const ScIndexedRows *
 
 void sc_region_gather(const ScRegion *region, int core, const ScIndexedRows *rows, uint8_t *to)
 {
-    for (uint64_t first = 0; first < rows->count; first += SC_BATCH_ROWS)
-        gather_batch(region, core,
-                     &(ScIndexedRows){rows->offset, rows->indices + first,
-                                      MIN(rows->count - first, SC_BATCH_ROWS), rows->row_bytes},
-                     to + first * rows->row_bytes);
+    for (uint64_t first = 0; first < rows->count; first += SC_BATCH_ROWS) {
+        const ScIndexedRows batch = sc_batch_of_rows(*rows, first);
+        gather_batch(region, core, &batch, to + first * rows->row_bytes);
+    }
 }
 
 void sc_region_scatter(ScRegion *region, int core, const ScIndexedRows *rows, const uint8_t *from)
@@ -130,7 +129,7 @@ void sc_region_scatter(ScRegion *region, int core, const ScIndexedRows *rows, co
         if (table_rows) {
             uint64_t number = (uint64_t)rows->indices[i];
             uint8_t *row = sc_rows_find(&store->rows, number);
-            memcpy(row != NULL ? row : sc_rows_add(&store->rows, store->arena, number, row_bytes),
+            memcpy(row != NULL ? row : sc_rows_add(&store->rows, store->pool, number, row_bytes),
                    from, row_bytes);
         } else {
             sc_region_write(region, core, offset_of(rows, i), from, row_bytes);

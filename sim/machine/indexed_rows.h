@@ -24,6 +24,13 @@ typedef struct {
 
 enum { SC_BATCH_ROWS = 128 }; /* that are named at a time */
 
+static inline ScIndexedRows sc_batch_of_rows(ScIndexedRows rows, uint64_t first)
+{
+    rows.indices += first;
+    rows.count = MIN(rows.count - first, SC_BATCH_ROWS);
+    return rows;
+}
+
 /* Starts to fetch what tells where the rows are. */
 void sc_region_prefetch_places(const ScRegion *region, int core, const ScIndexedRows *rows);
 

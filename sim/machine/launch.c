@@ -7,16 +7,6 @@
 
 enum { MAX_DEADLOCKED_CORES_SHOWN = 4 };
 
-static int first_core(const ScMachine *machine)
-{
-    return machine->first_chip * machine->cores_per_chip;
-}
-
-static int end_core(const ScMachine *machine)
-{
-    return machine->end_chip * machine->cores_per_chip;
-}
-
 static bool check_fit(const ScMachine *machine, const ScProgram *program, GError **error)
 {
     bool spmem = program->spmem_bytes > (uint64_t)machine->config.spmem_bytes;
@@ -66,7 +56,7 @@ static void start_group(ScMachine *machine, const ScChipGroup *group)
 static ScPicos release_sync(ScMachine *machine, const ScProgress *progress)
 {
     ScPicos release = MAX(progress->last_sync, progress->last_landing) + machine->rates.sync;
-    for (int core = first_core(machine); core < end_core(machine); core++) {
+    for (int core = sc_first_core(machine); core < sc_end_core(machine); core++) {
         sc_core_at(machine, core)->chip->progress.cores_at_sync = 0;
         sc_sync_release(sc_core_at(machine, core), progress->last_sync, release);
     }
@@ -109,7 +99,7 @@ static bool report_deadlock(const ScMachine *machine, GError **error)
     /* Cores that only wait at a sync are victims, so they come after the others. */
     g_autoptr(GString) texts = g_string_new(NULL);
     for (int victims = 0; victims < 2; victims++) {
-        for (int number = first_core(machine); number < end_core(machine); number++) {
+        for (int number = sc_first_core(machine); number < sc_end_core(machine); number++) {
             const ScCore *core = sc_core_at(machine, number);
             bool victim = core->sequencer.op->opcode == SC_OP_SYNC && core->busy_tiles == 0;
             g_autofree char *text = victim == victims ? sc_describe_deadlock(core) : NULL;
@@ -144,7 +134,7 @@ static void end_launch(ScMachine *machine, const ScProgress *progress)
 {
     uint64_t start = sc_time_cycle(machine, machine->now);
     uint64_t end = sc_time_cycle(machine, MAX(progress->last_activity, progress->last_landing));
-    for (int number = first_core(machine); number < end_core(machine); number++) {
+    for (int number = sc_first_core(machine); number < sc_end_core(machine); number++) {
         ScCore *core = sc_core_at(machine, number);
         sc_core_catch_up(core, end, SC_CAUSE_BARRIER);
         sc_core_emit(core, SC_TRACK_OPS, -1,
@@ -207,7 +197,7 @@ void sc_machine_idle_until(ScMachine *machine, ScPicos time, ScCause cause)
     uint64_t idle = cycle - sc_time_cycle(machine, machine->now);
     for (int64_t tile = 0; tile < machine->core_count * machine->config.tiles; tile++)
         machine->tile_cycles[tile][cause] += idle;
-    for (int core = first_core(machine); core < end_core(machine); core++)
+    for (int core = sc_first_core(machine); core < sc_end_core(machine); core++)
         for (int tile = 0; tile < machine->config.tiles; tile++)
             sc_core_at(machine, core)->tiles[tile].cycle = cycle;
     machine->now = time;

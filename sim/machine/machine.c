@@ -91,7 +91,7 @@ ScMachine *sc_machine_new(const ScMachineConfig *config, const ScMachineOptions 
     machine->regions = g_ptr_array_new_with_free_func((GDestroyNotify)sc_region_free);
     for (int kind = 0; kind < SC_STACK_KINDS; kind++)
         machine->stacks[kind] = g_ptr_array_new_with_free_func((GDestroyNotify)sc_region_free);
-    machine->arenas = g_new0(ScArena, config->chips);
+    machine->pools = g_new0(ScPool, config->chips);
     machine->agenda_bytes = sc_agenda_bytes(cores * (size_t)config->tiles);
 
     join_cluster(machine);
@@ -117,8 +117,8 @@ void sc_machine_free(ScMachine *machine)
     for (int kind = 0; kind < SC_STACK_KINDS; kind++)
         g_ptr_array_unref(machine->stacks[kind]);
     for (int chip = 0; chip < machine->config.chips; chip++)
-        sc_arena_clear(&machine->arenas[chip]);
-    g_free(machine->arenas);
+        sc_pool_clear(&machine->pools[chip]);
+    g_free(machine->pools);
     g_ptr_array_unref(machine->named_rows);
     g_free(machine->outgoing);
     g_free(machine->groups);
@@ -157,16 +157,15 @@ static void work_on_core(void *data, int number)
 
 void sc_machine_for_each_core(ScMachine *machine, void (*work)(void *data, int core), void *data)
 {
-    CoreJobs jobs = {machine->first_chip * machine->cores_per_chip, work, data};
-    sc_crew_run(machine->crew, machine->end_chip * machine->cores_per_chip - jobs.first_core,
-                work_on_core, &jobs);
+    CoreJobs jobs = {sc_first_core(machine), work, data};
+    sc_crew_run(machine->crew, sc_end_core(machine) - jobs.first_core, work_on_core, &jobs);
 }
 
 void sc_machine_read_cores(const ScMachine *machine, const ScRegion *region, int cores, void *to,
                            uint64_t bytes)
 {
-    uint64_t first = (uint64_t)MIN(machine->first_chip * machine->cores_per_chip, cores);
-    uint64_t end = (uint64_t)MIN(machine->end_chip * machine->cores_per_chip, cores);
+    uint64_t first = (uint64_t)MIN(sc_first_core(machine), cores);
+    uint64_t end = (uint64_t)MIN(sc_end_core(machine), cores);
     uint64_t most = MAX_GATHERED_BYTES / (uint64_t)cores;
     for (uint64_t done = 0; done < bytes; done += most) {
         uint64_t part = MIN(bytes - done, most);

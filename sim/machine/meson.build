@@ -9,8 +9,8 @@ library_parts += static_library('machine',
   'core/fault.c', 'core/indexed.c', 'core/issue.c', 'core/payload.c', 'core/relay.c',
   'core/stream.c', 'core/stream_data.c', 'core/stream_operands.c', 'core/stream_timing.c',
   'core/sync.c', 'core/unit.c',
-  'arena.c', 'binding.c', 'cluster.c', 'events.c', 'indexed_rows.c', 'launch.c', 'machine.c',
-  'ranks.c', 'region.c', 'rows.c', 'topology.c', 'window.c',
+  'binding.c', 'cluster.c', 'events.c', 'indexed_rows.c', 'launch.c', 'machine.c',
+  'pool.c', 'ranks.c', 'region.c', 'rows.c', 'topology.c', 'window.c',
   include_directories: root, c_args: hot_flags, dependencies: library_deps, pic: true,
   gnu_symbol_visibility: 'hidden', implicit_include_directories: false)
 

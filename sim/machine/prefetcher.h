@@ -3,7 +3,7 @@
  * memory works while the vector unit does. It changes no result. */
 #pragma once
 
-#include "sim/machine/arena.h"
+#include "sim/machine/pool.h"
 
 enum { SC_PREFETCH_STEP_BYTES = 2 * SC_HOST_LINE_BYTES, SC_MAX_PREFETCH_SPANS = 512 };
 

@@ -26,7 +26,7 @@ static uint64_t count_pieces(const ScRegion *region)
     return (region->shape.bytes + region->piece_bytes - 1) / region->piece_bytes;
 }
 
-ScRegion *sc_region_new(const ScRegionShape *shape, int cores, ScArena *arenas, int cores_per_chip,
+ScRegion *sc_region_new(const ScRegionShape *shape, int cores, ScPool *pools, int cores_per_chip,
                         bool timing_only)
 {
     ScRegion *region = g_new0(ScRegion, 1);
@@ -37,15 +37,15 @@ ScRegion *sc_region_new(const ScRegionShape *shape, int cores, ScArena *arenas, 
     region->stores = g_new0(ScStore, cores);
     region->traffic = g_new0(ScTraffic, cores);
     for (int core = 0; core < cores; core++)
-        region->stores[core] = (ScStore){.rows.possible = count_pieces(region),
-                                         .arena = &arenas[core / cores_per_chip]};
+        region->stores[core] =
+            (ScStore){.rows.possible = count_pieces(region), .pool = &pools[core / cores_per_chip]};
     return region;
 }
 
 static void drop_page(ScStore *store, ScPiece *page)
 {
     if (page->bytes != NULL)
-        sc_arena_return_page(store->arena, page->bytes);
+        sc_pool_return_page(store->pool, page->bytes);
     *page = (ScPiece){0};
 }
 
@@ -106,7 +106,7 @@ static ScPiece *piece_to_write(const ScRegion *region, ScStore *store, uint64_t 
     }
     ScPiece *piece = &store->pieces[number];
     if (region->paged && piece->bytes == NULL) {
-        piece->bytes = sc_arena_take_page(store->arena);
+        piece->bytes = sc_pool_take_page(store->pool);
         g_array_append_val(store->used, number);
     }
     return piece;
@@ -137,7 +137,7 @@ static uint8_t *open_row(const ScRegion *region, int core, uint64_t number, uint
     ScStore *store = &region->stores[core];
     uint8_t *row = sc_rows_find(&store->rows, number);
     if (row == NULL) {
-        row = sc_rows_add(&store->rows, store->arena, number, shape->record_bytes);
+        row = sc_rows_add(&store->rows, store->pool, number, shape->record_bytes);
         if (to - from < shape->record_bytes)
             shape->fill(shape->fill_data, core, number, row);
     }

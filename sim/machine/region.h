@@ -1,7 +1,7 @@
 /* A region's insides: where it lies in HBM, and how the host stores its contents.
  *
  * A table, which has a fill, keeps its written rows in a hash table. Any other region is cut into
- * pieces. On a small machine those are whole pages of the arena. A large one has too many short
+ * pieces. On a small machine those are whole pages of the pool. A large one has too many short
  * lists for that, one for each pair of cores, so a piece is a record, and grows as it is written.
  */
 #pragma once
@@ -30,7 +30,7 @@ typedef struct {
     uint64_t piece_count;
     GArray *used; /* the numbers of the pages that have been taken */
     ScRows rows;
-    ScArena *arena;
+    ScPool *pool;
     GMutex lock;
 } ScStore;
 
@@ -50,8 +50,8 @@ struct ScRegion {
     ScRegion *names; /* of the rows that it relays, which stand in for its contents; or NULL */
 };
 
-/* There is one arena for each chip. */
-ScRegion *sc_region_new(const ScRegionShape *shape, int cores, ScArena *arenas, int cores_per_chip,
+/* There is one pool for each chip. */
+ScRegion *sc_region_new(const ScRegionShape *shape, int cores, ScPool *pools, int cores_per_chip,
                         bool timing_only);
 void sc_region_free(ScRegion *region);
 

@@ -19,13 +19,13 @@ static void grow(ScRows *rows)
     g_aligned_free(old);
 }
 
-uint8_t *sc_rows_add(ScRows *rows, ScArena *arena, uint64_t number, uint64_t row_bytes)
+uint8_t *sc_rows_add(ScRows *rows, ScPool *pool, uint64_t number, uint64_t row_bytes)
 {
     if (2 * rows->count >= rows->capacity && rows->capacity != rows->possible)
         grow(rows);
     if (rows->spare_rows == 0) {
         rows->spare_rows = MAX(MIN(rows->count / 2 + 4, MAX_SPARE_BYTES / row_bytes), 1);
-        rows->spare = sc_arena_take(arena, rows->spare_rows * row_bytes);
+        rows->spare = sc_pool_take(pool, rows->spare_rows * row_bytes);
     }
     uint8_t *bytes = rows->spare;
     rows->spare += row_bytes;

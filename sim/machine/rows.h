@@ -2,7 +2,7 @@
  * so that a gather can prefetch its probes. An empty set has only `possible` set. */
 #pragma once
 
-#include "sim/machine/arena.h"
+#include "sim/machine/pool.h"
 
 typedef struct {
     uint64_t number;
@@ -41,6 +41,6 @@ static inline uint8_t *sc_rows_find(const ScRows *rows, uint64_t number)
 }
 
 /* Room for a row that is not yet in the set. It never moves. */
-uint8_t *sc_rows_add(ScRows *rows, ScArena *arena, uint64_t number, uint64_t row_bytes);
+uint8_t *sc_rows_add(ScRows *rows, ScPool *pool, uint64_t number, uint64_t row_bytes);
 
 void sc_rows_clear(ScRows *rows);

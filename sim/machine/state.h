@@ -114,7 +114,7 @@ struct ScMachine {
 
     GPtrArray *regions;
     GPtrArray *stacks[SC_STACK_KINDS]; /* regions for buffers without one */
-    ScArena *arenas;                   /* one per chip */
+    ScPool *pools;                     /* one per chip */
     uint64_t allocated_bytes;
 
     const ScLaunch *launch;
@@ -148,6 +148,17 @@ static inline ScCore *sc_core_at(const ScMachine *machine, int core)
     return &machine->chips[core / machine->cores_per_chip].cores[core % machine->cores_per_chip];
 }
 
+/* The range of cores that this process simulates. */
+static inline int sc_first_core(const ScMachine *machine)
+{
+    return machine->first_chip * machine->cores_per_chip;
+}
+
+static inline int sc_end_core(const ScMachine *machine)
+{
+    return machine->end_chip * machine->cores_per_chip;
+}
+
 /* The address in its chip's HBM of a byte of a region on a core. */
 static inline uint64_t sc_hbm_address(const ScCore *core, const ScRegion *region, uint64_t offset)
 {
@@ -158,6 +169,12 @@ static inline uint64_t sc_hbm_address(const ScCore *core, const ScRegion *region
 static inline bool sc_machine_runs_ahead(const ScMachine *machine)
 {
     return machine->launch->race_free && machine->options.observer == NULL;
+}
+
+/* The core whose HBM a stream writes to. */
+static inline int sc_stream_to_core(const ScUnit *unit, const ScStream *stream)
+{
+    return stream->transfer.sends ? stream->view.target : unit->core->number;
 }
 
 /* Whether a stream is bound for a core that another process simulates. */

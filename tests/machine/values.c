@@ -52,10 +52,10 @@ START_TEST(a_region_behaves_as_a_plain_array)
 {
     bool filled = _i == 1;
     int cores = _i == 2 ? 1000 : 1;
-    ScArena arena = {0};
+    ScPool pool = {0};
     ScRegion *region = sc_region_new(
         &(ScRegionShape){REGION_BYTES, RECORD_BYTES, .fill = filled ? fill_with_number : NULL},
-        cores, &arena, cores, false);
+        cores, &pool, cores, false);
     uint8_t plain[REGION_BYTES];
     for (int i = 0; i < REGION_BYTES; i++)
         plain[i] = filled ? (uint8_t)(i / RECORD_BYTES + 1) : 0;
@@ -84,7 +84,7 @@ START_TEST(a_region_behaves_as_a_plain_array)
     sc_region_read(region, 0, 0, whole, sizeof whole);
     ck_assert_mem_eq(whole, plain, sizeof whole);
     sc_region_free(region);
-    sc_arena_clear(&arena);
+    sc_pool_clear(&pool);
 }
 END_TEST
 

@@ -149,10 +149,10 @@ void sc_ici_receive(ScChip *chip, ScPicos now, ScPacket *packet)
         stored = sc_hbm_write(chip->hbm, now, sc_hbm_address(core, region, packet->offset),
                               packet->bytes);
     chip->progress.last_landing = MAX(chip->progress.last_landing, stored);
-    if (packet->last)
-        sc_ici_landed(core, stored, packet->semaphore, SC_CAUSE_ICI);
     if (packet->data_bytes > 0)
         sc_region_write(region, packet->core, packet->data_offset, packet->data,
                         packet->data_bytes);
+    if (packet->last)
+        sc_ici_landed(core, stored, packet->semaphore, SC_CAUSE_ICI);
     g_free(packet);
 }

@@ -43,7 +43,7 @@ static void guess_next_write(ScUnit *unit, const ScStream *stream)
         stream->transfer.indirect || sc_stream_leaves_process(unit->core->machine, stream))
         return;
     arrivals->next_write.region = stream->to;
-    arrivals->next_write.core = stream->transfer.sends ? view->target : unit->core->number;
+    arrivals->next_write.core = sc_stream_to_core(unit, stream);
     arrivals->next_write.offset = view->to.address + view->row_bytes;
     arrivals->next_write.bytes = view->row_bytes;
 }

@@ -26,9 +26,7 @@ bool sc_masked_arithmetic(ScUnit *tile, const ScOp *op)
 {
     ScVector result;
     sc_run_loop(tile, op, &result);
-    ScMask mask = sc_enabled(tile, op);
-    SC_FOR_ENABLED (i, mask)
-        sc_vector_operand(tile, op, 0)->u[i] = result.u[i];
+    sc_copy_masked(tile, op, sc_vector_operand(tile, op, 0)->u, result.u);
     return true;
 }
 

@@ -49,9 +49,10 @@ static bool divide(ScUnit *unit, const ScOp *op)
 static inline bool hand_over(ScUnit *unit, const ScOp *op)
 {
     if (unit->runs_ahead) {
-        if (!sc_agenda_takes(unit, op) && !sc_agenda_close(unit))
+        bool taken = sc_agenda_takes(unit, op);
+        if (!taken && !sc_agenda_close(unit))
             return false;
-        if (sc_agenda_takes(unit, op))
+        if (taken || sc_agenda_takes(unit, op))
             return sc_agenda_add(unit, op);
     }
     if (op->is_stream)

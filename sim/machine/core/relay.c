@@ -34,8 +34,7 @@ static void gather(ScUnit *unit, const ScStream *stream)
     g_assert(view->row_bytes == machine->relayed->shape.record_bytes && view->from.address == 0);
     for (uint64_t first = 0; first < view->rows; first += SC_BATCH_ROWS) {
         ScRowName names[SC_BATCH_ROWS];
-        const ScIndexedRows rows = {0, (const int32_t *)(unit->memory + view->indices) + first,
-                                    MIN(view->rows - first, SC_BATCH_ROWS), view->row_bytes};
+        const ScIndexedRows rows = sc_batch_of_rows(sc_stream_rows(unit, stream), first);
         uint8_t *to = unit->memory + view->to.address + first * view->row_bytes;
         if (stream->from == machine->relayed) {
             sc_region_name_rows(stream->from, unit->core->number, &rows, names);
@@ -115,8 +114,7 @@ static void pass_on(ScUnit *unit, const ScStream *stream)
         ScRowName names[SC_BATCH_ROWS];
         uint64_t part = MIN(count - first, SC_BATCH_ROWS);
         read_names(unit, stream, first, part, names);
-        sc_region_write(stream->to->names,
-                        stream->transfer.sends ? view->target : unit->core->number,
+        sc_region_write(stream->to->names, sc_stream_to_core(unit, stream),
                         names_offset(machine, view->to.address) + first * sizeof *names, names,
                         part * sizeof *names);
     }

@@ -131,7 +131,7 @@ static void copy_within_hbm(const ScUnit *unit, const ScStream *stream, int to_c
 static void move_direct(ScUnit *unit, const ScStream *stream)
 {
     const ScStreamView *view = &stream->view;
-    int to_core = view->opcode == SC_OP_SEND ? view->target : unit->core->number;
+    int to_core = sc_stream_to_core(unit, stream);
     if (stream->transfer.path == SC_PATH_SHARED) {
         uint8_t *other = unit->core->tiles[view->target].memory;
         bool puts = view->opcode == SC_OP_PUT;

@@ -9,27 +9,6 @@
 #include <immintrin.h>
 #endif
 
-/* Where a result goes first: a masked one takes a detour through `spare`. */
-static inline ScVector *begin(const ScUnit *tile, const ScOp *op, ScVector *spare)
-{
-    return op->mask == SC_NO_MASK ? sc_vector_operand(tile, op, 0) : spare;
-}
-
-G_NO_INLINE static void copy_masked(const ScUnit *tile, const ScOp *op, uint32_t *to,
-                                    const uint32_t *from)
-{
-    ScMask mask = sc_enabled(tile, op);
-    SC_FOR_ENABLED (n, mask)
-        to[n] = from[n];
-}
-
-static inline bool commit(const ScUnit *tile, const ScOp *op, const ScVector *result)
-{
-    if (op->mask != SC_NO_MASK)
-        copy_masked(tile, op, sc_vector_operand(tile, op, 0)->u, result->u);
-    return true;
-}
-
 /* NOLINTBEGIN(bugprone-macro-parentheses): `in` and `out` name members. */
 
 #define COMPARE(name, in, expression)                                                              \
@@ -103,15 +82,24 @@ LOAD(vld_i8, int8_t, (float))
 STORE(vst_bf16, sc_f32_to_bf16)
 STORE(vst_f16, sc_f32_to_f16)
 
-static bool vmov(ScUnit *tile, const ScOp *op)
+static inline void copy_enabled(const ScUnit *tile, const ScOp *op, uint32_t *to,
+                                const uint32_t *from)
 /* clang-format on */
 {
+    size_t length = tile->vl;
+    if (op->mask == SC_NO_MASK) {
+        FOR_EACH(to[n] = from[n])
+    } else {
+        sc_copy_masked(tile, op, to, from);
+    }
+}
+
+static bool vmov(ScUnit *tile, const ScOp *op)
+{
     ScVector spare;
-    ScVector *result = begin(tile, op, &spare);
-    const ScVector *source = sc_vector_source(tile, op, 1, result);
-    size_t length = source != result ? tile->vl : 0;
-    FOR_EACH(result->u[n] = source->u[n])
-    return commit(tile, op, result);
+    copy_enabled(tile, op, sc_vector_operand(tile, op, 0)->u,
+                 sc_vector_source(tile, op, 1, &spare)->u);
+    return true;
 }
 
 static bool viota(ScUnit *tile, const ScOp *op)
@@ -130,17 +118,6 @@ static inline uint32_t *words_at(ScUnit *tile, const ScOp *op, int operand)
     while (op->mask != SC_NO_MASK && length > 0 && !sc_mask_has(tile->m[op->mask], length - 1))
         length--;
     return (uint32_t *)sc_unit_bytes(tile, op, operand, 4 * length, 4);
-}
-
-static inline void copy_enabled(const ScUnit *tile, const ScOp *op, uint32_t *to,
-                                const uint32_t *from)
-{
-    size_t length = tile->vl;
-    if (op->mask == SC_NO_MASK) {
-        FOR_EACH(to[n] = from[n])
-    } else {
-        copy_masked(tile, op, to, from);
-    }
 }
 
 static bool vld(ScUnit *tile, const ScOp *op)
@@ -166,14 +143,9 @@ static bool vst_fadd(ScUnit *tile, const ScOp *op)
     if (sums == NULL)
         return false;
     const ScVector *terms = sc_vector_operand(tile, op, 1);
-    size_t length = tile->vl;
-    if (op->mask == SC_NO_MASK) {
-        FOR_EACH(sums[n] += terms->f[n])
-    } else {
-        ScMask mask = sc_enabled(tile, op);
-        SC_FOR_ENABLED (n, mask)
-            sums[n] += terms->f[n];
-    }
+    ScMask mask = sc_enabled(tile, op);
+    SC_FOR_ENABLED (n, mask)
+        sums[n] += terms->f[n];
     return true;
 }
 

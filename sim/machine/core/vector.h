@@ -110,3 +110,11 @@ static inline uint32_t sc_mask_count(ScMask mask)
         for (uint64_t bits = (mask).words[word];                                                   \
              bits != 0 && ((element) = 64 * word + (size_t)__builtin_ctzll(bits), true);           \
              bits &= bits - 1)
+
+static inline void sc_copy_masked(const ScUnit *tile, const ScOp *op, uint32_t *to,
+                                  const uint32_t *from)
+{
+    ScMask mask = sc_enabled(tile, op);
+    SC_FOR_ENABLED (n, mask)
+        to[n] = from[n];
+}

@@ -1,6 +1,6 @@
 /* The host's memory for the contents of one chip's HBM. Rows are touched at random and mostly for
  * the first time, so on small pages faults and TLB misses would rule; this asks for huge ones. Any
- * thread may call it. All zeros is an empty arena. */
+ * thread may call it. All zeros is an empty pool. */
 #pragma once
 
 #include <glib.h>
@@ -15,16 +15,16 @@ typedef struct {
     uint8_t *spare;
     uint64_t spare_bytes, total_bytes;
     void *free_pages; /* a list, through their first words */
-} ScArena;
+} ScPool;
 
-/* The bytes start a cache line, hold anything, and last as long as the arena. */
-uint8_t *sc_arena_take(ScArena *arena, uint64_t bytes);
+/* The bytes start a cache line, hold anything, and last as long as the pool. */
+uint8_t *sc_pool_take(ScPool *pool, uint64_t bytes);
 
 /* The page that was returned last is taken first, as it may still be in the host's cache. */
-uint8_t *sc_arena_take_page(ScArena *arena);
-void sc_arena_return_page(ScArena *arena, uint8_t *page);
+uint8_t *sc_pool_take_page(ScPool *pool);
+void sc_pool_return_page(ScPool *pool, uint8_t *page);
 
-void sc_arena_clear(ScArena *arena);
+void sc_pool_clear(ScPool *pool);
 
 /* Like g_malloc, on huge pages if it is large. Free it with g_aligned_free. */
 void *sc_allocate_large(uint64_t bytes);
