@@ -11,13 +11,13 @@ root = include_directories('.')
 library_sources = []
 library_parts = []
 library_deps = [dependency('gio-2.0'), dependency('libcjson'), dependency('yaml-0.1'),
-  dependency('threads'), cc.find_library('m')]
+  dependency('openmp'), cc.find_library('m')]
 cli_sources = []
 cli_deps = []
 
+subdir('sim/base')
 subdir('isa')
 subdir('config')
-subdir('workloads')
 subdir('sim')
 
 core = static_library('scsim-core', library_sources, include_directories: root,
@@ -26,6 +26,7 @@ core = static_library('scsim-core', library_sources, include_directories: root,
 core_dep = declare_dependency(link_whole: core, include_directories: root,
   dependencies: library_deps)
 
+subdir('sim/api')
 subdir('tools')
 subdir('tools/benchmark')
 # Declared here, so that it is build/scsim.

@@ -1,7 +1,7 @@
 /* `machine:`. Every default is the preset's. */
 #include "config/preset.h"
-#include "config/text.h"
 #include "config/values.h"
+#include "sim/base/text.h"
 
 enum { MAX_CHIPS = 16384, MAX_CYCLES = 1000000 };
 
@@ -160,7 +160,7 @@ bool sc_workload_read_machine(void *workload, const ScNode *node, ScLoader *load
     const ScNode *map = sc_section_as_map(&sc_machine_section, node, loader->arena);
     const ScNode *name = sc_node_get(map, "preset");
     g_autoptr(GError) cause = NULL;
-    const ScPreset *preset = sc_document_preset(
+    const ScPreset *preset = sc_workload_file_preset(
         loader->document, name != NULL && name->text != NULL ? name->text : SC_DEFAULT_PRESET,
         &cause);
     if (preset == NULL)

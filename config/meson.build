@@ -1,7 +1,7 @@
-library_sources += files('arena.c', 'google_names.c', 'node.c', 'node_parse.c', 'node_write.c', 'preset.c',
-  'schema.c', 'settings.c', 'status.c', 'text.c', 'unknown_key.c', 'values.c', 'workload.c',
+library_sources += files('google_names.c', 'node.c', 'node_parse.c', 'node_write.c', 'preset.c',
+  'schema.c', 'settings.c', 'unknown_key.c', 'values.c', 'workload.c',
   'workload_check.c')
-library_sources += files('crew.c', 'dense_layers.c')
+library_sources += files('dense_layers.c')
 
 library_sources += files('data_keys.c', 'dense_keys.c', 'hbm_keys.c', 'machine_keys.c',
   'own_program_keys.c', 'table_keys.c', 'tensorcore_keys.c', 'workload_keys.c')

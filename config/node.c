@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "config/status.h"
+#include "sim/base/status.h"
 
 enum { LONGEST_NUMBER = 400 };
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "config/arena.h"
+#include "sim/base/arena.h"
 
 enum {
     SC_YAML_MAX_BYTES = 8 << 20,

@@ -6,8 +6,8 @@
 #include <yaml.h>
 
 #include "config/node.h"
-#include "config/status.h"
-#include "config/text.h"
+#include "sim/base/status.h"
+#include "sim/base/text.h"
 
 typedef struct {
     const ScNode *node;

@@ -3,8 +3,8 @@
 #include <gio/gio.h>
 #include <string.h>
 
-#include "config/text.h"
 #include "config/values.h"
+#include "sim/base/text.h"
 
 #define FOLDER "/scsim/presets/"
 

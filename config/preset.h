@@ -5,8 +5,8 @@
  * after it. A later figure replaces an earlier one. */
 #pragma once
 
-#include "config/arena.h"
 #include "config/machine.h"
+#include "sim/base/arena.h"
 
 #define SC_DEFAULT_PRESET "v5p"
 

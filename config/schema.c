@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "config/text.h"
 #include "config/values.h"
+#include "sim/base/text.h"
 
 /* The keys that lead to what is being read, innermost first. It lives on the stack. */
 typedef struct ScTrail {

@@ -82,7 +82,7 @@ struct ScSection {
 struct ScLoader {
     ScArena *arena;       /* lives as long as the result, as do the nodes and their text */
     ScWorkload *workload; /* filled so far, in the order of the keys */
-    const ScDocument *document;
+    const ScWorkloadFile *document;
     const char *folder;
     GHashTable *paths; /* if not NULL, receives each path's node and where it leads */
     const struct ScTrail *trail;

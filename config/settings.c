@@ -2,8 +2,8 @@
  * the way are copied, so the document's own tree stays as it is. */
 #include <string.h>
 
-#include "config/text.h"
 #include "config/values.h"
+#include "sim/base/text.h"
 
 typedef struct {
     ScArena *arena;

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "config/google_names.h"
-#include "config/text.h"
 #include "config/values.h"
+#include "sim/base/text.h"
 
 /* Adds the dotted path of each key called `name`. */
 static void find_homes(const ScSection *section, const char *prefix, const char *name,

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "config/text.h"
+#include "sim/base/text.h"
 
 static ScText bound_text(double bound)
 {

@@ -23,9 +23,10 @@ const ScNode *sc_setting_apply(const ScNode *root, const char *text, ScArena *ar
                                GError **error);
 
 /* Reads a preset or a YAML file once for each document, on any thread. */
-const struct ScPreset *sc_document_preset(const ScDocument *document, const char *name,
-                                          GError **error);
-const ScNode *sc_document_file(const ScDocument *document, const char *path, GError **error);
+const struct ScPreset *sc_workload_file_preset(const ScWorkloadFile *document, const char *name,
+                                               GError **error);
+const ScNode *sc_workload_file_file(const ScWorkloadFile *document, const char *path,
+                                    GError **error);
 
 /* Resolves the names of tables, and checks the workload across its sections. */
 bool sc_workload_finish(void *workload, const ScNode *map, ScLoader *loader, GError **error);

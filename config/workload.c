@@ -7,7 +7,7 @@
 #include "config/preset.h"
 #include "config/values.h"
 
-struct ScDocument {
+struct ScWorkloadFile {
     ScArena *arena;
     char *path, *folder;
     const ScNode *root;
@@ -19,13 +19,13 @@ struct ScDocument {
 typedef struct {
     ScWorkload workload; /* first, so that one is the other */
     ScArena *arena;
-    ScDocument *document;
+    ScWorkloadFile *document;
     const ScNode *root; /* with the settings applied */
 } Loaded;
 
-static ScDocument *document_new(const char *path)
+static ScWorkloadFile *document_new(const char *path)
 {
-    ScDocument *document = g_atomic_rc_box_new0(ScDocument);
+    ScWorkloadFile *document = g_atomic_rc_box_new0(ScWorkloadFile);
     document->arena = sc_arena_new();
     document->path = sc_arena_adopt(document->arena, g_strdup(path));
     /* A workload from a pipe, such as /dev/stdin, has no folder of its own. */
@@ -40,20 +40,20 @@ static ScDocument *document_new(const char *path)
 
 static void document_clear(gpointer memory)
 {
-    ScDocument *document = memory;
+    ScWorkloadFile *document = memory;
     g_hash_table_unref(document->presets);
     g_hash_table_unref(document->files);
     g_mutex_clear(&document->lock);
     sc_arena_free(document->arena);
 }
 
-void sc_document_free(ScDocument *document)
+void sc_workload_file_free(ScWorkloadFile *document)
 {
     if (document != NULL)
         g_atomic_rc_box_release_full(document, document_clear);
 }
 
-static ScDocument *with_root(ScDocument *document, const ScNode *root, GError **error)
+static ScWorkloadFile *with_root(ScWorkloadFile *document, const ScNode *root, GError **error)
 {
     document->root = root;
     if (root != NULL && root->kind == SC_NODE_MAP)
@@ -65,25 +65,27 @@ static ScDocument *with_root(ScDocument *document, const ScNode *root, GError **
                      root->kind == SC_NODE_NULL   ? "empty"
                      : root->kind == SC_NODE_LIST ? "a list"
                                                   : "plain text");
-    sc_document_free(document);
+    sc_workload_file_free(document);
     return NULL;
 }
 
-ScDocument *sc_document_load(const char *path, GError **error)
+ScWorkloadFile *sc_workload_file_load(const char *path, GError **error)
 {
-    ScDocument *document = document_new(path);
+    ScWorkloadFile *document = document_new(path);
     return with_root(document, sc_node_load(document->arena, path, error), error);
 }
 
-ScDocument *sc_document_parse(const char *text, gssize length, const char *path, GError **error)
+ScWorkloadFile *sc_workload_file_parse(const char *text, gssize length, const char *path,
+                                       GError **error)
 {
-    ScDocument *document = document_new(path);
+    ScWorkloadFile *document = document_new(path);
     size_t bytes = length < 0 ? strlen(text) : (size_t)length;
     return with_root(
         document, sc_node_parse(document->arena, text, bytes, document->path, false, error), error);
 }
 
-const ScPreset *sc_document_preset(const ScDocument *document, const char *name, GError **error)
+const ScPreset *sc_workload_file_preset(const ScWorkloadFile *document, const char *name,
+                                        GError **error)
 {
     g_mutex_lock((GMutex *)&document->lock);
     ScPreset *preset = g_hash_table_lookup(document->presets, name);
@@ -93,7 +95,8 @@ const ScPreset *sc_document_preset(const ScDocument *document, const char *name,
     return preset;
 }
 
-const ScNode *sc_document_file(const ScDocument *document, const char *path, GError **error)
+const ScNode *sc_workload_file_file(const ScWorkloadFile *document, const char *path,
+                                    GError **error)
 {
     g_mutex_lock((GMutex *)&document->lock);
     const ScNode *root = g_hash_table_lookup(document->files, path);
@@ -104,13 +107,13 @@ const ScNode *sc_document_file(const ScDocument *document, const char *path, GEr
 }
 
 /* An empty workload, and a loader for it, with the settings applied to its tree. */
-static ScWorkload *start_loading(const ScDocument *document, const char *const *settings,
+static ScWorkload *start_loading(const ScWorkloadFile *document, const char *const *settings,
                                  ScLoader *loader, GError **error)
 {
     Loaded *loaded = g_new0(Loaded, 1);
     g_autoptr(ScWorkload) workload = &loaded->workload;
     loaded->arena = sc_arena_new();
-    loaded->document = g_atomic_rc_box_acquire((ScDocument *)document);
+    loaded->document = g_atomic_rc_box_acquire((ScWorkloadFile *)document);
     loaded->root = document->root;
     workload->path = document->path;
     workload->warnings = g_ptr_array_new_with_free_func(g_free);
@@ -128,8 +131,8 @@ static ScWorkload *start_loading(const ScDocument *document, const char *const *
     return g_steal_pointer(&workload);
 }
 
-static ScWorkload *load(const ScDocument *document, const char *const *settings, GHashTable *paths,
-                        GError **error)
+static ScWorkload *load(const ScWorkloadFile *document, const char *const *settings,
+                        GHashTable *paths, GError **error)
 {
     ScLoader loader = {.paths = paths};
     g_autoptr(ScWorkload) workload = start_loading(document, settings, &loader, error);
@@ -139,14 +142,15 @@ static ScWorkload *load(const ScDocument *document, const char *const *settings,
     return g_steal_pointer(&workload);
 }
 
-ScWorkload *sc_workload_new(const ScDocument *document, const char *const *settings, GError **error)
+ScWorkload *sc_workload_new(const ScWorkloadFile *document, const char *const *settings,
+                            GError **error)
 {
     return load(document, settings, NULL, error);
 }
 
 ScWorkload *sc_workload_load(const char *path, const char *const *settings, GError **error)
 {
-    g_autoptr(ScDocument) document = sc_document_load(path, error);
+    g_autoptr(ScWorkloadFile) document = sc_workload_file_load(path, error);
     return document != NULL ? sc_workload_new(document, settings, error) : NULL;
 }
 
@@ -168,8 +172,8 @@ ScWorkload *sc_workload_of_machine(const char *preset, const char *const *settin
 {
     static const ScKey machine_only[] = {
         {SC_FIELD(ScWorkload, machine, SC_KEY_CUSTOM), .read = sc_workload_read_machine}, {0}};
-    g_autoptr(ScDocument) document = sc_document_parse("{}", -1, "", error);
-    if (sc_document_preset(document, preset, error) == NULL)
+    g_autoptr(ScWorkloadFile) document = sc_workload_file_parse("{}", -1, "", error);
+    if (sc_workload_file_preset(document, preset, error) == NULL)
         return NULL;
     g_auto(GStrv) all = machine_settings(preset, settings);
     ScLoader loader = {0};
@@ -189,7 +193,7 @@ void sc_workload_free(ScWorkload *workload)
     g_ptr_array_unref(workload->warnings);
     g_ptr_array_unref(workload->inputs);
     sc_arena_free(loaded->arena);
-    sc_document_free(loaded->document);
+    sc_workload_file_free(loaded->document);
     g_free(loaded);
 }
 
@@ -221,8 +225,8 @@ static char *path_from(const char *folder, const char *path)
     return g_string_free(g_string_append(relative, name), false);
 }
 
-char *sc_document_write(const ScDocument *document, const char *const *settings, const char *folder,
-                        GError **error)
+char *sc_workload_file_write(const ScWorkloadFile *document, const char *const *settings,
+                             const char *folder, GError **error)
 {
     g_autoptr(GHashTable) paths = g_hash_table_new(NULL, NULL);
     g_autoptr(ScWorkload) workload = load(document, settings, paths, error);

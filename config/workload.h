@@ -8,6 +8,7 @@
 #include "config/data.h"
 #include "config/dense.h"
 #include "config/machine.h"
+#include "config/optimizer.h"
 #include "config/own_program.h"
 
 enum { SC_UNSET = -1, SC_AUTO = -2 };
@@ -32,27 +33,6 @@ typedef enum { SC_STACKING_AUTO, SC_STACKING_OFF, SC_STACKING_MANUAL } ScStackin
 typedef enum { SC_MINIBATCHING_OFF, SC_MINIBATCHING_VOCAB, SC_MINIBATCHING_SAMPLE } ScMinibatching;
 typedef enum { SC_OPERAND_SPMEM, SC_OPERAND_HBM } ScGatherOperand;
 typedef enum { SC_BOUNDS_OFF, SC_BOUNDS_SEPARATE, SC_BOUNDS_FUSED } ScBoundsCheck;
-
-typedef enum {
-    SC_OPTIMIZER_SGD,
-    SC_OPTIMIZER_ADAGRAD,
-    SC_OPTIMIZER_ADAM,
-    SC_OPTIMIZER_ADAGRAD_MOMENTUM,
-    SC_OPTIMIZER_FTRL,
-    SC_OPTIMIZER_LAPROP,
-    SC_OPTIMIZER_F2A,
-    SC_OPTIMIZER_ROWWISE_ADAGRAD,
-} ScOptimizerName;
-
-/* Each field holds the named optimizer's default unless set, and 0 if it has no use for it. */
-typedef struct {
-    ScOptimizerName name;
-    char *program; /* a user's routine, in place of the named one, whose slots it gets */
-    double learning_rate, beta1, beta2, epsilon, initial_accumulator_value, momentum, exponent;
-    double learning_rate_power, l1, l2, beta, rho, max_lr_multiplier;
-    bool use_nesterov, multiply_linear_by_learning_rate;
-    double min_value, max_value; /* infinite unless set */
-} ScOptimizer;
 
 typedef struct {
     int64_t num_buckets; /* 0: none */
@@ -155,16 +135,17 @@ typedef struct {
 } ScWorkload;
 
 /* A parsed workload file, from which many variants can be made, on any threads. */
-typedef struct ScDocument ScDocument;
+typedef struct ScWorkloadFile ScWorkloadFile;
 
-ScDocument *sc_document_load(const char *path, GError **error);
+ScWorkloadFile *sc_workload_file_load(const char *path, GError **error);
 /* `path` names the text in messages, and its folder anchors relative paths. */
-ScDocument *sc_document_parse(const char *text, gssize length, const char *path, GError **error);
-void sc_document_free(ScDocument *document);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScDocument, sc_document_free)
+ScWorkloadFile *sc_workload_file_parse(const char *text, gssize length, const char *path,
+                                       GError **error);
+void sc_workload_file_free(ScWorkloadFile *document);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScWorkloadFile, sc_workload_file_free)
 
 /* `settings` is NULL or a NULL-terminated list of KEY=VALUE, as for --set. */
-ScWorkload *sc_workload_new(const ScDocument *document, const char *const *settings,
+ScWorkload *sc_workload_new(const ScWorkloadFile *document, const char *const *settings,
                             GError **error);
 ScWorkload *sc_workload_load(const char *path, const char *const *settings, GError **error);
 /* Only `machine`, and the defaults of the rest. Keys may leave off their `machine.`. */
@@ -173,8 +154,8 @@ void sc_workload_free(ScWorkload *workload);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScWorkload, sc_workload_free)
 
 /* The document with the settings applied, as YAML that runs as it is from `folder`. */
-char *sc_document_write(const ScDocument *document, const char *const *settings, const char *folder,
-                        GError **error);
+char *sc_workload_file_write(const ScWorkloadFile *document, const char *const *settings,
+                             const char *folder, GError **error);
 
 /* Whether the file or a setting gives the key, such as "machine.tile.vector_slots". */
 bool sc_workload_sets(const ScWorkload *workload, const char *key);

@@ -1,8 +1,8 @@
 /* Resolves the names of tables, reads the limits file, and refuses keys that contradict. */
 #include <string.h>
 
-#include "config/text.h"
 #include "config/values.h"
+#include "sim/base/text.h"
 
 enum { LIMITS_FORMAT = 1, MAX_NAME_BYTES = 200 };
 
@@ -186,7 +186,7 @@ static bool read_limits_file(ScWorkload *workload, const ScNode *map, Index *tab
     if (workload->limits_file == NULL || names_statistics(workload->limits_file))
         return true;
     g_autoptr(GError) cause = NULL;
-    const ScNode *root = sc_document_file(loader->document, workload->limits_file, &cause);
+    const ScNode *root = sc_workload_file_file(loader->document, workload->limits_file, &cause);
     if (root == NULL)
         return sc_node_fail(sc_node_get(map, "limits_file"), error,
                             "limits_file: %s\n  `--set limits_file=null` runs without it",

@@ -2,7 +2,7 @@
 suites = {}
 subdir('isa')
 subdir('config')
-subdir('readers')
+subdir('input')
 subdir('fuzz')
 subdir('machine')
 subdir('hbm')
@@ -15,7 +15,7 @@ subdir('cli')
 subdir('project')
 
 test_env = {'SCSIM_SOURCE': meson.project_source_root(), 'SCSIM_BUILD': meson.project_build_root()}
-support = static_library('test-support', 'support/support.c', '../config/status.c',
+support = static_library('test-support', 'support/support.c', '../sim/base/status.c',
   dependencies: [library_deps, check_dep],
   include_directories: root,
   c_args: ['-DSCSIM_HAS_MPI=@0@'.format(mpi_dep.found().to_int()),

@@ -6,16 +6,13 @@ cli_sources += files('cli/asm.c', 'cli/check.c', 'cli/debug.c', 'cli/disasm.c', 
   'cli/probe_gather.c', 'cli/probe_gemm.c', 'cli/probe_hbm.c', 'cli/run.c', 'cli/sweep.c',
   'cli/tune.c')
 cli_sources += files('cli/commands.c', 'cli/invocation.c', 'cli/options.c', 'cli/output.c',
-  'cli/progress.c', 'cli/ranks.c')
+  'cli/dump.c', 'cli/own_program.c', 'cli/progress.c', 'cli/ranks.c')
 cli = static_library('scsim-cli', cli_sources, c_args: cli_args,
   dependencies: [core_dep.partial_dependency(includes: true, compile_args: true), library_deps,
                  cli_deps, mpi_dep])
 
-subdir('library')
 subdir('manual')
 
 install_subdir('../docs', install_dir: get_option('datadir') / 'doc/scsim', strip_directory: true)
 install_subdir('../workloads', install_dir: get_option('datadir') / 'scsim/workloads',
-  strip_directory: true, exclude_directories: 'readers',
-  exclude_files: ['meson.build', 'programs/meson.build', 'programs/programs.c',
-                  'programs/programs.h', 'programs/programs.gresource.xml'])
+  strip_directory: true)

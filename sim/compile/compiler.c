@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 #include "isa/assemble.h"
-#include "workloads/programs/programs.h"
+#include "sim/compile/builtin_programs.h"
 
 enum { MAX_CONSTANTS = 56, MAX_REMEMBERED = 1 << 14 };
 

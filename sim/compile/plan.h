@@ -2,8 +2,8 @@
  * the programs then declare are the plan: nothing is estimated beside them. No data is read. */
 #pragma once
 
-#include "config/status.h"
 #include "isa/program.h"
+#include "sim/base/status.h"
 #include "sim/compile/shape.h"
 
 typedef struct {

@@ -1,5 +1,5 @@
 /* Words a plan that does not fit: each cause, what is to blame for it, and the way out. */
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/compile/compiler.h"
 #include "sim/compile/headroom.h"
 

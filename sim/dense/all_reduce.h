@@ -3,9 +3,9 @@
  * its own axis, so that all links work at once. A chip's neighbours are taken to keep its pace. */
 #pragma once
 
+#include "sim/machine/ici/topology.h"
 #include "sim/machine/machine.h"
 #include "sim/machine/tensorcore/pipeline.h"
-#include "sim/machine/topology.h"
 
 typedef struct {
     double link_bytes[SC_AXES]; /* each way, on every link of the axis */

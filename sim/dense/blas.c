@@ -2,7 +2,7 @@
 
 #include <gmodule.h>
 
-#include "config/status.h"
+#include "sim/base/status.h"
 
 ScSgemm sc_blas_sgemm(GError **error)
 {

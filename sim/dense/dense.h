@@ -6,8 +6,8 @@
 #include <glib.h>
 
 #include "config/workload.h"
+#include "sim/input/source.h"
 #include "sim/machine/machine.h"
-#include "workloads/readers/source.h"
 
 /* False if a step takes no TensorCore time. */
 bool sc_dense_has_work(const ScWorkload *workload);

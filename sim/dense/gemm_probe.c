@@ -1,7 +1,7 @@
 #include "sim/dense/gemm_probe.h"
 
-#include "config/status.h"
-#include "config/text.h"
+#include "sim/base/status.h"
+#include "sim/base/text.h"
 #include "sim/machine/tensorcore/gemm.h"
 
 static bool check_capacity(const ScMachineConfig *machine, const ScGemm *gemm, GError **error)

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "config/status.h"
-#include "config/text.h"
+#include "sim/base/status.h"
+#include "sim/base/text.h"
 #include "sim/dense/network.h"
 #include "sim/dense/scores.h"
 

@@ -5,7 +5,7 @@
 #include <glib.h>
 
 #include "config/workload.h"
-#include "workloads/readers/source.h"
+#include "sim/input/source.h"
 
 typedef struct ScTrainer ScTrainer;
 

@@ -1,2 +1,3 @@
 subdir('limits')
+subdir('probe')
 subdir('search')

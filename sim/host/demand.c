@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "config/status.h"
-#include "config/text.h"
+#include "sim/base/status.h"
+#include "sim/base/text.h"
 
 ScDemand *sc_demand_new(const ScStacks *stacks)
 {

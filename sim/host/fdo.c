@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "workloads/readers/npy.h"
+#include "sim/input/npy.h"
 
 struct ScFdo {
     const ScStacks *stacks;

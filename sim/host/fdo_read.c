@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-#include "config/status.h"
-#include "workloads/readers/npy.h"
-#include "workloads/readers/stream.h"
+#include "sim/base/status.h"
+#include "sim/input/npy.h"
+#include "sim/input/stream.h"
 
 enum { LARGEST_CSV_BYTES = 1 << 30 };
 
@@ -123,27 +123,27 @@ static bool read_line(char *line, GHashTable *recorded, GError **error)
                   error);
 }
 
-static ScStream *load_text(const char *path, GError **error)
+static ScByteStream *load_text(const char *path, GError **error)
 {
-    g_autoptr(ScStream) stream = sc_stream_open(path, error);
+    g_autoptr(ScByteStream) stream = sc_byte_stream_open(path, error);
     if (stream == NULL)
         return NULL;
     while (!stream->ended && stream->size < LARGEST_CSV_BYTES)
-        if (!sc_stream_fill(stream, MIN(2 * stream->size + 1, LARGEST_CSV_BYTES), error))
+        if (!sc_byte_stream_fill(stream, MIN(2 * stream->size + 1, LARGEST_CSV_BYTES), error))
             return NULL;
     if (!stream->ended || strlen(stream->data) != stream->size) {
         g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
                     "%s: FDO statistics in CSV must be UTF-8 text of at most 1 GiB", path);
         return NULL;
     }
-    if (sc_stream_starts_with(stream, "\xef\xbb\xbf"))
-        sc_stream_consume(stream, 3);
+    if (sc_byte_stream_starts_with(stream, "\xef\xbb\xbf"))
+        sc_byte_stream_consume(stream, 3);
     return g_steal_pointer(&stream);
 }
 
 static bool read_csv(const char *path, GHashTable *recorded, GError **error)
 {
-    g_autoptr(ScStream) stream = load_text(path, error);
+    g_autoptr(ScByteStream) stream = load_text(path, error);
     if (stream == NULL)
         return false;
     const char *line_end = strchr(stream->data, '\n') != NULL ? "\n" : "\r";

@@ -2,7 +2,7 @@
  * by step. The order in which they finish changes nothing. */
 #include "sim/host/feed.h"
 
-#include "config/status.h"
+#include "sim/base/status.h"
 
 enum {
     MOST_WORKERS = 16,              /* one reader keeps no more busy, and each holds a batch */
@@ -21,13 +21,13 @@ struct ScFeed {
     GCond changed;
     GThread *workers[MOST_WORKERS];
     int worker_count;
-    ScFed *ring[MOST_WORKERS];
+    ScHostBatch *ring[MOST_WORKERS];
     int64_t read, handed_over;
     bool ended, closing;
     GError *error; /* what ended the source, if not its end */
 };
 
-void sc_fed_free(ScFed *fed)
+void sc_host_batch_free(ScHostBatch *fed)
 {
     if (fed == NULL)
         return;
@@ -36,18 +36,18 @@ void sc_fed_free(ScFed *fed)
     g_free(fed);
 }
 
-static ScFed *read_batch(ScFeed *feed, GError **error)
+static ScHostBatch *read_batch(ScFeed *feed, GError **error)
 {
     ScBatch *batch = sc_source_next(feed->source, error);
     if (batch == NULL)
         return NULL;
-    ScFed *fed = g_new0(ScFed, 1);
+    ScHostBatch *fed = g_new0(ScHostBatch, 1);
     fed->batch = batch;
     fed->progress = sc_source_progress(feed->source);
     return fed;
 }
 
-static void partition(ScFeed *feed, ScFed *fed, int threads)
+static void partition(ScFeed *feed, ScHostBatch *fed, int threads)
 {
     fed->partitioned =
         sc_partition(feed->stacks, fed->batch, g_atomic_int_get(&feed->want), threads);
@@ -61,13 +61,13 @@ static bool wait_for_room(ScFeed *feed)
     return !feed->closing && !feed->ended;
 }
 
-static ScFed *take_turn(ScFeed *feed, int64_t *number)
+static ScHostBatch *take_turn(ScFeed *feed, int64_t *number)
 {
     g_autoptr(GMutexLocker) turn G_GNUC_UNUSED = g_mutex_locker_new(&feed->reading);
     if (!wait_for_room(feed))
         return NULL;
     GError *error = NULL;
-    ScFed *fed = read_batch(feed, &error);
+    ScHostBatch *fed = read_batch(feed, &error);
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&feed->lock);
     if (fed != NULL) {
         *number = feed->read++;
@@ -83,7 +83,7 @@ static void *work(void *data)
 {
     ScFeed *feed = data;
     int64_t number = 0;
-    for (ScFed *fed = NULL; (fed = take_turn(feed, &number)) != NULL;) {
+    for (ScHostBatch *fed = NULL; (fed = take_turn(feed, &number)) != NULL;) {
         partition(feed, fed, 1);
         g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&feed->lock);
         feed->ring[number % MOST_WORKERS] = fed;
@@ -120,7 +120,7 @@ void sc_feed_free(ScFeed *feed)
     for (int i = 0; i < feed->worker_count; i++)
         g_thread_join(feed->workers[i]);
     for (int i = 0; i < MOST_WORKERS; i++)
-        sc_fed_free(feed->ring[i]);
+        sc_host_batch_free(feed->ring[i]);
     g_clear_error(&feed->error);
     g_cond_clear(&feed->changed);
     g_mutex_clear(&feed->lock);
@@ -130,10 +130,10 @@ void sc_feed_free(ScFeed *feed)
     g_free(feed);
 }
 
-static ScFed *next_from_workers(ScFeed *feed, GError **error)
+static ScHostBatch *next_from_workers(ScFeed *feed, GError **error)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&feed->lock);
-    ScFed **slot = &feed->ring[feed->handed_over % MOST_WORKERS];
+    ScHostBatch **slot = &feed->ring[feed->handed_over % MOST_WORKERS];
     while (*slot == NULL && !(feed->ended && feed->handed_over == feed->read))
         g_cond_wait(&feed->changed, &feed->lock);
     if (*slot == NULL) {
@@ -158,9 +158,9 @@ static void start_workers_if_worthwhile(ScFeed *feed, const ScBatch *batch)
         feed->workers[i] = g_thread_new("scsim-host", work, feed);
 }
 
-static ScFed *next_in_place(ScFeed *feed, GError **error)
+static ScHostBatch *next_in_place(ScFeed *feed, GError **error)
 {
-    ScFed *fed = feed->ended ? NULL : read_batch(feed, error);
+    ScHostBatch *fed = feed->ended ? NULL : read_batch(feed, error);
     feed->ended = fed == NULL;
     if (fed == NULL)
         return NULL;
@@ -170,9 +170,9 @@ static ScFed *next_in_place(ScFeed *feed, GError **error)
     return fed;
 }
 
-ScFed *sc_feed_next(ScFeed *feed, GError **error)
+ScHostBatch *sc_feed_next(ScFeed *feed, GError **error)
 {
-    ScFed *fed =
+    ScHostBatch *fed =
         feed->worker_count > 0 ? next_from_workers(feed, error) : next_in_place(feed, error);
     if (fed != NULL)
         sc_demand_add(feed->demand, fed->partitioned);
@@ -183,8 +183,8 @@ bool sc_feed_drain(ScFeed *feed, GError **error)
 {
     g_atomic_int_and(&feed->want, ~(guint)SC_WANT_BUFFERS);
     GError *failure = NULL;
-    for (ScFed *fed = NULL; (fed = sc_feed_next(feed, &failure)) != NULL;)
-        sc_fed_free(fed);
+    for (ScHostBatch *fed = NULL; (fed = sc_feed_next(feed, &failure)) != NULL;)
+        sc_host_batch_free(fed);
     if (failure == NULL)
         return true;
     g_propagate_error(error, failure);

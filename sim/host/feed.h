@@ -7,10 +7,10 @@ typedef struct {
     ScBatch *batch;
     ScPartitioned *partitioned;
     double progress; /* as sc_source_progress was after this batch */
-} ScFed;
+} ScHostBatch;
 
-void sc_fed_free(ScFed *fed);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScFed, sc_fed_free)
+void sc_host_batch_free(ScHostBatch *fed);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScHostBatch, sc_host_batch_free)
 
 typedef struct ScFeed ScFeed;
 
@@ -21,7 +21,7 @@ void sc_feed_free(ScFeed *feed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScFeed, sc_feed_free)
 
 /* NULL without an error is the end. Refused batches are handed over like any other. */
-ScFed *sc_feed_next(ScFeed *feed, GError **error);
+ScHostBatch *sc_feed_next(ScFeed *feed, GError **error);
 
 /* Counts the remaining batches into the demand, without building their buffers. After a refused
  * batch, this and then sc_demand_check give the error that speaks of the whole data. */

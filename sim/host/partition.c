@@ -3,7 +3,7 @@
  * after the stack's last core with `sample`, and after the last stack with `vocab`. */
 #include "sim/host/partition.h"
 
-#include "config/crew.h"
+#include "sim/base/parallel.h"
 #include "sim/host/checks.h"
 #include "sim/host/csr.h"
 
@@ -24,7 +24,6 @@ typedef struct {
 
 /* The threads that share the cores of a batch, stack after stack. */
 typedef struct {
-    ScCrew *crew;
     int count;
     Share shares[];
 } Team;
@@ -163,7 +162,6 @@ static Team *new_team(const Job *job, const ScBatch *batch, int count)
 {
     const int cores = job->stacks->cores;
     Team *team = g_malloc(sizeof *team + count * sizeof(Share));
-    team->crew = sc_crew_new(count);
     team->count = count;
     for (int i = 0; i < count; i++) {
         team->shares[i] =
@@ -175,7 +173,6 @@ static Team *new_team(const Job *job, const ScBatch *batch, int count)
 
 static void free_team(Team *team)
 {
-    sc_crew_free(team->crew);
     for (int i = 0; i < team->count; i++)
         sc_collector_free(team->shares[i].job.collector);
     g_free(team);
@@ -219,7 +216,7 @@ static void collect_stack(const Job *job, Team *team, ScStackWork *work)
         share->out = *work->out;
         share->work.out = &share->out;
     }
-    sc_crew_run(team->crew, team->count, collect_share, team->shares);
+    sc_parallel_for(team->count, team->count, collect_share, team->shares);
     for (int i = 0; i < team->count; i++)
         add_share(work, &team->shares[i]);
 }

@@ -1,7 +1,7 @@
 #include "sim/host/stack_limits.h"
 
-#include "config/status.h"
-#include "config/text.h"
+#include "sim/base/status.h"
+#include "sim/base/text.h"
 #include "sim/host/demand.h"
 #include "sim/host/fdo.h"
 

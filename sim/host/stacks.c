@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "config/status.h"
-#include "config/text.h"
+#include "sim/base/status.h"
+#include "sim/base/text.h"
 #include "sim/host/entries.h"
 #include "sim/host/stack_limits.h"
 

@@ -56,7 +56,7 @@ static void note_use(ScMachine *machine, uint32_t buffer, guint *taken)
                      is_sent_to(machine->launch->program, buffer);
     region->read_once = use == SC_USE_READ_ONCE && region->paged && !region->locked;
     region->names = NULL;
-    if (use == SC_USE_RELAY && machine->relayed != NULL) {
+    if (use == SC_USE_ROW_REFERENCES && machine->relayed != NULL) {
         region->names = names_for(machine, region, taken);
         region->names->locked = region->locked;
     }
@@ -82,7 +82,7 @@ void sc_machine_bind(ScMachine *machine)
             stack_top = sc_region_place(region, stack_top);
         }
         machine->bound[i] = region;
-        if (use_of(machine, i) == SC_USE_RELAYED_TABLE &&
+        if (use_of(machine, i) == SC_USE_REFERENCED_TABLE &&
             region->shape.record_bytes >= MIN_RELAYED_ROW_BYTES)
             machine->relayed = region;
     }

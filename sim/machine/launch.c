@@ -1,8 +1,8 @@
 /* A launch, from the sequencers' start to the last landing, and the spells between launches. */
 #include <string.h>
 
-#include "config/status.h"
-#include "config/text.h"
+#include "sim/base/status.h"
+#include "sim/base/text.h"
 #include "sim/machine/state.h"
 
 enum { MAX_DEADLOCKED_CORES_SHOWN = 4 };
@@ -142,13 +142,13 @@ static void end_launch(ScMachine *machine, const ScProgress *progress)
                      end);
     }
     machine->now = sc_cycle_time(machine, end);
-    sc_machine_end_spell(machine, machine->now);
+    sc_machine_end_interval(machine, machine->now);
     share_counters(machine);
 }
 
 static bool run_to_end(ScMachine *machine, GError **error)
 {
-    ScProgress progress = sc_machine_meet(machine);
+    ScProgress progress = sc_machine_gather_progress(machine);
     progress.next = machine->now;
     while (progress.next != SC_NEVER) {
         progress = sc_machine_run_window(machine, MIN(progress.next, progress.next_agent));
@@ -170,7 +170,7 @@ bool sc_machine_run(ScMachine *machine, const ScLaunch *launch, GError **error)
     if (!check_fit(machine, launch->program, error))
         return false;
     machine->launch = launch;
-    machine->spell_start = machine->now;
+    machine->interval_start = machine->now;
     machine->deadline = sc_time_cycle(machine, machine->now) + machine->options.cycle_budget;
     g_ptr_array_set_size(machine->named_rows, 0);
     sc_machine_bind(machine);
@@ -214,11 +214,11 @@ void sc_machine_start_agent(ScMachine *machine, int chip, ScPicos start, ScAgent
 
 ScPicos sc_machine_finish_agents(ScMachine *machine)
 {
-    machine->spell_start = machine->now;
-    ScProgress progress = sc_machine_meet(machine);
+    machine->interval_start = machine->now;
+    ScProgress progress = sc_machine_gather_progress(machine);
     while (progress.next_agent != SC_NEVER)
         progress = sc_machine_run_window(machine, progress.next_agent);
-    sc_machine_end_spell(machine, progress.last_agent);
+    sc_machine_end_interval(machine, progress.last_agent);
     share_counters(machine);
     return progress.last_agent;
 }

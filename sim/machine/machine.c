@@ -52,7 +52,6 @@ static void share_out_chips(ScMachine *machine)
             g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)sc_code_free),
         };
     machine->thread_count = threads;
-    machine->crew = sc_crew_new(threads);
 }
 
 static void join_cluster(ScMachine *machine)
@@ -92,7 +91,7 @@ ScMachine *sc_machine_new(const ScMachineConfig *config, const ScMachineOptions 
     for (int kind = 0; kind < SC_STACK_KINDS; kind++)
         machine->stacks[kind] = g_ptr_array_new_with_free_func((GDestroyNotify)sc_region_free);
     machine->pools = g_new0(ScPool, config->chips);
-    machine->agenda_bytes = sc_agenda_bytes(cores * (size_t)config->tiles);
+    machine->agenda_bytes = sc_deferred_bytes(cores * (size_t)config->tiles);
 
     join_cluster(machine);
     machine->chips = g_new(ScChip, config->chips);
@@ -106,7 +105,6 @@ void sc_machine_free(ScMachine *machine)
 {
     if (machine == NULL)
         return;
-    sc_crew_free(machine->crew);
     for (int chip = 0; chip < machine->config.chips; chip++)
         sc_chip_clear(&machine->chips[chip]);
     for (int i = 0; i < machine->group_count; i++)
@@ -158,7 +156,8 @@ static void work_on_core(void *data, int number)
 void sc_machine_for_each_core(ScMachine *machine, void (*work)(void *data, int core), void *data)
 {
     CoreJobs jobs = {sc_first_core(machine), work, data};
-    sc_crew_run(machine->crew, sc_end_core(machine) - jobs.first_core, work_on_core, &jobs);
+    sc_parallel_for(machine->thread_count, sc_end_core(machine) - jobs.first_core, work_on_core,
+                    &jobs);
 }
 
 void sc_machine_read_cores(const ScMachine *machine, const ScRegion *region, int cores, void *to,

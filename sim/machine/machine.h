@@ -8,8 +8,8 @@
 #include "config/machine.h"
 #include "isa/program.h"
 #include "sim/machine/events.h"
-#include "sim/machine/hbm/hbm.h"
 #include "sim/machine/memory.h"
+#include "sim/machine/memory/hbm.h"
 
 typedef struct ScMachine ScMachine;
 typedef struct ScChip ScChip;
@@ -48,9 +48,10 @@ void sc_machine_read_cores(const ScMachine *machine, const ScRegion *region, int
 /* What a race-free program does with an HBM buffer, which lets the host move less. */
 typedef enum {
     SC_USE_ANY,
-    SC_USE_RELAYED_TABLE, /* only gathered from, and those rows only copied on to relays */
-    SC_USE_RELAY,     /* on the stack; holds whole rows of that table, until they are gathered */
-    SC_USE_READ_ONCE, /* on the stack; a byte that was written is copied out at most once */
+    SC_USE_REFERENCED_TABLE, /* only gathered from, and those rows only copied on to relays */
+    SC_USE_ROW_REFERENCES, /* on the stack; holds whole rows of that table, until they are gathered
+                            */
+    SC_USE_READ_ONCE,      /* on the stack; a byte that was written is copied out at most once */
 } ScBufferUse;
 
 typedef struct {

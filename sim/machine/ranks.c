@@ -84,8 +84,8 @@ static void unpack_item(ScMachine *machine, const Item *item)
         event.name = (const char *)contents + sizeof event;
         sc_chip_emit(&machine->chips[item->holder], &event);
     } else if (machine->bound[item->part]->names != NULL) {
-        sc_relay_receive(machine, machine->bound[item->part], item->holder, item->offset, contents,
-                         item->bytes);
+        sc_row_reference_receive(machine, machine->bound[item->part], item->holder, item->offset,
+                                 contents, item->bytes);
     } else {
         sc_region_write(machine->bound[item->part], item->holder, item->offset, contents,
                         item->bytes);

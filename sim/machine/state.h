@@ -1,12 +1,12 @@
 /* The machine's insides, shared by the files of this folder. */
 #pragma once
 
-#include "config/crew.h"
-#include "sim/machine/chip/queue.h"
+#include "sim/base/parallel.h"
 #include "sim/machine/cluster.h"
-#include "sim/machine/core/arrivals.h"
 #include "sim/machine/core/unit.h"
-#include "sim/machine/topology.h"
+#include "sim/machine/event_queue.h"
+#include "sim/machine/ici/topology.h"
+#include "sim/machine/stream/arrivals.h"
 
 /* A part of a stream on its way over ICI. The data rides whole in the stream's last packet, unless
  * its unit runs ahead: then it has gone straight to its place. */
@@ -107,7 +107,6 @@ struct ScMachine {
     int first_chip, end_chip; /* of this process */
     ScChipGroup *groups;
     int group_count;
-    ScCrew *crew;
     GByteArray **outgoing, **incoming; /* per rank */
     GMutex outgoing_lock;
     GPtrArray *named_rows; /* that other processes have sent in this launch */
@@ -122,7 +121,7 @@ struct ScMachine {
     const ScRegion *relayed; /* the table whose rows travel by name, or NULL */
     uint32_t agenda_bytes;   /* how far a unit may run ahead */
     uint64_t deadline;       /* cycle */
-    ScPicos now, window_end, spell_start, last_sample;
+    ScPicos now, window_end, interval_start, last_sample;
     int parity; /* of the window */
 
     /* For all chips, whichever process holds them. */
@@ -212,10 +211,10 @@ void sc_ici_landed(ScCore *core, ScPicos time, int semaphore, ScCause cause);
 /* window.c: runs every chip from `start` for one window, and combines what they have to tell. */
 ScProgress sc_machine_run_window(ScMachine *machine, ScPicos start);
 /* Adds up the chips, of this process and the others, and passes on their events in chip order. */
-ScProgress sc_machine_meet(ScMachine *machine);
+ScProgress sc_machine_gather_progress(ScMachine *machine);
 void sc_progress_add(ScProgress *total, const ScProgress *part);
 /* Closes the bandwidth counters at `time` and passes on all events. */
-void sc_machine_end_spell(ScMachine *machine, ScPicos time);
+void sc_machine_end_interval(ScMachine *machine, ScPicos time);
 
 /* ranks.c. Gives room for data that is bound for a core of another process, and which will be there
  * before the next window. Fill it, and call sc_ranks_post at once. */

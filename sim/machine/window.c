@@ -50,7 +50,7 @@ static void sample_bandwidth(ScMachine *machine, ScPicos time)
     machine->last_sample = time;
 }
 
-ScProgress sc_machine_meet(ScMachine *machine)
+ScProgress sc_machine_gather_progress(ScMachine *machine)
 {
     ScProgress progress = {.next = SC_NEVER, .next_agent = SC_NEVER};
     for (int chip = machine->first_chip; chip < machine->end_chip; chip++)
@@ -78,7 +78,7 @@ static void run_group(void *data, int number)
 
 ScProgress sc_machine_run_window(ScMachine *machine, ScPicos start)
 {
-    ScPicos interval = MAX((start - machine->spell_start) / SAMPLES_PER_SPELL, MIN_SAMPLE_PICOS);
+    ScPicos interval = MAX((start - machine->interval_start) / SAMPLES_PER_SPELL, MIN_SAMPLE_PICOS);
     if (start - machine->window_end >= interval) /* a gap in which nothing has happened */
         sample_bandwidth(machine, machine->window_end);
     if (start - machine->last_sample >= interval)
@@ -86,12 +86,12 @@ ScProgress sc_machine_run_window(ScMachine *machine, ScPicos start)
 
     machine->window_end = start + machine->rates.window;
     machine->parity = !machine->parity;
-    sc_crew_run(machine->crew, machine->group_count, run_group, machine);
-    return sc_machine_meet(machine);
+    sc_parallel_for(machine->thread_count, machine->group_count, run_group, machine);
+    return sc_machine_gather_progress(machine);
 }
 
-void sc_machine_end_spell(ScMachine *machine, ScPicos time)
+void sc_machine_end_interval(ScMachine *machine, ScPicos time)
 {
     sample_bandwidth(machine, time);
-    sc_machine_meet(machine);
+    sc_machine_gather_progress(machine);
 }

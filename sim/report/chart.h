@@ -5,12 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef enum { SC_UNIT_COUNT, SC_UNIT_SECONDS, SC_UNIT_BYTES, SC_UNIT_PERCENT } ScUnit;
+typedef enum { SC_UNIT_COUNT, SC_UNIT_SECONDS, SC_UNIT_BYTES, SC_UNIT_PERCENT } ScAxisUnit;
 
 /* An axis grows to hold what is drawn. Its title gains the unit that suits its length. */
 typedef struct {
     const char *title;
-    ScUnit unit;
+    ScAxisUnit unit;
     double low, high;
 } ScAxis;
 

@@ -1,7 +1,7 @@
 /* What the kinds of chart share: scales, ticks, colours, legends and labels. */
 #pragma once
 
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/report/chart.h"
 #include "sim/report/page.h"
 

@@ -43,10 +43,10 @@ static void append_phases(GArray *findings, const ScResult *result, ScPhase firs
 {
     const char *separator = "";
     for (ScPhase phase = first; phase <= last; phase++) {
-        if (result->phase_seconds[phase] <= 0)
+        if (result->timing.phase_seconds[phase] <= 0)
             continue;
         sc_findings_append(findings, "%s%s %s", separator, sc_phase_title(phase),
-                           sc_seconds_text(result->phase_seconds[phase]).text);
+                           sc_seconds_text(result->timing.phase_seconds[phase]).text);
         separator = ", ";
     }
 }
@@ -74,13 +74,13 @@ static void add_causes(GArray *findings, const ScResult *result)
     double total = 0;
     for (ScCause cause = 0; cause < SC_CAUSE_COUNT; cause++) {
         order[cause] = cause;
-        total += (double)result->cause_cycles[cause];
+        total += (double)result->timing.cause_cycles[cause];
     }
     g_qsort_with_data(order, SC_CAUSE_COUNT, sizeof *order, compare_cycles,
-                      (void *)result->cause_cycles);
+                      (void *)result->timing.cause_cycles);
     sc_findings_add(findings, "Tile cycles", "%s", "");
     for (int i = 0; i < SC_CAUSE_COUNT; i++) {
-        double cycles = (double)result->cause_cycles[order[i]];
+        double cycles = (double)result->timing.cause_cycles[order[i]];
         if (cycles >= least_cause_share * total)
             sc_findings_append(findings, "%s%s %s", i > 0 ? ", " : "", sc_cause_title(order[i]),
                                sc_percent_text(cycles, total).text);
@@ -91,7 +91,7 @@ static void add_bounds(GArray *findings, const ScResult *result)
 {
     sc_findings_add(findings, "Efficiency", "%s", "");
     for (ScPass index = 0; index < SC_PASS_COUNT; index++) {
-        const ScPassResult *pass = &result->passes[index];
+        const ScPassResult *pass = &result->timing.passes[index];
         if (pass->seconds > 0)
             sc_findings_append(findings, "%s%s reaches %s of its %s bound", index > 0 ? "; " : "",
                                result->stacks != NULL ? sc_pass_name(index) : "the program",
@@ -102,40 +102,42 @@ static void add_bounds(GArray *findings, const ScResult *result)
 
 static void add_lookups(GArray *findings, const ScResult *result)
 {
-    double rate = per_step(result, result->counts.lookups) / result->step_seconds;
+    double rate = per_step(result, result->counts.lookups) / result->timing.step_seconds;
     sc_findings_add(findings, "Lookups",
                     "%s in all, at %s a second; HBM's bandwidth alone would allow %s",
                     sc_grouped((int64_t)result->counts.lookups).text, sc_magnitude_text(rate).text,
-                    sc_magnitude_text(result->ceiling_lookups_per_second).text);
+                    sc_magnitude_text(result->traffic.ceiling_lookups_per_second).text);
 }
 
 static void add_traffic(GArray *findings, const ScResult *result)
 {
     sc_findings_add(findings, "Traffic", "%sHBM %s read and %s written, ICI %s",
                     result->stacks != NULL ? "per step, " : "",
-                    sc_bytes_text(per_step(result, result->hbm_read_bytes)).text,
-                    sc_bytes_text(per_step(result, result->hbm_write_bytes)).text,
-                    sc_bytes_text(per_step(result, result->ici_bytes)).text);
-    if (result->moved_bytes > 0)
-        sc_findings_append(
-            findings, "; tables %s, %s useful",
-            sc_bytes_text(per_step(result, result->moved_bytes)).text,
-            sc_percent_text((double)result->useful_bytes, (double)result->moved_bytes).text);
+                    sc_bytes_text(per_step(result, result->traffic.hbm_read_bytes)).text,
+                    sc_bytes_text(per_step(result, result->traffic.hbm_write_bytes)).text,
+                    sc_bytes_text(per_step(result, result->traffic.ici_bytes)).text);
+    if (result->traffic.moved_bytes > 0)
+        sc_findings_append(findings, "; tables %s, %s useful",
+                           sc_bytes_text(per_step(result, result->traffic.moved_bytes)).text,
+                           sc_percent_text((double)result->traffic.useful_bytes,
+                                           (double)result->traffic.moved_bytes)
+                               .text);
 }
 
 static void add_balance(GArray *findings, const ScResult *result)
 {
-    int64_t tiles = (int64_t)result->cores * result->tiles;
+    int64_t tiles = (int64_t)result->balance.cores * result->balance.tiles;
     double total = 0;
     for (int64_t i = 0; i < tiles; i++)
-        total += (double)result->tile_busy_cycles[i];
+        total += (double)result->balance.tile_busy_cycles[i];
     if (total == 0)
         return;
-    int64_t slowest = (int64_t)result->slowest_core * result->tiles + result->slowest_tile;
+    int64_t slowest = (int64_t)result->balance.slowest_core * result->balance.tiles +
+                      result->balance.slowest_tile;
     sc_findings_add(findings, "Balance",
                     "the slowest is tile %d of core %d, with %.2f times the mean tile's work",
-                    result->slowest_tile, result->slowest_core,
-                    (double)result->tile_busy_cycles[slowest] * (double)tiles / total);
+                    result->balance.slowest_tile, result->balance.slowest_core,
+                    (double)result->balance.tile_busy_cycles[slowest] * (double)tiles / total);
 }
 
 static void add_start_up(GArray *findings, const ScStartUp *start_up)
@@ -161,7 +163,7 @@ static void add_dense(GArray *findings, const ScResult *result)
         [SC_DENSE_ALL_REDUCE] = "all-reduce", [SC_DENSE_UPDATE] = "update",
         [SC_DENSE_TABLES] = "its tables",
     };
-    const ScDenseTotals *dense = &result->dense;
+    const ScDenseTotals *dense = &result->dense.totals;
     const char *separator = "";
     sc_findings_add(findings, "Dense", "%s", "");
     for (ScDensePhase phase = 0; phase < SC_DENSE_PHASE_COUNT; phase++) {
@@ -169,7 +171,7 @@ static void add_dense(GArray *findings, const ScResult *result)
             continue;
         sc_findings_append(
             findings, "%s%s %s", separator, titles[phase],
-            sc_seconds_text(dense->seconds[phase] / (double)result->simulated_steps).text);
+            sc_seconds_text(dense->seconds[phase] / (double)result->timing.simulated_steps).text);
         separator = ", ";
     }
     if (dense->flops > 0)
@@ -215,11 +217,11 @@ GArray *sc_findings_facts(const ScResult *result)
         return findings;
     if (embeds)
         add_phases(findings, result);
-    if (result->has_dense &&
-        (result->dense.flops > 0 || result->dense.seconds[SC_DENSE_TABLES] > 0))
+    if (result->dense.has_totals &&
+        (result->dense.totals.flops > 0 || result->dense.totals.seconds[SC_DENSE_TABLES] > 0))
         add_dense(findings, result);
     add_causes(findings, result);
-    if (result->passes[SC_PASS_FORWARD].seconds > 0)
+    if (result->timing.passes[SC_PASS_FORWARD].seconds > 0)
         add_bounds(findings, result);
     if (embeds)
         add_lookups(findings, result);
@@ -229,8 +231,8 @@ GArray *sc_findings_facts(const ScResult *result)
         add_start_up(findings, &result->start_up);
     if (result->precision.measured)
         add_precision(findings, &result->precision);
-    if (result->has_accuracy)
-        add_accuracy(findings, &result->accuracy);
+    if (result->dense.has_accuracy)
+        add_accuracy(findings, &result->dense.accuracy);
     add_assumptions(findings, result->workload);
     return findings;
 }

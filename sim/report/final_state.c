@@ -1,9 +1,9 @@
 /* Registers and buffers at the end of `scsim exec`. Registers that hold only zeros are left out. */
 #include <inttypes.h>
 
-#include "sim/kernel/words.h"
 #include "sim/report/grid.h"
 #include "sim/report/profile.h"
+#include "sim/run/program/words.h"
 
 enum { LABEL_COLUMNS = 14, WORDS_SHOWN = 16 };
 

@@ -92,20 +92,20 @@ static void add_step_time(GArray *findings, const ScResult *result)
     const ScWorkload *workload = result->workload;
     if (result->stacks == NULL) {
         sc_findings_add(findings, "Time", "%s (%s cycles, %s instructions)",
-                        sc_seconds_text(result->seconds).text,
-                        sc_grouped((int64_t)result->cycles).text,
-                        sc_grouped((int64_t)result->instructions).text);
+                        sc_seconds_text(result->timing.seconds).text,
+                        sc_grouped((int64_t)result->timing.cycles).text,
+                        sc_grouped((int64_t)result->timing.instructions).text);
         return;
     }
-    sc_findings_add(findings, "Step time", "%s", sc_seconds_text(result->step_seconds).text);
-    if (result->simulated_steps < result->steps)
+    sc_findings_add(findings, "Step time", "%s", sc_seconds_text(result->timing.step_seconds).text);
+    if (result->timing.simulated_steps < result->steps)
         sc_findings_append(findings, " +/- %s, estimated from %s",
-                           sc_seconds_text(result->step_seconds_error).text,
-                           sc_count_text(result->simulated_steps, "simulated step").text);
-    sc_findings_append(findings, " (%s samples/s; %s in %s)",
-                       sc_magnitude_text((double)workload->batch_size / result->step_seconds).text,
-                       sc_count_text(result->steps, "step").text,
-                       sc_seconds_text(result->seconds).text);
+                           sc_seconds_text(result->timing.step_seconds_error).text,
+                           sc_count_text(result->timing.simulated_steps, "simulated step").text);
+    sc_findings_append(
+        findings, " (%s samples/s; %s in %s)",
+        sc_magnitude_text((double)workload->batch_size / result->timing.step_seconds).text,
+        sc_count_text(result->steps, "step").text, sc_seconds_text(result->timing.seconds).text);
 }
 
 static void add_fit(GArray *findings, const ScPlan *plan)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "config/node.h"
-#include "config/status.h"
+#include "sim/base/status.h"
 
 enum { REPORT_FORMAT = 1 };
 

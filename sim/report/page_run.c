@@ -14,8 +14,8 @@ static void add_spans(ScLanes *lanes, const ScResult *result, const ScAxis *axis
                       unsigned phases)
 {
     bool started = false;
-    for (guint i = 0; result->timeline != NULL && i < result->timeline->len; i++) {
-        const ScSpan *span = &g_array_index(result->timeline, ScSpan, i);
+    for (guint i = 0; result->timing.timeline != NULL && i < result->timing.timeline->len; i++) {
+        const ScSpan *span = &g_array_index(result->timing.timeline, ScSpan, i);
         if (!(phases >> span->phase & 1))
             continue;
         if (!started)
@@ -38,19 +38,20 @@ static ScAxis time_axis(const ScResult *result)
 {
     ScAxis axis = {"time from the first step's start", SC_UNIT_SECONDS, 0, 0};
     int64_t last_step = 0;
-    for (guint i = 0; result->timeline != NULL && i < result->timeline->len; i++) {
-        const ScSpan *span = &g_array_index(result->timeline, ScSpan, i);
+    for (guint i = 0; result->timing.timeline != NULL && i < result->timing.timeline->len; i++) {
+        const ScSpan *span = &g_array_index(result->timing.timeline, ScSpan, i);
         axis.low = MIN(axis.low, span->start_seconds);
         last_step = MAX(last_step, span->step);
     }
-    bool overlaps_next = result->workload->pipelining && last_step + 1 < result->simulated_steps;
-    for (guint i = 0; result->timeline != NULL && i < result->timeline->len; i++) {
-        const ScSpan *span = &g_array_index(result->timeline, ScSpan, i);
+    bool overlaps_next =
+        result->workload->pipelining && last_step + 1 < result->timing.simulated_steps;
+    for (guint i = 0; result->timing.timeline != NULL && i < result->timing.timeline->len; i++) {
+        const ScSpan *span = &g_array_index(result->timing.timeline, ScSpan, i);
         if (!overlaps_next || span->step < last_step || span->phase == SC_PHASE_FORWARD)
             axis.high = MAX(axis.high, span->end_seconds);
     }
     if (axis.high == 0)
-        axis.high = result->seconds;
+        axis.high = result->timing.seconds;
     return axis;
 }
 
@@ -147,9 +148,9 @@ static void add_causes(GString *page, const ScResult *result)
     sc_page_start_section(page, "Stalls",
                           "Every cycle of every tile is busy, or waits for one thing.");
     ScLanes *lanes = sc_lanes_new((ScAxis){"share of tile cycles", SC_UNIT_PERCENT, 0, 1});
-    add_cause_bar(lanes, "whole run", result->cause_cycles);
+    add_cause_bar(lanes, "whole run", result->timing.cause_cycles);
     for (ScPass pass = 0; result->stacks != NULL && pass < SC_PASS_COUNT; pass++)
-        add_cause_bar(lanes, sc_pass_name(pass), result->passes[pass].cycles);
+        add_cause_bar(lanes, sc_pass_name(pass), result->timing.passes[pass].cycles);
     sc_lanes_draw(lanes, page);
     sc_page_add_table(page, "Cycles by cause", sc_table_of_causes(result));
     sc_page_add_table(page, "Time per step, and what it would be at each resource's peak",
@@ -259,13 +260,13 @@ static void add_load(GString *page, const ScResult *result)
             continue;
         g_autofree char *title = sc_stack_title(result->stacks, i);
         sc_draw_core_matrix(page, title,
-                            (ScCoreMatrix){result->stack_results[i].load, result->cores, 1},
+                            (ScCoreMatrix){result->stack_results[i].load, result->balance.cores, 1},
                             "owner core", "IDs");
     }
-    if (result->sent_bytes != NULL)
+    if (result->balance.sent_bytes != NULL)
         sc_draw_core_matrix(page, "All traffic between cores",
-                            (ScCoreMatrix){result->sent_bytes, result->cores, 1}, "receiving core",
-                            "B");
+                            (ScCoreMatrix){result->balance.sent_bytes, result->balance.cores, 1},
+                            "receiving core", "B");
     sc_page_add_table(page, "Load of each core", sc_table_of_cores(result));
 }
 

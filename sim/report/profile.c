@@ -171,8 +171,8 @@ static void append_profile(GString *out, const ScResult *result, const ScProfile
 char *sc_report_profile_text(const ScResult *result)
 {
     GString *out = g_string_new(NULL);
-    for (guint i = 0; result->profiles != NULL && i < result->profiles->len; i++)
-        append_profile(out, result, &g_array_index(result->profiles, ScProfile, i));
+    for (guint i = 0; result->code.profiles != NULL && i < result->code.profiles->len; i++)
+        append_profile(out, result, &g_array_index(result->code.profiles, ScProfile, i));
     return g_string_free(out, false);
 }
 
@@ -193,11 +193,11 @@ static void add_line_json(cJSON *lines, const Line *line)
 
 void sc_report_profile_json(const ScResult *result, cJSON *report)
 {
-    if (result->profiles == NULL)
+    if (result->code.profiles == NULL)
         return;
     cJSON *programs = sc_json_add_array(report, "profile");
-    for (guint i = 0; i < result->profiles->len; i++) {
-        const ScProfile *profile = &g_array_index(result->profiles, ScProfile, i);
+    for (guint i = 0; i < result->code.profiles->len; i++) {
+        const ScProfile *profile = &g_array_index(result->code.profiles, ScProfile, i);
         Line total = {0};
         g_autoptr(GPtrArray) lines = lines_of(profile, &total);
         cJSON *program = sc_json_add_object(programs, NULL);

@@ -2,8 +2,8 @@
  * its executions, cycles and stall causes. Free text with g_free. */
 #pragma once
 
-#include "sim/kernel/final_state.h"
 #include "sim/report/json.h"
+#include "sim/run/program/final_state.h"
 #include "sim/run/result.h"
 
 /* Adds `program`: its length, memory and buffers. */

@@ -1,5 +1,5 @@
 /* A program's size and buffers. */
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/report/grid.h"
 #include "sim/report/profile.h"
 

@@ -178,25 +178,25 @@ static void add_hbm_use(cJSON *report, const ScHbmUse *use)
 
 static void add_times(cJSON *report, const ScResult *result)
 {
-    add_count(report, "instructions", result->instructions);
-    add_count(report, "cycles", result->cycles);
-    sc_json_add_real(report, "seconds", result->seconds);
-    sc_json_add_real(report, "step_seconds", result->step_seconds);
-    if (result->simulated_steps < result->steps) {
-        sc_json_add_int(report, "simulated_steps", result->simulated_steps);
-        sc_json_add_real(report, "step_seconds_error", result->step_seconds_error);
+    add_count(report, "instructions", result->timing.instructions);
+    add_count(report, "cycles", result->timing.cycles);
+    sc_json_add_real(report, "seconds", result->timing.seconds);
+    sc_json_add_real(report, "step_seconds", result->timing.step_seconds);
+    if (result->timing.simulated_steps < result->steps) {
+        sc_json_add_int(report, "simulated_steps", result->timing.simulated_steps);
+        sc_json_add_real(report, "step_seconds_error", result->timing.step_seconds_error);
     }
     cJSON *bottleneck = sc_json_add_object(report, "bottleneck");
     sc_json_add_text(bottleneck, "kind", sc_bottleneck_name(result->bottleneck.kind));
     sc_json_add_text(bottleneck, "evidence", result->bottleneck.evidence);
     sc_json_add_text(bottleneck, "advice", result->bottleneck.advice);
-    sc_json_add_real(report, "sparse_seconds", result->sparse_seconds);
-    sc_json_add_real(report, "dense_seconds", result->dense_seconds);
+    sc_json_add_real(report, "sparse_seconds", result->timing.sparse_seconds);
+    sc_json_add_real(report, "dense_seconds", result->timing.dense_seconds);
     cJSON *phases = sc_json_add_object(report, "phase_seconds");
     for (ScPhase phase = 0; phase < SC_PHASE_COUNT; phase++)
-        sc_json_add_real(phases, sc_phase_name(phase), result->phase_seconds[phase]);
-    add_causes(report, result->cause_cycles);
-    add_passes(report, result->passes);
+        sc_json_add_real(phases, sc_phase_name(phase), result->timing.phase_seconds[phase]);
+    add_causes(report, result->timing.cause_cycles);
+    add_passes(report, result->timing.passes);
 
     cJSON *start_up = sc_json_add_object(report, "start_up");
     sc_json_add_real(start_up, "seconds", result->start_up.seconds);
@@ -207,52 +207,57 @@ static void add_times(cJSON *report, const ScResult *result)
 
 static void add_traffic(cJSON *report, cJSON *hbm, const ScResult *result)
 {
-    add_count(hbm, "read_bytes", result->hbm_read_bytes);
-    add_count(hbm, "write_bytes", result->hbm_write_bytes);
-    add_count(hbm, "moved_bytes", result->moved_bytes);
-    add_count(hbm, "useful_bytes", result->useful_bytes);
-    sc_json_add_real(hbm, "ceiling_lookups_per_second", result->ceiling_lookups_per_second);
-    add_count(sc_json_add_object(report, "ici"), "bytes", result->ici_bytes);
-    add_count(sc_json_add_object(report, "host"), "bytes", result->host_bytes);
+    add_count(hbm, "read_bytes", result->traffic.hbm_read_bytes);
+    add_count(hbm, "write_bytes", result->traffic.hbm_write_bytes);
+    add_count(hbm, "moved_bytes", result->traffic.moved_bytes);
+    add_count(hbm, "useful_bytes", result->traffic.useful_bytes);
+    sc_json_add_real(hbm, "ceiling_lookups_per_second", result->traffic.ceiling_lookups_per_second);
+    add_count(sc_json_add_object(report, "ici"), "bytes", result->traffic.ici_bytes);
+    add_count(sc_json_add_object(report, "host"), "bytes", result->traffic.host_bytes);
 }
 
 static void add_load(cJSON *report, const ScResult *result)
 {
     cJSON *load = sc_json_add_object(report, "load");
-    sc_json_add_int(load, "slowest_core", result->slowest_core);
-    sc_json_add_int(load, "slowest_tile", result->slowest_tile);
+    sc_json_add_int(load, "slowest_core", result->balance.slowest_core);
+    sc_json_add_int(load, "slowest_tile", result->balance.slowest_tile);
     cJSON *sent = sc_json_add_array(load, "entries_sent");
     cJSON *owned = sc_json_add_array(load, "entries_owned");
-    for (int core = 0; core < result->cores; core++) {
-        add_count(sent, NULL, result->core_loads[core].entries_sent);
-        add_count(owned, NULL, result->core_loads[core].entries_owned);
+    for (int core = 0; core < result->balance.cores; core++) {
+        add_count(sent, NULL, result->balance.core_loads[core].entries_sent);
+        add_count(owned, NULL, result->balance.core_loads[core].entries_owned);
     }
-    add_matrix(load, "tile_working_cycles", result->tile_busy_cycles, result->cores, result->tiles);
-    add_matrix(load, "sent_bytes", result->sent_bytes, result->cores, result->cores);
+    add_matrix(load, "tile_working_cycles", result->balance.tile_busy_cycles, result->balance.cores,
+               result->balance.tiles);
+    add_matrix(load, "sent_bytes", result->balance.sent_bytes, result->balance.cores,
+               result->balance.cores);
 }
 
 static void add_dense(cJSON *report, const ScResult *result)
 {
-    double steps = (double)result->simulated_steps;
+    double steps = (double)result->timing.simulated_steps;
     cJSON *json = sc_json_add_object(report, "dense");
     cJSON *phases = sc_json_add_object(json, "phase_seconds");
     for (ScDensePhase phase = 0; phase < SC_DENSE_PHASE_COUNT; phase++)
-        sc_json_add_real(phases, sc_dense_phase_name(phase), result->dense.seconds[phase] / steps);
-    sc_json_add_real(json, "flops_per_chip_step", result->dense.flops / steps);
-    sc_json_add_real(json, "hbm_bytes_per_chip_step", (double)result->dense.hbm_bytes / steps);
-    sc_json_add_real(json, "link_bytes_per_chip_step", (double)result->dense.link_bytes / steps);
+        sc_json_add_real(phases, sc_dense_phase_name(phase),
+                         result->dense.totals.seconds[phase] / steps);
+    sc_json_add_real(json, "flops_per_chip_step", result->dense.totals.flops / steps);
+    sc_json_add_real(json, "hbm_bytes_per_chip_step",
+                     (double)result->dense.totals.hbm_bytes / steps);
+    sc_json_add_real(json, "link_bytes_per_chip_step",
+                     (double)result->dense.totals.link_bytes / steps);
 }
 
 static void add_accuracy(cJSON *report, const ScResult *result)
 {
-    if (result->has_accuracy) {
+    if (result->dense.has_accuracy) {
         cJSON *json = sc_json_add_object(report, "accuracy");
-        sc_json_add_int(json, "trained_samples", result->accuracy.trained_samples);
-        sc_json_add_int(json, "held_out_samples", result->accuracy.held_out_samples);
-        sc_json_add_real(json, "training_loss", result->accuracy.training_loss);
-        sc_json_add_real(json, "held_out_loss", result->accuracy.held_out_loss);
-        sc_json_add_real(json, "held_out_auc", result->accuracy.held_out_auc);
-        sc_json_add_real(json, "constant_loss", result->accuracy.constant_loss);
+        sc_json_add_int(json, "trained_samples", result->dense.accuracy.trained_samples);
+        sc_json_add_int(json, "held_out_samples", result->dense.accuracy.held_out_samples);
+        sc_json_add_real(json, "training_loss", result->dense.accuracy.training_loss);
+        sc_json_add_real(json, "held_out_loss", result->dense.accuracy.held_out_loss);
+        sc_json_add_real(json, "held_out_auc", result->dense.accuracy.held_out_auc);
+        sc_json_add_real(json, "constant_loss", result->dense.accuracy.constant_loss);
     }
     if (result->precision.measured) {
         cJSON *json = sc_json_add_object(report, "precision");
@@ -290,7 +295,7 @@ cJSON *sc_report_json(const ScResult *result)
     add_count(hbm, "table_bytes", table_footprint(result));
     if (result->simulated) {
         add_traffic(report, hbm, result);
-        if (result->has_dense)
+        if (result->dense.has_totals)
             add_dense(report, result);
         add_accuracy(report, result);
     }

@@ -1,7 +1,7 @@
 /* A finished sweep, for people, scripts and spreadsheets. Free text with g_free. */
 #pragma once
 
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/explore/search/sweep.h"
 #include "sim/report/findings.h"
 #include "sim/report/grid.h"

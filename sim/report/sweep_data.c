@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/report/sweep.h"
 
 static const struct {

@@ -236,13 +236,13 @@ ScGrid *sc_table_of_causes(const ScResult *result)
 {
     ScGrid *grid = sc_grid_new("cause|>tile cycles|>of the run|>of forward|>of backward");
     for (ScCause cause = 0; cause < SC_CAUSE_COUNT; cause++) {
-        if (result->cause_cycles[cause] == 0)
+        if (result->timing.cause_cycles[cause] == 0)
             continue;
         sc_grid_add(grid, "%s", sc_cause_title(cause));
-        add_count(grid, result->cause_cycles[cause]);
-        add_cause_share(grid, result->cause_cycles, cause);
+        add_count(grid, result->timing.cause_cycles[cause]);
+        add_cause_share(grid, result->timing.cause_cycles, cause);
         for (ScPass pass = 0; pass < SC_PASS_COUNT; pass++)
-            add_cause_share(grid, result->passes[pass].cycles, cause);
+            add_cause_share(grid, result->timing.passes[pass].cycles, cause);
     }
     return grid;
 }
@@ -253,7 +253,7 @@ ScGrid *sc_table_of_bounds(const ScResult *result)
     for (ScBound bound = 0; bound < SC_BOUND_COUNT; bound++)
         sc_grid_add_column(grid, sc_bound_title(bound), true);
     for (ScPass index = 0; index < SC_PASS_COUNT; index++) {
-        const ScPassResult *pass = &result->passes[index];
+        const ScPassResult *pass = &result->timing.passes[index];
         if (pass->seconds <= 0)
             continue;
         sc_grid_add(grid, "%s", sc_pass_name(index));
@@ -268,21 +268,22 @@ ScGrid *sc_table_of_cores(const ScResult *result)
 {
     ScGrid *grid = sc_grid_new("core|>entries sent|>entries owned|>instructions|>busiest tile|"
                                ">its working cycles|>bytes sent");
-    for (int core = 0; core < result->cores; core++) {
-        const uint64_t *cycles = &result->tile_busy_cycles[(size_t)core * result->tiles];
+    for (int core = 0; core < result->balance.cores; core++) {
+        const uint64_t *cycles =
+            &result->balance.tile_busy_cycles[(size_t)core * result->balance.tiles];
         int busiest = 0;
-        for (int tile = 1; tile < result->tiles; tile++)
+        for (int tile = 1; tile < result->balance.tiles; tile++)
             busiest = cycles[tile] > cycles[busiest] ? tile : busiest;
         uint64_t sent = 0;
-        for (int to = 0; result->sent_bytes != NULL && to < result->cores; to++)
-            sent += result->sent_bytes[core * result->cores + to];
+        for (int to = 0; result->balance.sent_bytes != NULL && to < result->balance.cores; to++)
+            sent += result->balance.sent_bytes[core * result->balance.cores + to];
         sc_grid_add(grid, "%d", core);
-        add_count(grid, result->core_loads[core].entries_sent);
-        add_count(grid, result->core_loads[core].entries_owned);
-        add_count(grid, result->core_loads[core].counters.instructions);
+        add_count(grid, result->balance.core_loads[core].entries_sent);
+        add_count(grid, result->balance.core_loads[core].entries_owned);
+        add_count(grid, result->balance.core_loads[core].counters.instructions);
         sc_grid_add(grid, "%d", busiest);
         add_count(grid, cycles[busiest]);
-        sc_grid_add(grid, "%s", result->sent_bytes ? sc_grouped((int64_t)sent).text : "-");
+        sc_grid_add(grid, "%s", result->balance.sent_bytes ? sc_grouped((int64_t)sent).text : "-");
     }
     return grid;
 }

@@ -1,7 +1,7 @@
-/* Numbers and names as reports word them, beyond those of config/text.h. */
+/* Numbers and names as reports word them, beyond those of sim/base/text.h. */
 #pragma once
 
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/run/result.h"
 
 /* "72%", "0.4%"; a share of nothing is "0%". */

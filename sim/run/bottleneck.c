@@ -1,6 +1,6 @@
 /* Names what bounds a step. The tests go from the outside in: the host, then the TensorCore, then
  * overheads on the SparseCores that a setting can remove, and last the hardware's own bounds. */
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/run/host_stage.h"
 #include "sim/run/measure.h"
 
@@ -28,7 +28,7 @@ static double percent(double part, double whole)
 
 static double device_seconds(const Case *c)
 {
-    double sparse = c->result->sparse_seconds, dense = c->result->dense_seconds;
+    double sparse = c->result->timing.sparse_seconds, dense = c->result->timing.dense_seconds;
     return c->workload->pipelining ? MAX(sparse, dense) : sparse + dense;
 }
 
@@ -41,9 +41,9 @@ static double stack_seconds(const Case *c, int stack)
 static bool blame_host(const Case *c)
 {
     const ScResult *result = c->result;
-    double preprocess = result->phase_seconds[SC_PHASE_HOST];
-    double transfer = result->phase_seconds[SC_PHASE_TRANSFER];
-    if (result->host_bound_seconds <= device_seconds(c))
+    double preprocess = result->timing.phase_seconds[SC_PHASE_HOST];
+    double transfer = result->timing.phase_seconds[SC_PHASE_TRANSFER];
+    if (result->timing.host_bound_seconds <= device_seconds(c))
         return false;
     ScText device = sc_seconds_text(device_seconds(c));
     if (MAX(preprocess, transfer) <= device_seconds(c))
@@ -70,7 +70,7 @@ static bool blame_host(const Case *c)
 
 static bool blame_dense(const Case *c)
 {
-    double sparse = c->result->sparse_seconds, dense = c->result->dense_seconds;
+    double sparse = c->result->timing.sparse_seconds, dense = c->result->timing.dense_seconds;
     if (!c->workload->pipelining && MIN(sparse, dense) >= 0.25 * (sparse + dense) && dense > 0)
         return name(c, SC_BOTTLENECK_NO_PIPELINING,
                     g_strdup_printf("The SparseCores (%s) and the TensorCore (%s) take turns.",
@@ -80,7 +80,8 @@ static bool blame_dense(const Case *c)
                         : "pipelining: true overlaps them.");
     if (dense <= sparse)
         return false;
-    double placed = c->result->dense.seconds[SC_DENSE_TABLES] / (double)c->result->simulated_steps;
+    double placed = c->result->dense.totals.seconds[SC_DENSE_TABLES] /
+                    (double)c->result->timing.simulated_steps;
     if (2 * placed > dense)
         return name(c, SC_BOTTLENECK_TENSORCORE,
                     g_strdup_printf("The tables placed on the TensorCore take %s of its %s.",
@@ -104,7 +105,7 @@ static bool blame_minibatches(const Case *c)
             lost += stack->passes[pass].seconds * (1 - stack->passes[pass].share) *
                     (1 - 1.0 / MAX(stack->minibatches, 1));
     }
-    if (most < 3 || lost < 0.45 * c->result->sparse_seconds)
+    if (most < 3 || lost < 0.45 * c->result->timing.sparse_seconds)
         return false;
     return name(c, SC_BOTTLENECK_MINIBATCHES,
                 g_strdup_printf("A step is split into as many as %d minibatches, each with its own "
@@ -130,7 +131,7 @@ static bool could_stack_more(const Case *c)
 static bool blame_launches(const Case *c)
 {
     const ScResult *result = c->result;
-    double launch = result->phase_seconds[SC_PHASE_LAUNCH], total = launch + c->work.seconds;
+    double launch = result->timing.phase_seconds[SC_PHASE_LAUNCH], total = launch + c->work.seconds;
     int passes = c->workload->mode == SC_MODE_TRAIN ? 2 : 1;
     /* A short run is no cheaper for hiding the next launch. */
     double floor = c->stack_count * passes * c->workload->machine.launch_us / 1e6;
@@ -160,9 +161,9 @@ static bool blame_skew(const Case *c)
     const ScResult *result = c->result;
     double most = 0, mean = 0;
     int busiest = 0;
-    for (int core = 0; core < result->cores; core++) {
-        double busy = (double)sc_working_cycles(result->core_loads[core].counters.cycles);
-        mean += busy / result->cores;
+    for (int core = 0; core < result->balance.cores; core++) {
+        double busy = (double)sc_working_cycles(result->balance.core_loads[core].counters.cycles);
+        mean += busy / result->balance.cores;
         busiest = busy > most ? core : busiest;
         most = MAX(most, busy);
     }
@@ -293,7 +294,7 @@ void sc_result_find_bottleneck(ScResult *result)
 {
     Case c = {result, result->workload, .stack_count = result->stacks ? result->stacks->count : 0};
     for (ScPass pass = 0; pass < SC_PASS_COUNT; pass++)
-        sc_pass_add(&c.work, &result->passes[pass]);
+        sc_pass_add(&c.work, &result->timing.passes[pass]);
     sc_pass_finish(&c.work, 1);
     if (!blame_host(&c) && !blame_dense(&c) && !blame_minibatches(&c) && !blame_launches(&c) &&
         !blame_skew(&c) && !blame_narrow_rows(&c))

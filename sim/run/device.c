@@ -171,9 +171,9 @@ static void set_step_arguments(const ScOptimizer *o, int64_t step, int64_t *argu
 static ScBufferUse use_of(const char *buffer, ScPass pass)
 {
     if (pass == SC_PASS_FORWARD && sc_resident_named(buffer) == SC_RESIDENT_TABLE)
-        return SC_USE_RELAYED_TABLE;
+        return SC_USE_REFERENCED_TABLE;
     if (g_str_equal(buffer, "rows_to_send") || g_str_equal(buffer, "rows_received"))
-        return SC_USE_RELAY;
+        return SC_USE_ROW_REFERENCES;
     if (g_str_equal(buffer, "sums_to_send") || g_str_equal(buffer, "sums_merged"))
         return SC_USE_READ_ONCE;
     return SC_USE_ANY;

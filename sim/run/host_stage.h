@@ -3,8 +3,8 @@
 #pragma once
 
 #include "sim/compile/plan.h"
+#include "sim/input/source.h"
 #include "sim/machine/events.h"
-#include "workloads/readers/source.h"
 
 typedef struct ScHostStage ScHostStage;
 

@@ -51,7 +51,8 @@ static bool is_kept(Kept *kept, const ScLookup *lookup)
     return g_array_binary_search(kept->keys, &key, compare_keys, NULL);
 }
 
-static void remove_dropped(GArray *lookups, const ScStacks *stacks, const ScFed *fed, int table)
+static void remove_dropped(GArray *lookups, const ScStacks *stacks, const ScHostBatch *fed,
+                           int table)
 {
     ScTablePlace place = sc_table_place(stacks, table);
     if (place.stack < 0 || fed->partitioned->stacks[place.stack].need.dropped_ids == 0)
@@ -96,7 +97,7 @@ static void add_feature(GArray *lookups, const ScBatch *batch, int feature, ScCo
     }
 }
 
-GArray *sc_lookups_new(const ScStacks *stacks, const ScFed *fed, int table)
+GArray *sc_lookups_new(const ScStacks *stacks, const ScHostBatch *fed, int table)
 {
     const ScWorkload *workload = stacks->workload;
     GArray *lookups = g_array_sized_new(false, false, sizeof(ScLookup), 1);

@@ -10,7 +10,7 @@ typedef struct {
 } ScLookup;
 
 /* One table's, in the order of features and samples: a GArray of ScLookup. */
-GArray *sc_lookups_new(const ScStacks *stacks, const ScFed *fed, int table);
+GArray *sc_lookups_new(const ScStacks *stacks, const ScHostBatch *fed, int table);
 
 /* Puts equal IDs side by side, in their present order. */
 void sc_lookups_sort_by_id(GArray *lookups);

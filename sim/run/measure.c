@@ -1,6 +1,6 @@
 #include "sim/run/measure.h"
 
-#include "sim/machine/topology.h"
+#include "sim/machine/ici/topology.h"
 
 struct ScMeter {
     const ScMachine *machine;
@@ -130,22 +130,23 @@ uint64_t sc_working_cycles(const uint64_t *cycles)
 static void read_cores(ScResult *result, const ScMachine *machine)
 {
     uint64_t slowest = 0;
-    if (result->core_loads == NULL)
-        result->core_loads = g_new0(ScCoreLoad, result->cores);
-    result->tile_busy_cycles = g_new(uint64_t, (gsize)result->cores * result->tiles);
-    for (int core = 0; core < result->cores; core++) {
+    if (result->balance.core_loads == NULL)
+        result->balance.core_loads = g_new0(ScCoreLoad, result->balance.cores);
+    result->balance.tile_busy_cycles =
+        g_new(uint64_t, (gsize)result->balance.cores * result->balance.tiles);
+    for (int core = 0; core < result->balance.cores; core++) {
         ScCoreCounters counters = sc_machine_core_counters(machine, core);
-        result->core_loads[core].counters = counters;
-        result->instructions += counters.instructions;
+        result->balance.core_loads[core].counters = counters;
+        result->timing.instructions += counters.instructions;
         for (ScCause cause = 0; cause < SC_CAUSE_COUNT; cause++)
-            result->cause_cycles[cause] += counters.cycles[cause];
-        for (int tile = 0; tile < result->tiles; tile++) {
+            result->timing.cause_cycles[cause] += counters.cycles[cause];
+        for (int tile = 0; tile < result->balance.tiles; tile++) {
             uint64_t busy = sc_working_cycles(sc_machine_tile_cycles(machine, core, tile));
-            result->tile_busy_cycles[core * result->tiles + tile] = busy;
+            result->balance.tile_busy_cycles[core * result->balance.tiles + tile] = busy;
             if (busy > slowest) {
                 slowest = busy;
-                result->slowest_core = core;
-                result->slowest_tile = tile;
+                result->balance.slowest_core = core;
+                result->balance.slowest_tile = tile;
             }
         }
     }
@@ -156,22 +157,22 @@ void sc_result_read_machine(ScResult *result, const ScMachine *machine)
     const ScMachineConfig *config = &result->workload->machine;
     const int cores = sc_machine_cores(config);
     result->simulated = true;
-    result->seconds = sc_seconds(sc_machine_now(machine));
-    result->cycles = sc_machine_cycles(machine, sc_machine_now(machine));
-    result->cores = cores;
-    result->tiles = (int)config->tiles;
+    result->timing.seconds = sc_seconds(sc_machine_now(machine));
+    result->timing.cycles = sc_machine_cycles(machine, sc_machine_now(machine));
+    result->balance.cores = cores;
+    result->balance.tiles = (int)config->tiles;
     read_cores(result, machine);
     for (int chip = 0; chip < config->chips; chip++) {
         ScChipCounters counters = sc_machine_chip_counters(machine, chip);
-        result->hbm_read_bytes += counters.hbm_read_bytes;
-        result->hbm_write_bytes += counters.hbm_write_bytes;
-        result->ici_bytes += counters.ici_bytes;
+        result->traffic.hbm_read_bytes += counters.hbm_read_bytes;
+        result->traffic.hbm_write_bytes += counters.hbm_write_bytes;
+        result->traffic.ici_bytes += counters.ici_bytes;
     }
     if (cores > SC_MATRIX_MAX_CORES)
         return;
-    result->sent_bytes = g_new(uint64_t, (gsize)cores * cores);
+    result->balance.sent_bytes = g_new(uint64_t, (gsize)cores * cores);
     for (int i = 0; i < cores * cores; i++)
-        result->sent_bytes[i] = sc_machine_sent_bytes(machine, i / cores, i % cores);
+        result->balance.sent_bytes[i] = sc_machine_sent_bytes(machine, i / cores, i % cores);
 }
 
 static void clear_profile(void *element)
@@ -184,13 +185,13 @@ static void clear_profile(void *element)
 void sc_result_add_profile(ScResult *result, const ScMachine *machine, const char *name, int stack,
                            ScProgram *program)
 {
-    if (result->profiles == NULL) {
-        result->profiles = g_array_new(false, false, sizeof(ScProfile));
-        g_array_set_clear_func(result->profiles, clear_profile);
+    if (result->code.profiles == NULL) {
+        result->code.profiles = g_array_new(false, false, sizeof(ScProfile));
+        g_array_set_clear_func(result->code.profiles, clear_profile);
     }
-    for (guint i = 0; i < result->profiles->len; i++)
-        if (g_array_index(result->profiles, ScProfile, i).program == program)
+    for (guint i = 0; i < result->code.profiles->len; i++)
+        if (g_array_index(result->code.profiles, ScProfile, i).program == program)
             return;
     ScProfile profile = {g_strdup(name), program, stack, sc_machine_profile(machine, program)};
-    g_array_append_val(result->profiles, profile);
+    g_array_append_val(result->code.profiles, profile);
 }

@@ -1,6 +1,6 @@
 #include "sim/run/nan_source.h"
 
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/run/optimizers.h"
 
 static bool has_nan(const float *values, int64_t count)

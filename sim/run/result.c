@@ -62,8 +62,8 @@ ScResult *sc_result_new(const ScWorkload *workload)
     ScResult *result = g_new0(ScResult, 1);
     result->workload = workload;
     result->warnings = g_ptr_array_new_with_free_func(g_free);
-    result->timeline = g_array_new(false, false, sizeof(ScSpan));
-    result->programs = g_ptr_array_new_with_free_func((GDestroyNotify)sc_program_free);
+    result->timing.timeline = g_array_new(false, false, sizeof(ScSpan));
+    result->code.programs = g_ptr_array_new_with_free_func((GDestroyNotify)sc_program_free);
     sc_result_add_warnings(result, workload->warnings);
     return result;
 }
@@ -80,17 +80,17 @@ void sc_result_free(ScResult *result)
     sc_result_forget_demand(result);
     g_free(result->bottleneck.evidence);
     g_free(result->bottleneck.advice);
-    g_free(result->core_loads);
-    g_free(result->tile_busy_cycles);
-    g_free(result->sent_bytes);
-    g_clear_pointer(&result->profiles, g_array_unref);
-    g_clear_pointer(&result->arrays, g_ptr_array_unref);
+    g_free(result->balance.core_loads);
+    g_free(result->balance.tile_busy_cycles);
+    g_free(result->balance.sent_bytes);
+    g_clear_pointer(&result->code.profiles, g_array_unref);
+    g_clear_pointer(&result->code.arrays, g_ptr_array_unref);
     g_clear_pointer(&result->headroom, sc_headroom_free);
     g_clear_pointer(&result->plan, sc_plan_free);
     g_clear_pointer(&result->stacks, sc_stacks_free);
     g_clear_error(&result->error);
-    g_array_unref(result->timeline);
-    g_ptr_array_unref(result->programs);
+    g_array_unref(result->timing.timeline);
+    g_ptr_array_unref(result->code.programs);
     g_ptr_array_unref(result->warnings);
     g_free(result);
 }

@@ -127,6 +127,52 @@ typedef struct {
     ScLineProfile *lines; /* one per instruction */
 } ScProfile;
 
+/* How long the run took, and where the time went. */
+typedef struct {
+    int64_t
+        simulated_steps; /* fewer than the result's steps if sampled; totals are then estimates */
+    double seconds, step_seconds;
+    double step_seconds_error; /* if sampled, half of the 95% interval */
+    uint64_t instructions, cycles;
+    double phase_seconds[SC_PHASE_COUNT];  /* per step; phases may overlap */
+    double sparse_seconds, dense_seconds;  /* per step: each side's own work, launches included */
+    double host_bound_seconds;             /* per step: the fastest that the hosts can feed */
+    ScPassResult passes[SC_PASS_COUNT];    /* all stacks together */
+    uint64_t cause_cycles[SC_CAUSE_COUNT]; /* summed over tiles: they add up to cycles x tiles */
+    GArray *timeline;                      /* of ScSpan: the first three steps */
+} ScTiming;
+
+/* The bytes that the run moved. */
+typedef struct {
+    uint64_t hbm_read_bytes, hbm_write_bytes;
+    uint64_t moved_bytes, useful_bytes; /* the stacks' together */
+    uint64_t ici_bytes, host_bytes;
+    double ceiling_lookups_per_second; /* if each read its row at HBM's peak, and nothing else */
+} ScTrafficTotals;
+
+/* How the work was spread over cores and tiles, in the steps that were simulated. */
+typedef struct {
+    int cores, tiles; /* tiles per core */
+    ScCoreLoad *core_loads;
+    uint64_t *tile_busy_cycles; /* [core][tile]: cycles not spent waiting for others */
+    int slowest_core, slowest_tile;
+    uint64_t *sent_bytes; /* [from core][to core]; NULL on a large machine */
+} ScBalance;
+
+/* The dense layers, in the steps that were simulated. */
+typedef struct {
+    bool has_totals, has_accuracy;
+    ScDenseTotals totals;
+    ScAccuracy accuracy;
+} ScDenseResult;
+
+/* What a kernel author asks of the programs that ran. */
+typedef struct {
+    GArray *profiles;    /* of ScProfile; NULL unless asked for */
+    GPtrArray *programs; /* of ScProgram that profiles name and no plan owns */
+    GPtrArray *arrays;   /* of ScArray: an own program's buffers after the run; else NULL */
+} ScProgramResult;
+
 typedef struct {
     /* What a check gives too. Pointers are NULL from where it failed onward. */
     const ScWorkload *workload;
@@ -144,39 +190,15 @@ typedef struct {
     /* The rest holds only if this is true: the run ended, if perhaps with a mismatch. */
     bool simulated;
     bool timing_only;
-    int64_t simulated_steps; /* fewer than `steps` if sampled; totals are then estimates */
-    double seconds, step_seconds;
-    double step_seconds_error; /* if sampled, half of the 95% interval */
-    uint64_t instructions, cycles;
-    double phase_seconds[SC_PHASE_COUNT];  /* per step; phases may overlap */
-    double sparse_seconds, dense_seconds;  /* per step: each side's own work, launches included */
-    double host_bound_seconds;             /* per step: the fastest that the hosts can feed */
-    ScPassResult passes[SC_PASS_COUNT];    /* all stacks together */
-    uint64_t cause_cycles[SC_CAUSE_COUNT]; /* summed over tiles: they add up to cycles x tiles */
+    ScTiming timing;
     ScBottleneck bottleneck;
-    GArray *timeline; /* of ScSpan: the first three steps */
-
-    uint64_t hbm_read_bytes, hbm_write_bytes;
-    uint64_t moved_bytes, useful_bytes; /* the stacks' together */
-    uint64_t ici_bytes, host_bytes;
-    double ceiling_lookups_per_second; /* if each read its row at HBM's peak, and nothing else */
-
-    /* Over the steps that were simulated. */
-    int cores, tiles; /* tiles per core */
-    ScCoreLoad *core_loads;
-    uint64_t *tile_busy_cycles; /* [core][tile]: cycles not spent waiting for others */
-    int slowest_core, slowest_tile;
-    uint64_t *sent_bytes; /* [from core][to core]; NULL on a large machine */
-
+    ScTrafficTotals traffic;
+    ScBalance balance;
     ScStartUp start_up;
     ScPrecision precision;
     ScVerification verification;
-    bool has_dense, has_accuracy;
-    ScDenseTotals dense; /* over the steps that were simulated */
-    ScAccuracy accuracy;
-    GArray *profiles;    /* of ScProfile; NULL unless asked for */
-    GPtrArray *programs; /* of ScProgram that profiles name and no plan owns */
-    GPtrArray *arrays;   /* of ScArray: an own program's buffers after the run; else NULL */
+    ScDenseResult dense;
+    ScProgramResult code;
 } ScResult;
 
 /* Adds a warning, unless the result has it already. */

@@ -2,12 +2,12 @@
 
 #include <unistd.h>
 
-#include "config/text.h"
+#include "sim/base/text.h"
+#include "sim/compile/builtin_programs.h"
 #include "sim/machine/cluster.h"
 #include "sim/run/sampling.h"
 #include "sim/run/schedule.h"
 #include "sim/run/start_up.h"
-#include "workloads/programs/programs.h"
 
 enum { MAX_SURVEYED_SAMPLES = 1 << 20 };
 
@@ -123,7 +123,7 @@ static bool survey(ScResult *result, const ScRunOptions *options, GArray *loads,
 {
     g_autoptr(ScFeed) feed = sc_feed_open(result->stacks, SC_WANT_COUNTS, options->threads, error);
     while (feed != NULL && *error == NULL) {
-        g_autoptr(ScFed) fed = sc_feed_next(feed, error);
+        g_autoptr(ScHostBatch) fed = sc_feed_next(feed, error);
         if (fed == NULL)
             return *error == NULL && read_demand(result, feed, error);
         double load = load_of(fed->partitioned);
@@ -139,7 +139,7 @@ static bool run_every_step(ScResult *result, ScSchedule *schedule, const ScRunOp
 {
     g_autoptr(ScFeed) feed = sc_feed_open(result->stacks, SC_WANT_BUFFERS, options->threads, error);
     while (feed != NULL && *error == NULL) {
-        g_autoptr(ScFed) fed = sc_feed_next(feed, error);
+        g_autoptr(ScHostBatch) fed = sc_feed_next(feed, error);
         if (fed == NULL || fed->partitioned->refused)
             return *error == NULL && sc_feed_drain(feed, error) && read_demand(result, feed, error);
         sc_schedule_step(schedule, g_steal_pointer(&fed), 1, error);
@@ -147,12 +147,12 @@ static bool run_every_step(ScResult *result, ScSchedule *schedule, const ScRunOp
     return false;
 }
 
-static ScFed *skip_to(ScSource *source, const ScStacks *stacks, int64_t step, GError **error)
+static ScHostBatch *skip_to(ScSource *source, const ScStacks *stacks, int64_t step, GError **error)
 {
     ScBatch *batch = NULL;
     while ((batch = sc_source_next(source, error)) != NULL && batch->step < step)
         sc_batch_free(batch);
-    g_autoptr(ScFed) fed = g_new0(ScFed, 1);
+    g_autoptr(ScHostBatch) fed = g_new0(ScHostBatch, 1);
     fed->batch = batch;
     if (batch != NULL)
         fed->partitioned = sc_partition(stacks, batch, SC_WANT_BUFFERS, 1);
@@ -178,7 +178,7 @@ static bool run_sampled_steps(ScResult *result, ScSchedule *schedule, const ScRu
     g_autoptr(ScSource) source = sc_source_open(result->workload, error);
     for (guint i = 0; source != NULL && i < chosen->len && *error == NULL; i++) {
         const ScSampledStep *step = &g_array_index(chosen, ScSampledStep, i);
-        ScFed *fed = skip_to(source, result->stacks, step->step, error);
+        ScHostBatch *fed = skip_to(source, result->stacks, step->step, error);
         if (fed == NULL)
             return false;
         fed->progress = (i + 1.0) / chosen->len;

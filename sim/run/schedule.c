@@ -8,8 +8,8 @@
 enum { TIMELINE_STEPS = 3 };
 
 typedef struct {
-    ScFed *fed;      /* NULL where the pipeline has no batch */
-    int64_t ordinal; /* among the steps that are simulated */
+    ScHostBatch *fed; /* NULL where the pipeline has no batch */
+    int64_t ordinal;  /* among the steps that are simulated */
     ScStepTimes times;
 } Step;
 
@@ -72,9 +72,9 @@ ScSchedule *sc_schedule_new(ScResult *result, const ScRunOptions *options, GErro
 
 void sc_schedule_free(ScSchedule *schedule)
 {
-    g_clear_pointer(&schedule->newest.fed, sc_fed_free);
-    g_clear_pointer(&schedule->middle.fed, sc_fed_free);
-    g_clear_pointer(&schedule->oldest.fed, sc_fed_free);
+    g_clear_pointer(&schedule->newest.fed, sc_host_batch_free);
+    g_clear_pointer(&schedule->middle.fed, sc_host_batch_free);
+    g_clear_pointer(&schedule->oldest.fed, sc_host_batch_free);
     g_clear_pointer(&schedule->tally, sc_tally_free);
     g_clear_pointer(&schedule->meter, sc_meter_free);
     g_clear_pointer(&schedule->host, sc_host_stage_free);
@@ -110,7 +110,7 @@ static void record(ScSchedule *schedule, Step *step, ScPhase phase, int stack, S
     step->times.phases[phase] += end - start;
     ScSpan span = {phase, stack, step->times.number, sc_seconds(start), sc_seconds(end)};
     if (step->ordinal < TIMELINE_STEPS && end > start)
-        g_array_append_val(schedule->result->timeline, span);
+        g_array_append_val(schedule->result->timing.timeline, span);
 }
 
 /* A launch is prepared while the stack before it runs, unless they use the same HBM stack. */
@@ -209,7 +209,7 @@ static void finish_dense(ScSchedule *schedule, Step *step, ScPicos start)
 {
     if (step->fed == NULL || schedule->dense == NULL)
         return;
-    ScDenseTotals *totals = &schedule->result->dense;
+    ScDenseTotals *totals = &schedule->result->dense.totals;
     double backward_before = backward_seconds(*totals);
     ScPicos end = sc_dense_finish_step(schedule->dense);
     *totals = sc_dense_totals(schedule->dense);
@@ -230,7 +230,7 @@ static bool update_and_retire(ScSchedule *schedule, Step *step, GError **error)
             sc_values_after_backward(schedule->values, berth_of(schedule, step), step->fed);
     }
     sc_tally_step(schedule->tally, &step->times);
-    g_clear_pointer(&step->fed, sc_fed_free);
+    g_clear_pointer(&step->fed, sc_host_batch_free);
     return true;
 }
 
@@ -254,7 +254,7 @@ static bool run_overlapped(ScSchedule *schedule, GError **error)
     finish_dense(schedule, &schedule->middle, start);
     if (schedule->dense != NULL)
         sc_machine_idle_until(schedule->machine,
-                              now(schedule) + sc_picos(sc_meeting_seconds(schedule->workload)),
+                              now(schedule) + sc_picos(sc_barrier_seconds(schedule->workload)),
                               SC_CAUSE_BARRIER);
     schedule->oldest = schedule->middle;
     schedule->middle = schedule->newest;
@@ -275,7 +275,7 @@ static bool run_cycle(ScSchedule *schedule, const char *name, int64_t number, GE
     return true;
 }
 
-bool sc_schedule_step(ScSchedule *schedule, ScFed *fed, double weight, GError **error)
+bool sc_schedule_step(ScSchedule *schedule, ScHostBatch *fed, double weight, GError **error)
 {
     schedule->newest =
         (Step){fed, schedule->steps_begun++, {.number = fed->batch->step, .weight = weight}};
@@ -301,7 +301,7 @@ bool sc_schedule_finish(ScSchedule *schedule, GError **error)
     while (schedule->middle.fed != NULL || schedule->oldest.fed != NULL)
         if (!run_cycle(schedule, "drain", -1, error))
             return false;
-    result->has_dense = schedule->dense != NULL;
+    result->dense.has_totals = schedule->dense != NULL;
     result->timing_only = schedule->options->timing_only;
     sc_tally_finish(schedule->tally, schedule->machine, schedule->tables);
     if (schedule->options->profile)

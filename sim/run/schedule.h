@@ -19,7 +19,7 @@ void sc_schedule_free(ScSchedule *schedule);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScSchedule, sc_schedule_free)
 
 /* Takes the batch. `weight` is the number of steps that it stands for: 1 unless sampling. */
-bool sc_schedule_step(ScSchedule *schedule, ScFed *fed, double weight, GError **error);
+bool sc_schedule_step(ScSchedule *schedule, ScHostBatch *fed, double weight, GError **error);
 
 /* Drains the pipeline and completes the result, whose `steps` and counts must be set. A mismatch
  * is an error that leaves the result complete. */

@@ -1,7 +1,7 @@
 #include "sim/run/start_up.h"
 
 #include "isa/assemble.h"
-#include "workloads/programs/programs.h"
+#include "sim/compile/builtin_programs.h"
 
 enum { SHORT_BLOCKS = 4, LONG_BLOCKS = 12, MOST_BLOCK_BYTES = 4096 };
 

@@ -26,7 +26,7 @@ ScTally *sc_tally_new(ScResult *result)
     ScTally *tally = g_new(ScTally, 1);
     *tally = (ScTally){result, stacks, .by_stack = g_new0(StackTally, stacks->count)};
     tally->sampled_seconds = g_array_new(false, false, sizeof(double));
-    result->core_loads = g_new0(ScCoreLoad, stacks->cores);
+    result->balance.core_loads = g_new0(ScCoreLoad, stacks->cores);
     for (int i = 0; i < stacks->count; i++) {
         tally->by_stack[i].owned = g_new0(uint64_t, stacks->cores);
         if (stacks->cores <= SC_MATRIX_MAX_CORES)
@@ -52,8 +52,8 @@ static void count_partitions(ScTally *tally, int stack, const ScStackBatch *batc
         for (ScCsrCursor at = SC_CSR_START; sc_csr_next(batch, cores, source, &at);) {
             uint64_t entries = at.end - at.start;
             tally->by_stack[stack].owned[at.owner] += entries;
-            tally->result->core_loads[source].entries_sent += entries;
-            tally->result->core_loads[at.owner].entries_owned += entries;
+            tally->result->balance.core_loads[source].entries_sent += entries;
+            tally->result->balance.core_loads[at.owner].entries_owned += entries;
             if (matrix != NULL)
                 matrix[source * cores + at.owner] += entries;
         }
@@ -105,7 +105,7 @@ static double host_bound(const ScWorkload *workload, const double *phases)
     return sc_host_bound_seconds(&workload->host, phases[SC_PHASE_HOST], phases[SC_PHASE_TRANSFER]);
 }
 
-double sc_meeting_seconds(const ScWorkload *workload)
+double sc_barrier_seconds(const ScWorkload *workload)
 {
     return (workload->machine.sync_us + workload->machine.tensorcore.launch_us) * 1e-6;
 }
@@ -116,36 +116,36 @@ void sc_tally_step(ScTally *tally, const ScStepTimes *step)
     double phases[SC_PHASE_COUNT];
     for (ScPhase phase = 0; phase < SC_PHASE_COUNT; phase++) {
         phases[phase] = sc_seconds(step->phases[phase]);
-        result->phase_seconds[phase] += step->weight * phases[phase];
+        result->timing.phase_seconds[phase] += step->weight * phases[phase];
     }
     double sparse = sparse_part(phases), dense = dense_part(phases);
     double device = sparse + dense;
     if (result->workload->pipelining && dense > 0)
-        device = MAX(sparse, dense) + sc_meeting_seconds(result->workload);
+        device = MAX(sparse, dense) + sc_barrier_seconds(result->workload);
     double paced = MAX(device, host_bound(result->workload, phases));
     tally->device_seconds += step->weight * device;
     tally->simulated_seconds += paced;
     if (step->weight > 1)
         g_array_append_val(tally->sampled_seconds, paced);
-    result->simulated_steps++;
+    result->timing.simulated_steps++;
 }
 
 static void finish_times(ScTally *tally)
 {
     ScResult *result = tally->result;
     for (ScPhase phase = 0; phase < SC_PHASE_COUNT; phase++)
-        result->phase_seconds[phase] /= (double)result->steps;
-    result->sparse_seconds = sparse_part(result->phase_seconds);
-    result->dense_seconds = dense_part(result->phase_seconds);
-    result->host_bound_seconds = host_bound(result->workload, result->phase_seconds);
-    result->step_seconds =
-        MAX(tally->device_seconds / (double)result->steps, result->host_bound_seconds);
+        result->timing.phase_seconds[phase] /= (double)result->steps;
+    result->timing.sparse_seconds = sparse_part(result->timing.phase_seconds);
+    result->timing.dense_seconds = dense_part(result->timing.phase_seconds);
+    result->timing.host_bound_seconds = host_bound(result->workload, result->timing.phase_seconds);
+    result->timing.step_seconds =
+        MAX(tally->device_seconds / (double)result->steps, result->timing.host_bound_seconds);
     for (ScPass pass = 0; pass < SC_PASS_COUNT; pass++) {
         for (int i = 0; i < tally->stacks->count; i++) {
-            sc_pass_add(&result->passes[pass], &result->stack_results[i].passes[pass]);
+            sc_pass_add(&result->timing.passes[pass], &result->stack_results[i].passes[pass]);
             sc_pass_finish(&result->stack_results[i].passes[pass], result->steps);
         }
-        sc_pass_finish(&result->passes[pass], result->steps);
+        sc_pass_finish(&result->timing.passes[pass], result->steps);
     }
 }
 
@@ -174,8 +174,8 @@ static void finish_stack(ScTally *tally, int index, const ScTables *tables)
     double unsampled = (double)stack->need.entries / (double)sum->entries;
     stack->moved_bytes = scaled(stack->moved_bytes, unsampled);
     stack->useful_bytes = scaled(stack->useful_bytes, unsampled);
-    result->moved_bytes += stack->moved_bytes;
-    result->useful_bytes += stack->useful_bytes;
+    result->traffic.moved_bytes += stack->moved_bytes;
+    result->traffic.useful_bytes += stack->useful_bytes;
 }
 
 /* The sparse work of all steps against that of the simulated ones; dense work is always the same.
@@ -188,10 +188,10 @@ static double work_factor(const ScTally *tally)
         all += (double)result->stack_results[i].need.entries;
         simulated += (double)tally->by_stack[i].entries;
     }
-    bool dense_dominates = 2 * result->dense.hbm_bytes * result->workload->machine.chips >
-                           result->hbm_read_bytes + result->hbm_write_bytes;
+    bool dense_dominates = 2 * result->dense.totals.hbm_bytes * result->workload->machine.chips >
+                           result->traffic.hbm_read_bytes + result->traffic.hbm_write_bytes;
     if (simulated == 0 || dense_dominates)
-        return (double)result->steps / (double)result->simulated_steps;
+        return (double)result->steps / (double)result->timing.simulated_steps;
     return all / simulated;
 }
 
@@ -199,25 +199,27 @@ static double work_factor(const ScTally *tally)
 static void extrapolate(ScTally *tally, const ScMachine *machine)
 {
     ScResult *result = tally->result;
-    double steady = result->step_seconds * (double)result->steps;
+    double steady = result->timing.step_seconds * (double)result->steps;
     double factor = work_factor(tally);
-    double filling = MAX(result->seconds - tally->simulated_seconds, 0);
-    uint64_t simulated_cycles = MAX(result->cycles, 1);
-    result->seconds = steady + filling;
-    result->cycles = sc_machine_cycles(machine, sc_picos(result->seconds));
-    result->instructions = scaled(result->instructions, factor);
-    result->hbm_read_bytes = scaled(result->hbm_read_bytes, factor);
-    result->hbm_write_bytes = scaled(result->hbm_write_bytes, factor);
-    result->ici_bytes = scaled(result->ici_bytes, factor);
-    uint64_t left = result->cycles * result->cores * result->tiles;
+    double filling = MAX(result->timing.seconds - tally->simulated_seconds, 0);
+    uint64_t simulated_cycles = MAX(result->timing.cycles, 1);
+    result->timing.seconds = steady + filling;
+    result->timing.cycles = sc_machine_cycles(machine, sc_picos(result->timing.seconds));
+    result->timing.instructions = scaled(result->timing.instructions, factor);
+    result->traffic.hbm_read_bytes = scaled(result->traffic.hbm_read_bytes, factor);
+    result->traffic.hbm_write_bytes = scaled(result->traffic.hbm_write_bytes, factor);
+    result->traffic.ici_bytes = scaled(result->traffic.ici_bytes, factor);
+    uint64_t left = result->timing.cycles * result->balance.cores * result->balance.tiles;
     for (ScCause cause = SC_CAUSE_BUSY + 1; cause < SC_CAUSE_COUNT; cause++) {
-        uint64_t *cycles = &result->cause_cycles[cause];
-        *cycles = MIN(left, scaled(*cycles, (double)result->cycles / (double)simulated_cycles));
+        uint64_t *cycles = &result->timing.cause_cycles[cause];
+        *cycles =
+            MIN(left, scaled(*cycles, (double)result->timing.cycles / (double)simulated_cycles));
         left -= *cycles;
     }
-    result->cause_cycles[SC_CAUSE_BUSY] = left;
-    result->step_seconds_error = sc_sample_error(tally->sampled_seconds, result->simulated_steps,
-                                                 result->steps, result->step_seconds);
+    result->timing.cause_cycles[SC_CAUSE_BUSY] = left;
+    result->timing.step_seconds_error =
+        sc_sample_error(tally->sampled_seconds, result->timing.simulated_steps, result->steps,
+                        result->timing.step_seconds);
 }
 
 void sc_tally_finish(ScTally *tally, const ScMachine *machine, const ScTables *tables)
@@ -228,10 +230,11 @@ void sc_tally_finish(ScTally *tally, const ScMachine *machine, const ScTables *t
     finish_times(tally);
     for (int i = 0; i < tally->stacks->count; i++)
         finish_stack(tally, i, tables);
-    result->host_bytes = sc_host_bytes_per_chip(result->plan) * config->chips * result->steps;
+    result->traffic.host_bytes =
+        sc_host_bytes_per_chip(result->plan) * config->chips * result->steps;
     if (tally->row_bytes > 0)
-        result->ceiling_lookups_per_second =
+        result->traffic.ceiling_lookups_per_second =
             config->hbm.gb_per_s * 1e9 * (double)config->chips * tally->lookups / tally->row_bytes;
-    if (result->simulated_steps < result->steps)
+    if (result->timing.simulated_steps < result->steps)
         extrapolate(tally, machine);
 }

@@ -23,4 +23,4 @@ void sc_tally_step(ScTally *tally, const ScStepTimes *step);
 void sc_tally_finish(ScTally *tally, const ScMachine *machine, const ScTables *tables);
 
 /* What ends a pipelined cycle: the two sides meet, and a TensorCore operation turns the loop. */
-double sc_meeting_seconds(const ScWorkload *workload);
+double sc_barrier_seconds(const ScWorkload *workload);

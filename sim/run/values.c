@@ -109,7 +109,7 @@ void sc_values_free(ScValues *values)
     g_free(values);
 }
 
-static GArray *lookups_of(const ScValues *values, Berth *berth, const ScFed *fed, int table)
+static GArray *lookups_of(const ScValues *values, Berth *berth, const ScHostBatch *fed, int table)
 {
     if (berth->lookups[table] == NULL)
         berth->lookups[table] = sc_lookups_new(values->stacks, fed, table);
@@ -128,7 +128,7 @@ static void read_activations(ScValues *values, int index)
         sc_cluster_share(cluster, rows[feature], chips, feature_bytes(workload, feature) / chips);
 }
 
-static void look_up(ScValues *values, Berth *berth, const ScFed *fed, int table)
+static void look_up(ScValues *values, Berth *berth, const ScHostBatch *fed, int table)
 {
     if (values->on_host[table] != NULL)
         sc_reference_forward(values->on_host[table], lookups_of(values, berth, fed, table),
@@ -141,7 +141,7 @@ static void look_up(ScValues *values, Berth *berth, const ScFed *fed, int table)
                          berth->exact_rows);
 }
 
-static void update(ScValues *values, Berth *berth, const ScFed *fed, int table)
+static void update(ScValues *values, Berth *berth, const ScHostBatch *fed, int table)
 {
     int64_t step = fed->batch->step;
     if (values->on_host[table] != NULL)
@@ -166,7 +166,8 @@ static bool all_finite(const ScWorkload *workload, float *const *rows)
 
 /* The TensorCore's tables are dense weights, which pipelining never leaves stale: they are updated
  * before the next batch looks them up. */
-static bool serve_whole_batch(ScValues *values, Berth *berth, const ScFed *fed, GError **error)
+static bool serve_whole_batch(ScValues *values, Berth *berth, const ScHostBatch *fed,
+                              GError **error)
 {
     const ScWorkload *workload = values->workload;
     const ScValueSink *sink = values->options->values;
@@ -188,7 +189,7 @@ static bool serve_whole_batch(ScValues *values, Berth *berth, const ScFed *fed, 
     return true;
 }
 
-bool sc_values_after_forward(ScValues *values, int berth, const ScFed *fed, GError **error)
+bool sc_values_after_forward(ScValues *values, int berth, const ScHostBatch *fed, GError **error)
 {
     if (values->berth_count == 0) {
         for (int stack = 0; values->training && stack < values->stacks->count; stack++)
@@ -203,7 +204,7 @@ bool sc_values_after_forward(ScValues *values, int berth, const ScFed *fed, GErr
     return true;
 }
 
-void sc_values_after_backward(ScValues *values, int berth, const ScFed *fed)
+void sc_values_after_backward(ScValues *values, int berth, const ScHostBatch *fed)
 {
     for (int table = 0; values->berth_count > 0 && table < values->workload->table_count; table++)
         if (values->on_host[table] == NULL)
@@ -252,9 +253,9 @@ bool sc_values_finish(ScValues *values, ScResult *result, GError **error)
                                "tables on the TensorCore");
     if (values->twins != NULL)
         result->precision = sc_twins_precision(values->twins);
-    result->has_accuracy = values->trainer != NULL;
-    if (result->has_accuracy)
-        result->accuracy = sc_trainer_accuracy(values->trainer);
+    result->dense.has_accuracy = values->trainer != NULL;
+    if (result->dense.has_accuracy)
+        result->dense.accuracy = sc_trainer_accuracy(values->trainer);
     return values->verifier == NULL ||
            sc_verifier_finish(values->verifier, &result->verification, error);
 }

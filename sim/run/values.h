@@ -14,8 +14,8 @@ ScValues *sc_values_new(const ScStacks *stacks, ScDevice *device, const ScTables
 void sc_values_free(ScValues *values);
 
 /* Takes the activations of the batch in a berth and, in training, leaves its gradients there. */
-bool sc_values_after_forward(ScValues *values, int berth, const ScFed *fed, GError **error);
-void sc_values_after_backward(ScValues *values, int berth, const ScFed *fed);
+bool sc_values_after_forward(ScValues *values, int berth, const ScHostBatch *fed, GError **error);
+void sc_values_after_backward(ScValues *values, int berth, const ScHostBatch *fed);
 
 /* Hands over the trained tables, and sets the result's precision, accuracy and verification. */
 bool sc_values_finish(ScValues *values, ScResult *result, GError **error);

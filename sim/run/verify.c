@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/machine/cluster.h"
 #include "sim/run/optimizers.h"
 

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "config/status.h"
 #include "isa/floats.h"
-#include "workloads/readers/npy.h"
+#include "sim/base/status.h"
+#include "sim/input/npy.h"
 
 enum { LANES = 8, INT8_LARGEST = 127 };
 

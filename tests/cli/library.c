@@ -1,8 +1,8 @@
 /* libscsim, through its installed header alone. */
 #include <math.h>
 
+#include "sim/api/scsim.h"
 #include "tests/support/support.h"
-#include "tools/library/scsim.h"
 
 static const char *write_workload(void)
 {

@@ -1,11 +1,11 @@
 #include "tests/config/config.h"
 
-#include "config/crew.h"
-#include "config/text.h"
+#include "sim/base/parallel.h"
+#include "sim/base/text.h"
 
 static ScWorkload *try_load(const char *text, const char *const *settings, GError **error)
 {
-    g_autoptr(ScDocument) document = sc_document_parse(text, -1, "w.yaml", error);
+    g_autoptr(ScWorkloadFile) document = sc_workload_file_parse(text, -1, "w.yaml", error);
     return document != NULL ? sc_workload_new(document, settings, error) : NULL;
 }
 
@@ -67,15 +67,14 @@ static void count_job(void *data, int number)
     ((int *)data)[number]++;
 }
 
-START_TEST(a_crew_does_each_job_once_a_round)
+START_TEST(a_parallel_loop_does_each_job_once)
 {
     enum { MOST_JOBS = 9, ROUNDS = 50 * MOST_JOBS };
     int done[MOST_JOBS] = {0};
-    g_autoptr(ScCrew) crew = sc_crew_new(_i);
     for (int round = 0; round < ROUNDS; round++) {
-        sc_crew_run(crew, round % MOST_JOBS, count_job, done);
+        sc_parallel_for(_i, round % MOST_JOBS, count_job, done);
         if (round % 100 == 0)
-            g_usleep(5000); /* for its threads to fall asleep */
+            sc_parallel_release_threads();
     }
     for (int job = 0; job < MOST_JOBS; job++)
         ck_assert_int_eq(done[job], ROUNDS / MOST_JOBS * (MOST_JOBS - 1 - job));
@@ -89,7 +88,7 @@ Suite *test_suite(void)
     tcase_add_test(text, sizes_and_times_have_three_digits);
     tcase_add_test(text, number_text_reads_back);
     tcase_add_test(text, the_nearest_word_is_found);
-    tcase_add_loop_test(test_case(suite, "crew"), a_crew_does_each_job_once_a_round, 1, 6);
+    tcase_add_loop_test(test_case(suite, "parallel"), a_parallel_loop_does_each_job_once, 1, 6);
     add_yaml_tests(suite);
     add_key_tests(suite);
     add_setting_tests(suite);

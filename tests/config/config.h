@@ -1,7 +1,7 @@
 #pragma once
 
-#include "config/status.h"
 #include "config/workload.h"
+#include "sim/base/status.h"
 #include "tests/support/support.h"
 
 /* Lines 1 to 7 of a workload that loads. */

@@ -101,7 +101,7 @@ static gpointer make_variants(gpointer document)
 
 START_TEST(variants_leave_their_document_alone_on_any_thread)
 {
-    g_autoptr(ScDocument) document = sc_document_parse(SMALL, -1, "w.yaml", NULL);
+    g_autoptr(ScWorkloadFile) document = sc_workload_file_parse(SMALL, -1, "w.yaml", NULL);
     GThread *other = g_thread_new(NULL, make_variants, document);
     ck_assert_ptr_nonnull(make_variants(document));
     ck_assert_ptr_nonnull(g_thread_join(other));
@@ -133,8 +133,8 @@ START_TEST(a_written_document_runs_from_its_new_folder)
                                "features: ['null', '<b>: #']\n"
                                "tables: {'null': &t {vocab: 9, width: 1}, '<b>: #': *t}\n");
     g_autoptr(GError) error = NULL;
-    g_autoptr(ScDocument) document = sc_document_load(path, &error);
-    g_autofree char *text = sc_document_write(
+    g_autoptr(ScWorkloadFile) document = sc_workload_file_load(path, &error);
+    g_autofree char *text = sc_workload_file_write(
         document, SETTINGS("tables.null.width=4", "data.list_separator=|", "steps=null"),
         test_path("b/c"), &error);
     assert_no_error(error);

@@ -175,7 +175,7 @@ START_TEST(unreadable_files_are_refused)
                  {"absent.yaml", "No such file"},
                  {"", "Is a directory"}};
     g_autoptr(GError) error = NULL;
-    ck_assert_ptr_null(sc_document_load(test_path(files[_i].path), &error));
+    ck_assert_ptr_null(sc_workload_file_load(test_path(files[_i].path), &error));
     assert_error(error, SC_STATUS_BAD_INPUT, files[_i].message);
 }
 

@@ -13,9 +13,9 @@
 #include "isa/tile_code.h"
 #include "isa/validate.h"
 #include "sim/host/stacks.h"
-#include "workloads/readers/draft/draft.h"
-#include "workloads/readers/npy_stream.h"
-#include "workloads/readers/source.h"
+#include "sim/input/draft/draft.h"
+#include "sim/input/npy_stream.h"
+#include "sim/input/source.h"
 
 enum { MAX_BATCHES = 64, MAX_GENERATED_IDS = 1 << 16 };
 
@@ -103,7 +103,7 @@ static void read_batches(const ScWorkload *workload, int count)
 static ScWorkload *parse_workload(const char *text, gssize length, const char *const *settings,
                                   GError **error)
 {
-    g_autoptr(ScDocument) document = sc_document_parse(text, length, "fuzz.yaml", error);
+    g_autoptr(ScWorkloadFile) document = sc_workload_file_parse(text, length, "fuzz.yaml", error);
     return document != NULL ? sc_workload_new(document, settings, error) : NULL;
 }
 

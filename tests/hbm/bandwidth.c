@@ -1,5 +1,5 @@
 /* Sustained rates, against closed forms and against a model that ticks. */
-#include "sim/probe/traffic.h"
+#include "sim/explore/probe/traffic.h"
 #include "tests/hbm/suites.h"
 #include "tests/hbm/ticking.h"
 
@@ -74,7 +74,7 @@ END_TEST
 static double strided_share(const ScHbmConfig *config, uint64_t stride, uint32_t bytes,
                             uint64_t count)
 {
-    g_auto(ScTraffic) traffic;
+    g_auto(ScTrafficGenerator) traffic;
     sc_traffic_init(&traffic, config);
     for (uint64_t i = 0; i < count; i++)
         sc_traffic_read(&traffic, i * stride, bytes);

@@ -1,6 +1,6 @@
 /* The probes that run tile code, and the command line of all of them. */
-#include "config/status.h"
-#include "sim/probe/probe.h"
+#include "sim/base/status.h"
+#include "sim/explore/probe/probe.h"
 #include "tests/hbm/suites.h"
 
 static const char *const tpus[] = {"v4", "v5p", "v6e", "7x"};

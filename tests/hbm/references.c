@@ -1,7 +1,7 @@
 /* The errors that docs/validation.md shows stay within bounds. */
 #include <math.h>
 
-#include "sim/probe/probe.h"
+#include "sim/explore/probe/probe.h"
 #include "tests/hbm/suites.h"
 
 enum { TABLE, CASE, PROBE, REFERENCE };

@@ -3,7 +3,7 @@
  * rule allows. */
 #pragma once
 
-#include "sim/probe/probe.h"
+#include "sim/explore/probe/probe.h"
 
 /* The share of peak that it reaches on random rows of at most a page. Timings must be whole
  * nanoseconds, and there are 4 groups of 4 banks. */

@@ -1,5 +1,5 @@
 /* Each timing rule at its boundary, on DRAMsim3's HBM2, whose figures are whole nanoseconds. */
-#include "sim/machine/hbm/hbm.h"
+#include "sim/machine/memory/hbm.h"
 #include "tests/hbm/suites.h"
 
 #define NS INT64_C(1000)

@@ -125,7 +125,7 @@ START_TEST(workers_hand_batches_over_in_order_and_then_the_error)
     g_autoptr(GError) error = NULL;
     g_autoptr(ScFeed) feed = sc_feed_open(stacks_with_ballast(), SC_WANT_BUFFERS, _i, &error);
     for (int step = 0; step < STEPS; step++) {
-        g_autoptr(ScFed) fed = sc_feed_next(feed, &error);
+        g_autoptr(ScHostBatch) fed = sc_feed_next(feed, &error);
         assert_no_error(error);
         ck_assert_int_eq(fed->partitioned->step, step);
         ck_assert_int_eq(fed->partitioned->stacks->cores->ids[0], step % 100 / 2);
@@ -139,7 +139,7 @@ START_TEST(a_feed_can_be_closed_while_workers_wait)
 {
     test_write("data.csv", three_steps);
     ScFeed *feed = sc_feed_open(stacks_with_ballast(), SC_WANT_BUFFERS, 2, NULL);
-    g_autoptr(ScFed) fed = sc_feed_next(feed, NULL);
+    g_autoptr(ScHostBatch) fed = sc_feed_next(feed, NULL);
     sc_feed_free(feed);
     ck_assert_int_eq(fed->partitioned->stacks->need.max_ids, 2);
 }

@@ -1,8 +1,8 @@
 /* Limits files, FDO statistics and Python. */
 #include <string.h>
 
+#include "sim/input/npy.h"
 #include "tests/host/limits_suite.h"
-#include "workloads/readers/npy.h"
 
 static void assert_compiled(const char *file, int ids, int unique_ids)
 {

@@ -18,7 +18,8 @@ ScWorkload *workload_of(const char *format, ...)
     g_autofree char *text =
         g_strconcat(given, "\ndata: {path: data.csv, list_separator: '|'}\n", NULL);
     GError *error = NULL;
-    g_autoptr(ScDocument) document = sc_document_parse(text, -1, test_path("w.yaml"), &error);
+    g_autoptr(ScWorkloadFile) document =
+        sc_workload_file_parse(text, -1, test_path("w.yaml"), &error);
     assert_no_error(error);
     ScWorkload *workload = sc_workload_new(document, NULL, &error);
     assert_no_error(error);

@@ -1,7 +1,7 @@
 /* Small workloads and batches, written inline. */
 #pragma once
 
-#include "config/status.h"
+#include "sim/base/status.h"
 #include "sim/host/partition.h"
 #include "tests/support/support.h"
 

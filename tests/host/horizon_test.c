@@ -29,7 +29,7 @@ static ScWorkload *generated(int study, int seed, int steps)
         "tables: [{name: t, vocab: 100000, width: 8}]\n"
         "features: [{name: f, table: t, generate: {%s}}]\n",
         studies[study].chips, studies[study].batch, seed, steps, studies[study].generate);
-    g_autoptr(ScDocument) document = sc_document_parse(text, -1, "w.yaml", NULL);
+    g_autoptr(ScWorkloadFile) document = sc_workload_file_parse(text, -1, "w.yaml", NULL);
     return sc_workload_new(document, NULL, NULL);
 }
 
@@ -39,7 +39,7 @@ static void find_future_need(int study, int seed, int64_t need[SC_NEED_KINDS])
     g_autoptr(ScStacks) stacks = sc_stacks_new(workload, NULL);
     g_autoptr(ScFeed) feed = sc_feed_open(stacks, SC_WANT_COUNTS, 1, NULL);
     for (int step = 0; step < SAMPLE + HORIZON; step++) {
-        g_autoptr(ScFed) fed = sc_feed_next(feed, NULL);
+        g_autoptr(ScHostBatch) fed = sc_feed_next(feed, NULL);
         const ScStackNeed *batch = &fed->partitioned->stacks->need;
         const int64_t values[] = {batch->max_ids, batch->max_unique_ids,
                                   batch->required_buffer_size * stacks->cores_per_device};

@@ -1,10 +1,10 @@
 /* The cases of the kernel suite, a file each. */
 #pragma once
 
-#include "config/status.h"
-#include "sim/kernel/simulate.h"
+#include "sim/base/status.h"
+#include "sim/input/npy.h"
+#include "sim/run/simulate.h"
 #include "tests/support/support.h"
-#include "workloads/readers/npy.h"
 
 #define ALL_CHECKS "checks={nan: true, bounds: true, sanitizer: true, launch_id: true}"
 

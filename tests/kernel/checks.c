@@ -124,7 +124,8 @@ START_TEST(cost_is_as_documented)
     const char *path = test_write("p.yaml", "machine: {sparsecores_per_chip: 1}\nprogram: p.s");
     const ScResult *result = simulate(path, NULL, costs[_i].setting, NULL);
     assert_no_error(result->error);
-    ck_assert_uint_eq(result->cause_cycles[SC_CAUSE_CHECKS], (uint64_t)costs[_i].cycles * 16);
+    ck_assert_uint_eq(result->timing.cause_cycles[SC_CAUSE_CHECKS],
+                      (uint64_t)costs[_i].cycles * 16);
 }
 END_TEST
 
@@ -142,11 +143,11 @@ START_TEST(each_check_costs_time_with_or_without_values)
     const ScResult *timed =
         run_shop(&(ScRunOptions){.threads = 1, .timing_only = true}, settings[_i], NULL);
     assert_no_error(checked->error);
-    ck_assert_uint_gt(checked->cycles, run_shop(NULL, NULL, NULL)->cycles);
+    ck_assert_uint_gt(checked->timing.cycles, run_shop(NULL, NULL, NULL)->timing.cycles);
     if (checked->workload->checks.nan)
         assert_error(timed->error, SC_STATUS_BAD_INPUT, "needs the values");
     else
-        ck_assert_uint_eq(timed->cycles, checked->cycles);
+        ck_assert_uint_eq(timed->timing.cycles, checked->timing.cycles);
 }
 END_TEST
 

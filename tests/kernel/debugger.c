@@ -1,5 +1,5 @@
 /* Scripts for the debugger, each with what it must print. */
-#include "sim/kernel/debug/debugger.h"
+#include "sim/debug/debugger.h"
 #include "tests/kernel/cases.h"
 
 static const char program[] = ".hbm out, 32 * TILES, external\n"

@@ -33,7 +33,7 @@ static G_GNUC_PRINTF(3, 4) const ScResult *run_example(int shape, const char *na
 /* In the order of the workload's buffers. */
 static const void *buffer(const ScResult *result, int number)
 {
-    return ((const ScArray *)result->arrays->pdata[number])->data;
+    return ((const ScArray *)result->code.arrays->pdata[number])->data;
 }
 
 static void draw_integers(const char *file, int32_t *values, int count, int32_t low, int32_t high)

@@ -1,5 +1,5 @@
 /* Units that run ahead of their streams, in programs that synchronise in every way there is. */
-#include "config/status.h"
+#include "sim/base/status.h"
 #include "tests/machine/rig.h"
 
 static const char *const programs[] = {

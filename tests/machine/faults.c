@@ -1,5 +1,5 @@
 /* Every way that a program can go wrong ends in a fault that says where and why. */
-#include "config/status.h"
+#include "sim/base/status.h"
 #include "tests/machine/rig.h"
 
 typedef struct {

@@ -1,5 +1,5 @@
 /* ICI: shapes, routes, rates and contention; and that threads change nothing. */
-#include "sim/machine/topology.h"
+#include "sim/machine/ici/topology.h"
 #include "tests/machine/rig.h"
 
 static ScTopology shape(int64_t chips, int64_t dimensions, int64_t wrap_chips)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "isa/floats.h"
-#include "sim/machine/indexed_rows.h"
+#include "sim/machine/memory/indexed_rows.h"
 #include "tests/machine/rig.h"
 
 static double half_value(int bits, int fraction_bits, int bias)

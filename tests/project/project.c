@@ -4,10 +4,10 @@
 #include "tests/support/support.h"
 
 /* Each may include only itself and those before it. */
-static const char *const layers[] = {"isa/",        "config/",     "workloads/",   "sim/machine/",
-                                     "sim/checks/", "sim/host/",   "sim/compile/", "sim/dense/",
-                                     "sim/run/",    "sim/kernel/", "sim/probe/",   "sim/explore/",
-                                     "sim/report/", "tools/"};
+static const char *const layers[] = {"sim/base/",    "isa/",      "config/",      "sim/input/",
+                                     "sim/machine/", "sim/host/", "sim/compile/", "sim/dense/",
+                                     "sim/verify/",  "sim/run/",  "sim/debug/",   "sim/explore/",
+                                     "sim/report/",  "sim/api/",  "tools/"};
 
 /* All that tools may see of sim/machine. */
 static const char *const machine_surface[] = {"sim/machine/machine.h", "sim/machine/events.h",
@@ -33,7 +33,7 @@ START_TEST(the_rule_of_layers_can_fail)
 {
     ck_assert(may_include("sim/run/run.c", "sim/host/stacks.h"));
     ck_assert(!may_include("sim/host/stacks.c", "sim/run/run.h"));
-    ck_assert(!may_include("tools/cli/run.c", "sim/machine/hbm/hbm.h"));
+    ck_assert(!may_include("tools/cli/run.c", "sim/machine/memory/hbm.h"));
     ck_assert(!may_include("config/node.c", "node.h"));
     ck_assert(!may_include("sim/unlisted/new.c", "config/node.h"));
 }
@@ -41,7 +41,7 @@ START_TEST(the_rule_of_layers_can_fail)
 START_TEST(layers_include_only_earlier_ones)
 {
     TestRun run = test_shell("cd '%s' && grep -rE --include='*.[ch]' '^ *# *include *\"' "
-                             "isa config workloads sim tools",
+                             "isa config sim tools",
                              test_source_path(""));
     g_auto(GStrv) lines = g_strsplit(run.out, "\n", -1);
     ck_assert_uint_gt(g_strv_length(lines), 100);

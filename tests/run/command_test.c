@@ -1,8 +1,8 @@
 /* scsim run and scsim check, as a user calls them. */
 #include <math.h>
 
+#include "sim/input/npy.h"
 #include "tests/run/fixtures.h"
-#include "workloads/readers/npy.h"
 
 static const char tiny[] = "machine: {preset: v5p, chips: 1}\n"
                            "batch_size: 4\n"

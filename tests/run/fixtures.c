@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "workloads/programs/programs.h"
-#include "workloads/readers/npy.h"
+#include "sim/compile/builtin_programs.h"
+#include "sim/input/npy.h"
 
 const char *const optimizer_names[8] = {"sgd",  "adagrad", "adam", "adagrad_momentum",
                                         "ftrl", "laprop",  "f2a",  "rowwise_adagrad"};
@@ -49,10 +49,10 @@ ScWorkload *workload_of(const char *yaml, const char *settings, ...)
     for (char **setting = list; *setting != NULL; setting++)
         g_strstrip(*setting);
     GError *error = NULL;
-    ScDocument *document = sc_document_parse(yaml, -1, test_path("w.yaml"), &error);
+    ScWorkloadFile *document = sc_workload_file_parse(yaml, -1, test_path("w.yaml"), &error);
     assert_no_error(error);
     ScWorkload *workload =
-        sc_workload_new(OWN(document, sc_document_free), (const char *const *)list, &error);
+        sc_workload_new(OWN(document, sc_workload_file_free), (const char *const *)list, &error);
     assert_no_error(error);
     return OWN(workload, sc_workload_free);
 }

@@ -1,5 +1,5 @@
 /* However the host goes about a run, every output is the same, byte for byte. */
-#include "config/status.h"
+#include "sim/base/status.h"
 #include "tests/run/fixtures.h"
 
 /* Everything that a run writes, as one digest. */
@@ -35,9 +35,9 @@ static void assert_same_run(const ScWorkload *workload, Captured one, Captured o
         ck_assert_double_eq(largest_difference(one.activations[i], other.activations[i]), 0);
     for (int i = 0; workload->mode == SC_MODE_TRAIN && i < workload->table_count; i++)
         ck_assert_double_eq(largest_difference(one.tables[i], other.tables[i]), 0);
-    ck_assert_uint_eq(one.result->cycles, other.result->cycles);
-    ck_assert_mem_eq(one.result->cause_cycles, other.result->cause_cycles,
-                     sizeof one.result->cause_cycles);
+    ck_assert_uint_eq(one.result->timing.cycles, other.result->timing.cycles);
+    ck_assert_mem_eq(one.result->timing.cause_cycles, other.result->timing.cause_cycles,
+                     sizeof one.result->timing.cause_cycles);
 }
 
 /* A user's copy of a kernel runs in step with its streams, and moves every row in full. */

@@ -1,5 +1,5 @@
 /* The memory plan, its refusals, and how exact its headroom is. */
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "tests/run/fixtures.h"
 
 static const char one_table[] =
@@ -237,8 +237,9 @@ START_TEST(an_operand_in_hbm_fits_and_is_slower)
     assert_no_error(check(workload_of(one_table, "batch_size=262144; gather_operand=hbm"))->error);
     const char *settings = "batch_size=8192; max_ids_per_partition=700;"
                            "max_unique_ids_per_partition=700; gather_operand";
-    ck_assert_double_gt(run_timing(workload_of(one_table, "%s=hbm", settings))->step_seconds,
-                        run_timing(workload_of(one_table, "%s=spmem", settings))->step_seconds);
+    ck_assert_double_gt(
+        run_timing(workload_of(one_table, "%s=hbm", settings))->timing.step_seconds,
+        run_timing(workload_of(one_table, "%s=spmem", settings))->timing.step_seconds);
 }
 END_TEST
 

@@ -25,8 +25,8 @@ static void assert_near(double value, double expected, double share)
 
 static const ScSpan *span_of(const ScResult *result, ScPhase phase, int64_t step)
 {
-    for (guint i = 0; i < result->timeline->len; i++) {
-        const ScSpan *span = &g_array_index(result->timeline, ScSpan, i);
+    for (guint i = 0; i < result->timing.timeline->len; i++) {
+        const ScSpan *span = &g_array_index(result->timing.timeline, ScSpan, i);
         if (span->phase == phase && span->step == step)
             return span;
     }
@@ -36,18 +36,18 @@ static const ScSpan *span_of(const ScResult *result, ScPhase phase, int64_t step
 
 START_TEST(pipelining_nearly_doubles_a_balanced_step)
 {
-    double sparse_us = run_timing(workload_of(one_table, " "))->step_seconds * 1e6;
+    double sparse_us = run_timing(workload_of(one_table, " "))->timing.step_seconds * 1e6;
     g_autofree char *dense = g_strdup_printf("dense={forward_us: %f, backward_us: %f}",
                                              sparse_us / 3, sparse_us * 2 / 3);
     const ScResult *serial = run_timing(workload_of(one_table, "%s", dense));
     const ScResult *piped = run_timing(workload_of(one_table, "%s; pipelining=true", dense));
-    assert_near(serial->step_seconds, 2e-6 * sparse_us, 0.01);
+    assert_near(serial->timing.step_seconds, 2e-6 * sparse_us, 0.01);
     ck_assert_int_eq(serial->bottleneck.kind, SC_BOTTLENECK_NO_PIPELINING);
-    ck_assert_double_ge(serial->step_seconds / piped->step_seconds, 1.7);
-    ck_assert_double_le(serial->step_seconds / piped->step_seconds, 2);
+    ck_assert_double_ge(serial->timing.step_seconds / piped->timing.step_seconds, 1.7);
+    ck_assert_double_le(serial->timing.step_seconds / piped->timing.step_seconds, 2);
     /* Filling and draining cost one more step between them. */
-    assert_near(piped->seconds - span_of(piped, SC_PHASE_TRANSFER, 0)->end_seconds,
-                7 * piped->step_seconds, 0.02);
+    assert_near(piped->timing.seconds - span_of(piped, SC_PHASE_TRANSFER, 0)->end_seconds,
+                7 * piped->timing.step_seconds, 0.02);
 }
 END_TEST
 
@@ -62,7 +62,7 @@ START_TEST(a_pipelined_cycle_updates_then_looks_up_beside_the_dense_part)
     ck_assert_double_le(update->end_seconds, lookup->start_seconds);
     ck_assert_double_le(lookup->end_seconds,
                         span_of(result, SC_PHASE_DENSE_BACKWARD, 1)->end_seconds);
-    assert_near(result->step_seconds, 700e-6 + 1.5e-6 /* the meeting */, 1e-4);
+    assert_near(result->timing.step_seconds, 700e-6 + 1.5e-6 /* the meeting */, 1e-4);
     ck_assert_int_eq(result->bottleneck.kind, SC_BOTTLENECK_TENSORCORE);
 }
 END_TEST
@@ -72,9 +72,9 @@ START_TEST(a_slow_host_sets_the_pace)
     const int hosts = _i + 1;
     const ScResult *result = run_timing(workload_of(
         one_table, "host={threads: 2, ids_per_second: 1e6, chips_per_host: %d}", 2 / hosts));
-    assert_near(result->step_seconds, 256 * 8 / (2e6 * hosts), 1e-6);
-    ck_assert_double_gt(result->seconds, 6 * result->step_seconds);
-    ck_assert_double_lt(result->seconds, 6.5 * result->step_seconds);
+    assert_near(result->timing.step_seconds, 256 * 8 / (2e6 * hosts), 1e-6);
+    ck_assert_double_gt(result->timing.seconds, 6 * result->timing.step_seconds);
+    ck_assert_double_lt(result->timing.seconds, 6.5 * result->timing.step_seconds);
     ck_assert_int_eq(result->bottleneck.kind, SC_BOTTLENECK_HOST);
     assert_contains(result->bottleneck.advice, "host.threads");
 }
@@ -85,12 +85,12 @@ START_TEST(limits_far_above_the_need_cost_transfer_time)
     const char *high = "max_ids_per_partition=30000";
     const ScResult *padded = run_timing(workload_of(one_table, "%s", high));
     const ScMachineConfig *machine = &padded->workload->machine;
-    assert_near(padded->step_seconds, 12.0 * 30000 * 8 * 4 / (machine->host_link_gb_per_s * 1e9),
-                1e-3);
+    assert_near(padded->timing.step_seconds,
+                12.0 * 30000 * 8 * 4 / (machine->host_link_gb_per_s * 1e9), 1e-3);
     assert_contains(padded->bottleneck.advice, "suggested_coo_buffer_size");
     const ScResult *sized =
         run_timing(workload_of(one_table, "%s; suggested_coo_buffer_size=2048", high));
-    ck_assert_double_lt(sized->step_seconds, padded->step_seconds / 2);
+    ck_assert_double_lt(sized->timing.step_seconds, padded->timing.step_seconds / 2);
 }
 END_TEST
 
@@ -100,11 +100,13 @@ START_TEST(one_prefetched_batch_makes_the_hosts_jobs_take_turns)
                        "steps=20; host.maximum_parallel_iterations";
     const ScResult *shallow = run_timing(workload_of(one_table, "%s=1", host));
     const ScResult *deep = run_timing(workload_of(one_table, "%s=2", host));
-    const double *phases = deep->phase_seconds;
-    assert_near(shallow->seconds / 20, phases[SC_PHASE_HOST] + phases[SC_PHASE_TRANSFER], 0.02);
-    assert_near(shallow->step_seconds, shallow->seconds / 20, 0.02);
-    assert_near(deep->seconds / 20, MAX(phases[SC_PHASE_HOST], phases[SC_PHASE_TRANSFER]), 0.07);
-    assert_near(deep->step_seconds, deep->seconds / 20, 0.07);
+    const double *phases = deep->timing.phase_seconds;
+    assert_near(shallow->timing.seconds / 20, phases[SC_PHASE_HOST] + phases[SC_PHASE_TRANSFER],
+                0.02);
+    assert_near(shallow->timing.step_seconds, shallow->timing.seconds / 20, 0.02);
+    assert_near(deep->timing.seconds / 20, MAX(phases[SC_PHASE_HOST], phases[SC_PHASE_TRANSFER]),
+                0.07);
+    assert_near(deep->timing.step_seconds, deep->timing.seconds / 20, 0.07);
 }
 END_TEST
 
@@ -113,10 +115,11 @@ START_TEST(stacking_hides_launches_and_exchange_latency)
     const ScResult *apart = run_timing(workload_of(three_tables, "stacking=off"));
     const ScResult *together = run_timing(workload_of(three_tables, " "));
     ck_assert_int_eq(apart->bottleneck.kind, SC_BOTTLENECK_STACKING);
-    assert_near(together->phase_seconds[SC_PHASE_LAUNCH],
+    assert_near(together->timing.phase_seconds[SC_PHASE_LAUNCH],
                 together->workload->machine.launch_us / 1e6, 1e-3);
-    ck_assert_double_gt(apart->step_seconds, 1.8 * together->step_seconds);
-    ck_assert_uint_gt(apart->cause_cycles[SC_CAUSE_ICI], 2 * together->cause_cycles[SC_CAUSE_ICI]);
+    ck_assert_double_gt(apart->timing.step_seconds, 1.8 * together->timing.step_seconds);
+    ck_assert_uint_gt(apart->timing.cause_cycles[SC_CAUSE_ICI],
+                      2 * together->timing.cause_cycles[SC_CAUSE_ICI]);
 }
 END_TEST
 
@@ -128,7 +131,7 @@ START_TEST(serialized_tables_trade_stack_for_time)
     uint64_t one_stack = 4 * sc_stack_plan_hbm_stack_bytes(more->plan->stack_plans);
     ck_assert_uint_eq(fewer->plan->hbm.stack_bytes, (3 - _i) * one_stack);
     ck_assert_uint_eq(more->plan->hbm.stack_bytes, (2 - _i) * one_stack);
-    ck_assert_double_gt(more->step_seconds, fewer->step_seconds);
+    ck_assert_double_gt(more->timing.step_seconds, fewer->timing.step_seconds);
 }
 END_TEST
 
@@ -139,7 +142,7 @@ START_TEST(each_minibatch_costs_time)
     const ScResult *split = run_timing(
         workload_of(one_table, "steps=1; minibatching=%s; max_ids_per_partition=8", way));
     ck_assert_int_eq(whole->stack_results[0].minibatches, 1);
-    ck_assert_double_gt(split->step_seconds, 2 * whole->step_seconds);
+    ck_assert_double_gt(split->timing.step_seconds, 2 * whole->timing.step_seconds);
     ck_assert_int_eq(split->bottleneck.kind, SC_BOTTLENECK_MINIBATCHES);
 }
 END_TEST
@@ -156,9 +159,9 @@ START_TEST(table_traffic_follows_the_type_and_the_padding)
                 {"mode=inference; tables.t.width=2; packed_narrow_rows=true", 32, 8}};
     const ScResult *result = run_timing(workload_of(one_table, "%s", rows[_i].settings));
     int64_t unique = result->stack_results[0].need.unique_ids;
-    ck_assert_int_eq(result->moved_bytes, unique * rows[_i].moved);
-    ck_assert_int_eq(result->useful_bytes, unique * rows[_i].useful);
-    ck_assert_uint_gt(result->hbm_read_bytes, result->moved_bytes);
+    ck_assert_int_eq(result->traffic.moved_bytes, unique * rows[_i].moved);
+    ck_assert_int_eq(result->traffic.useful_bytes, unique * rows[_i].useful);
+    ck_assert_uint_gt(result->traffic.hbm_read_bytes, result->traffic.moved_bytes);
 }
 END_TEST
 
@@ -213,13 +216,14 @@ START_TEST(a_sampled_run_estimates_the_whole_and_counts_every_step)
     const ScResult *few =
         run_with(workload, (ScRunOptions){.timing_only = true, .sample_steps = 8});
     assert_no_error(few->error);
-    ck_assert_int_eq(few->simulated_steps, 8);
+    ck_assert_int_eq(few->timing.simulated_steps, 8);
     ck_assert_int_gt(all->stack_results[0].need.dropped_ids, 0);
     ck_assert_mem_eq(&few->stack_results[0].need, &all->stack_results[0].need, sizeof(ScStackNeed));
-    ck_assert_double_eq_tol(few->step_seconds, all->step_seconds, few->step_seconds_error);
-    ck_assert_double_lt(few->step_seconds_error, 0.1 * few->step_seconds);
-    assert_near(few->seconds, all->seconds, 0.03);
-    assert_near((double)few->hbm_read_bytes, (double)all->hbm_read_bytes, 0.1);
+    ck_assert_double_eq_tol(few->timing.step_seconds, all->timing.step_seconds,
+                            few->timing.step_seconds_error);
+    ck_assert_double_lt(few->timing.step_seconds_error, 0.1 * few->timing.step_seconds);
+    assert_near(few->timing.seconds, all->timing.seconds, 0.03);
+    assert_near((double)few->traffic.hbm_read_bytes, (double)all->traffic.hbm_read_bytes, 0.1);
 }
 END_TEST
 

@@ -26,12 +26,13 @@ START_TEST(random_workloads_match_the_reference_within_the_bounds)
                      result->workload->mode == SC_MODE_TRAIN);
     uint64_t cycles = 0;
     for (ScCause cause = 0; cause < SC_CAUSE_COUNT; cause++)
-        cycles += result->cause_cycles[cause];
-    ck_assert_uint_eq(cycles, result->cycles * result->cores * result->tiles);
+        cycles += result->timing.cause_cycles[cause];
+    ck_assert_uint_eq(cycles,
+                      result->timing.cycles * result->balance.cores * result->balance.tiles);
     for (int i = 0; i < result->stacks->count; i++)
         for (ScPass pass = 0; pass < SC_PASS_COUNT; pass++)
             ck_assert_double_le(result->stack_results[i].passes[pass].share, 1);
-    ck_assert_double_le(result->step_seconds * 3, result->seconds * (1 + 1e-9));
+    ck_assert_double_le(result->timing.step_seconds * 3, result->timing.seconds * (1 + 1e-9));
 }
 END_TEST
 
@@ -45,9 +46,9 @@ START_TEST(threads_vector_unit_and_values_change_no_cycle)
         ck_assert_double_eq(largest_difference(plain.activations[i], other.activations[i]), 0);
     for (int i = 0; workload->mode == SC_MODE_TRAIN && i < workload->table_count; i++)
         ck_assert_double_eq(largest_difference(plain.tables[i], other.tables[i]), 0);
-    ck_assert_uint_eq(plain.result->cycles, other.result->cycles);
-    ck_assert_mem_eq(plain.result->cause_cycles, run_timing(workload)->cause_cycles,
-                     sizeof plain.result->cause_cycles);
+    ck_assert_uint_eq(plain.result->timing.cycles, other.result->timing.cycles);
+    ck_assert_mem_eq(plain.result->timing.cause_cycles, run_timing(workload)->timing.cause_cycles,
+                     sizeof plain.result->timing.cause_cycles);
 }
 END_TEST
 
@@ -176,7 +177,7 @@ START_TEST(nops_add_cycles_and_leave_the_values)
     Captured plain = run_capturing(workload_of(small, " "), (ScRunOptions){0});
     Captured slow = run_capturing(workload_of(small, "programs=%s", test_path("own")),
                                   (ScRunOptions){.verify = true});
-    ck_assert_uint_gt(slow.result->cycles, plain.result->cycles);
+    ck_assert_uint_gt(slow.result->timing.cycles, plain.result->timing.cycles);
     ck_assert_double_eq(largest_difference(plain.activations[0], slow.activations[0]), 0);
 }
 END_TEST

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "config/status.h"
+#include "sim/base/status.h"
 
 enum { TIMEOUT_SECONDS = 300 };
 

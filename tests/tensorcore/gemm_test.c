@@ -2,8 +2,8 @@
  */
 #include <math.h>
 
-#include "config/status.h"
 #include "config/workload.h"
+#include "sim/base/status.h"
 #include "sim/machine/tensorcore/gemm.h"
 #include "tests/support/support.h"
 

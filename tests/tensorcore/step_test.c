@@ -1,7 +1,7 @@
 /* The TensorCore's share of a step, on a machine whose SparseCores idle. */
 #include <math.h>
 
-#include "config/status.h"
+#include "sim/base/status.h"
 #include "sim/compile/dense_memory.h"
 #include "sim/dense/dense.h"
 #include "tests/support/support.h"
@@ -23,7 +23,7 @@ static const char DLRM[] =
 
 static ScWorkload *load(const char *const *settings, GError **error)
 {
-    g_autoptr(ScDocument) document = sc_document_parse(BASE, -1, "w.yaml", NULL);
+    g_autoptr(ScWorkloadFile) document = sc_workload_file_parse(BASE, -1, "w.yaml", NULL);
     return sc_workload_new(document, settings, error);
 }
 

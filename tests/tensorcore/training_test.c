@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "config/status.h"
+#include "sim/base/status.h"
 #include "sim/dense/network.h"
 #include "sim/dense/scores.h"
 #include "sim/dense/trainer.h"
@@ -22,7 +22,7 @@ static ScWorkload *workload_with(int batch_size, const char *dense)
                         "dense: {label_column: y, numeric_columns: [u, v], %s}\n",
                         batch_size, WIDTH, dense);
     g_autoptr(GError) error = NULL;
-    g_autoptr(ScDocument) document = sc_document_parse(text, -1, "w.yaml", &error);
+    g_autoptr(ScWorkloadFile) document = sc_workload_file_parse(text, -1, "w.yaml", &error);
     assert_no_error(error);
     ScWorkload *workload = sc_workload_new(document, NULL, &error);
     assert_no_error(error);

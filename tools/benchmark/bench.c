@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "tools/benchmark/process.h"
 #include "tools/benchmark/recorded_ids.h"
 #include "tools/benchmark/yardsticks.h"

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "workloads/readers/npy.h"
-#include "workloads/readers/source.h"
+#include "sim/input/npy.h"
+#include "sim/input/source.h"
 
 static void add_batch(GPtrArray *arrays, const ScWorkload *workload, const ScBatch *batch)
 {

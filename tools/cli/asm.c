@@ -1,9 +1,9 @@
 /* scsim asm: assembly to tile code. */
 #include <string.h>
 
-#include "config/text.h"
 #include "isa/manual.h"
 #include "isa/tile_code.h"
+#include "sim/base/text.h"
 #include "sim/report/profile.h"
 #include "tools/cli/output.h"
 #include "tools/cli/own_program.h"

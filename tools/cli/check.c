@@ -1,7 +1,7 @@
 /* scsim check: the memory plan, without running. */
-#include "sim/kernel/simulate.h"
 #include "sim/report/profile.h"
 #include "sim/report/report.h"
+#include "sim/run/simulate.h"
 #include "tools/cli/command.h"
 
 static gboolean details;
@@ -18,8 +18,8 @@ static bool check(ScInvocation *invocation, GError **error)
         return false;
     g_autoptr(ScResult) result = sc_simulate_check(workload, invocation->threads);
     sc_invocation_add_report(invocation, sc_report_json(result));
-    const ScProgram *own = workload->program.path != NULL && result->programs->len > 0
-                               ? result->programs->pdata[0]
+    const ScProgram *own = workload->program.path != NULL && result->code.programs->len > 0
+                               ? result->code.programs->pdata[0]
                                : NULL;
     if (own != NULL)
         sc_report_program_json(own, invocation->report);

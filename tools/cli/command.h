@@ -9,8 +9,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "config/status.h"
 #include "config/workload.h"
+#include "sim/base/status.h"
 
 typedef struct {
     char **arguments; /* what is not an option; NULL-terminated */
@@ -54,7 +54,8 @@ extern const ScCommand *const sc_commands[];
 ScWorkload *sc_invocation_workload(ScInvocation *invocation, GError **error);
 
 /* The same, also giving the parsed file, from which variants can be made. */
-ScWorkload *sc_invocation_document(ScInvocation *invocation, ScDocument **document, GError **error);
+ScWorkload *sc_invocation_document(ScInvocation *invocation, ScWorkloadFile **document,
+                                   GError **error);
 
 /* The same reporting and protection, for a workload that the command made itself. */
 bool sc_invocation_use_workload(ScInvocation *invocation, const ScWorkload *workload,

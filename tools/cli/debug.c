@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "sim/kernel/debug/debugger.h"
+#include "sim/debug/debugger.h"
 #include "tools/cli/own_program.h"
 
 static const char prompt[] = "(scsim) ";

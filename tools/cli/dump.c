@@ -2,10 +2,10 @@
 
 #include <errno.h>
 
-#include "config/text.h"
+#include "sim/base/text.h"
+#include "sim/input/npy.h"
 #include "tools/cli/output.h"
 #include "tools/cli/ranks.h"
-#include "workloads/readers/npy.h"
 
 static const double max_dump_bytes = 8 * 0x1p30;
 

@@ -1,10 +1,10 @@
 /* scsim exec: runs a program as it is, and shows its time and final state. */
-#include "config/text.h"
-#include "sim/kernel/simulate.h"
+#include "sim/base/text.h"
 #include "sim/report/profile.h"
 #include "sim/report/report.h"
 #include "sim/report/trace.h"
 #include "sim/report/words.h"
+#include "sim/run/simulate.h"
 #include "tools/cli/output.h"
 #include "tools/cli/own_program.h"
 
@@ -47,17 +47,18 @@ static void report_time(ScInvocation *invocation, const ScResult *result)
 {
     const ScMachineConfig *machine = &result->workload->machine;
     uint64_t tiles = (uint64_t)sc_machine_cores(machine) * (uint64_t)machine->tiles;
-    int64_t launch = (int64_t)(result->cause_cycles[SC_CAUSE_LAUNCH] / tiles);
-    int64_t own = (int64_t)result->cycles - launch;
+    int64_t launch = (int64_t)(result->timing.cause_cycles[SC_CAUSE_LAUNCH] / tiles);
+    int64_t own = (int64_t)result->timing.cycles - launch;
     sc_json_add_int(invocation->report, "program_cycles", own);
     fprintf(invocation->text,
             "%s on %s: %s cycles, %s instructions, %s B read from HBM and %s B written\n",
             result->workload->program.path, machine->preset, sc_grouped(own).text,
-            sc_grouped((int64_t)result->instructions).text,
-            sc_grouped((int64_t)result->hbm_read_bytes).text,
-            sc_grouped((int64_t)result->hbm_write_bytes).text);
+            sc_grouped((int64_t)result->timing.instructions).text,
+            sc_grouped((int64_t)result->traffic.hbm_read_bytes).text,
+            sc_grouped((int64_t)result->traffic.hbm_write_bytes).text);
     fprintf(invocation->text, "With the launch: %s cycles, %s\n",
-            sc_grouped((int64_t)result->cycles).text, sc_seconds_text(result->seconds).text);
+            sc_grouped((int64_t)result->timing.cycles).text,
+            sc_seconds_text(result->timing.seconds).text);
     if (result->verification.done && result->error == NULL)
         fprintf(invocation->text, "Verified: %s as expected\n",
                 sc_count_text((int64_t)result->verification.activations, "value").text);

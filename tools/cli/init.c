@@ -1,9 +1,9 @@
 #include <string.h>
 
+#include "sim/input/draft/draft.h"
+#include "sim/input/draft/histogram.h"
+#include "sim/input/files.h"
 #include "tools/cli/output.h"
-#include "workloads/readers/draft/draft.h"
-#include "workloads/readers/draft/histogram.h"
-#include "workloads/readers/files.h"
 
 static char *write_path;
 static gint64 max_rows;

@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "config/node.h"
+#include "sim/input/files.h"
 #include "tools/cli/command.h"
 #include "tools/cli/output.h"
 #include "tools/cli/ranks.h"
-#include "workloads/readers/files.h"
 
 static bool protect_each(const GPtrArray *paths, GError **error)
 {
@@ -46,9 +46,10 @@ static void protect_from_report(const ScInvocation *invocation)
         sc_output_protect_unless_report(report);
 }
 
-ScWorkload *sc_invocation_document(ScInvocation *invocation, ScDocument **document, GError **error)
+ScWorkload *sc_invocation_document(ScInvocation *invocation, ScWorkloadFile **document,
+                                   GError **error)
 {
-    *document = sc_document_load(invocation->arguments[0], error);
+    *document = sc_workload_file_load(invocation->arguments[0], error);
     g_autoptr(ScWorkload) workload = NULL;
     if (*document != NULL)
         workload = sc_workload_new(*document, (const char *const *)invocation->settings, error);
@@ -61,7 +62,7 @@ ScWorkload *sc_invocation_document(ScInvocation *invocation, ScDocument **docume
 
 ScWorkload *sc_invocation_workload(ScInvocation *invocation, GError **error)
 {
-    g_autoptr(ScDocument) document = NULL;
+    g_autoptr(ScWorkloadFile) document = NULL;
     return sc_invocation_document(invocation, &document, error);
 }
 

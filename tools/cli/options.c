@@ -5,7 +5,7 @@
 
 #include "config/google_names.h"
 #include "config/schema.h"
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "tools/cli/ranks.h"
 
 enum { MAX_THREADS = 1024, THREADS_NOT_GIVEN = G_MININT };

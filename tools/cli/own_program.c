@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
-#include "sim/kernel/load.h"
+#include "sim/input/npy.h"
 #include "sim/report/profile.h"
+#include "sim/run/program/load.h"
 #include "tools/cli/output.h"
-#include "workloads/readers/npy.h"
 
 static bool names_workload(const char *path)
 {
@@ -15,10 +15,10 @@ static bool names_workload(const char *path)
            g_str_has_suffix(lower, ".json");
 }
 
-static ScDocument *document_for(const char *path, GError **error)
+static ScWorkloadFile *document_for(const char *path, GError **error)
 {
     if (names_workload(path))
-        return sc_document_load(path, error);
+        return sc_workload_file_load(path, error);
     /* Named after the program, so that its folder anchors paths as a workload's would. */
     g_autofree char *name = g_path_get_basename(path);
     g_autoptr(cJSON) root = cJSON_CreateObject();
@@ -26,7 +26,7 @@ static ScDocument *document_for(const char *path, GError **error)
     sc_json_add_int(cJSON_GetObjectItem(root, "machine"), "devices_per_chip", 1);
     sc_json_add_text(root, "program", name);
     g_autofree char *text = sc_json_print(root);
-    return sc_document_parse(text, -1, path, error);
+    return sc_workload_file_parse(text, -1, path, error);
 }
 
 bool sc_cli_protect_program(const ScWorkload *workload, GError **error)
@@ -53,7 +53,7 @@ ScWorkload *sc_cli_program_workload(ScInvocation *invocation, const ScProgramFla
                                               strchr(*define, '=') == NULL ? "=1" : "", NULL));
     for (char **setting = invocation->settings; setting != NULL && *setting != NULL; setting++)
         g_ptr_array_add(settings, g_strdup(*setting));
-    g_autoptr(ScDocument) document = document_for(invocation->arguments[0], error);
+    g_autoptr(ScWorkloadFile) document = document_for(invocation->arguments[0], error);
     if (document == NULL)
         return NULL;
     g_autoptr(ScWorkload) workload =
@@ -115,8 +115,8 @@ bool sc_cli_own_program(ScInvocation *invocation, const ScResult *result, const 
     const char *staging = folder != NULL ? sc_output_folder(folder, error) : NULL;
     if (folder != NULL && staging == NULL)
         return false;
-    for (guint i = 0; result->arrays != NULL && i < result->arrays->len; i++) {
-        const ScArray *array = result->arrays->pdata[i];
+    for (guint i = 0; result->code.arrays != NULL && i < result->code.arrays->len; i++) {
+        const ScArray *array = result->code.arrays->pdata[i];
         const ScOwnBuffer *buffer = own->buffers;
         while (strcmp(buffer->name, array->name) != 0)
             buffer++;

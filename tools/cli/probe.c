@@ -2,7 +2,7 @@
 
 #include "config/node.h"
 #include "config/preset.h"
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/report/json.h"
 
 ScWorkload *sc_probe_machine(ScInvocation *invocation, const char *name, GError **error)

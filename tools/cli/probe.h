@@ -2,7 +2,7 @@
  * a bad one is refused by name. */
 #pragma once
 
-#include "sim/probe/probe.h"
+#include "sim/explore/probe/probe.h"
 #include "tools/cli/command.h"
 
 extern const ScCommand sc_probe_hbm_command, sc_probe_gather_command, sc_probe_gemm_command,

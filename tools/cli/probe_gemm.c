@@ -1,5 +1,5 @@
 /* scsim probe gemm */
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/dense/gemm_probe.h"
 #include "sim/report/json.h"
 #include "tools/cli/probe.h"

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "config/node.h"
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/report/json.h"
 #include "tools/cli/probe.h"
 

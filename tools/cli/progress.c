@@ -1,7 +1,7 @@
 /* One line on a terminal, rewritten in place. */
 #include <unistd.h>
 
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "tools/cli/command.h"
 #include "tools/cli/ranks.h"
 

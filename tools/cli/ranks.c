@@ -7,7 +7,7 @@
 #include <mpi.h>
 #endif
 
-#include "config/status.h"
+#include "sim/base/status.h"
 #include "tools/cli/output.h"
 
 static int rank = 0, size = 1, on_host = 1;

@@ -1,11 +1,11 @@
 /* scsim run: opens the outputs, simulates, and reports. */
 #include <math.h>
 
-#include "sim/kernel/simulate.h"
 #include "sim/machine/cluster.h"
 #include "sim/report/estimate.h"
 #include "sim/report/report.h"
 #include "sim/report/trace.h"
+#include "sim/run/simulate.h"
 #include "tools/cli/dump.h"
 #include "tools/cli/output.h"
 #include "tools/cli/own_program.h"
@@ -150,7 +150,7 @@ static bool report_estimate(ScInvocation *invocation, const ScExploration *explo
         if (range == NULL)
             return false;
     }
-    ScEstimate estimate = {.step_seconds = result->step_seconds, .uncertainty = range};
+    ScEstimate estimate = {.step_seconds = result->timing.step_seconds, .uncertainty = range};
     g_autoptr(GError) unanchored = NULL;
     if (!sc_anchor_of_result(exploration, result, &estimate.anchor, &unanchored))
         sc_invocation_warn(invocation, "%s", unanchored->message);
@@ -163,7 +163,7 @@ static bool report_estimate(ScInvocation *invocation, const ScExploration *explo
 
 static bool run(ScInvocation *invocation, GError **error)
 {
-    g_autoptr(ScDocument) document = NULL;
+    g_autoptr(ScWorkloadFile) document = NULL;
     g_autoptr(ScWorkload) workload = sc_invocation_document(invocation, &document, error);
     g_auto(Outputs) outputs = {0};
     const ScCluster cluster = {sc_ranks_rank(), sc_ranks_size(), sc_ranks_all_to_all, NULL};

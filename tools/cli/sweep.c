@@ -1,7 +1,7 @@
 /* scsim sweep: every combination of some settings, over threads and MPI ranks. */
 #include <glib/gstdio.h>
 
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/explore/search/anchor.h"
 #include "sim/explore/search/checkpoint.h"
 #include "sim/report/sweep.h"
@@ -201,7 +201,7 @@ static bool run(ScInvocation *invocation, GError **error)
         return false;
     }
 
-    g_autoptr(ScDocument) document = sc_document_load(invocation->arguments[0], error);
+    g_autoptr(ScWorkloadFile) document = sc_workload_file_load(invocation->arguments[0], error);
     if (document == NULL)
         return false;
     ScExploration exploration = {document, (const char *const *)invocation->settings,

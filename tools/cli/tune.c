@@ -1,7 +1,7 @@
 /* scsim tune: searches for the fastest settings, and writes them as a workload. */
 #include <string.h>
 
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/report/tuning.h"
 #include "tools/cli/output.h"
 
@@ -83,7 +83,7 @@ static bool write_workload(const ScExploration *exploration, const ScTuning *tun
     g_auto(GStrv) settings = sc_settings_join(exploration->settings, tuning->changes);
     g_autofree char *folder = g_path_get_dirname(options.write_path);
     g_autofree char *yaml =
-        sc_document_write(exploration->document, (const char *const *)settings, folder, error);
+        sc_workload_file_write(exploration->document, (const char *const *)settings, folder, error);
     if (yaml != NULL)
         (void)fprintf(out, "# Written by `scsim tune`, which simulated a step at %s.\n%s",
                       sc_seconds_text(sc_point_seconds(&tuning->after.point)).text, yaml);
@@ -93,7 +93,7 @@ static bool write_workload(const ScExploration *exploration, const ScTuning *tun
 static bool run(ScInvocation *invocation, GError **error)
 {
     ScTuneRequest request = {0};
-    g_autoptr(ScDocument) document = NULL;
+    g_autoptr(ScWorkloadFile) document = NULL;
     g_autoptr(ScWorkload) workload = sc_invocation_document(invocation, &document, error);
     if (workload == NULL || !parse_request(&request, error))
         return false;

@@ -1,5 +1,5 @@
 /* The keys and the commands, as flat lists. */
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "tools/cli/options.h"
 #include "tools/manual/manual.h"
 

@@ -93,7 +93,7 @@ static void clear_what_if(void *what_if)
     g_free(((ScWhatIf *)what_if)->setting);
 }
 
-ScExplanation *sc_explain_stack(const ScStacks *stacks, int stack, const ScFed *fullest)
+ScExplanation *sc_explain_stack(const ScStacks *stacks, int stack, const ScHostBatch *fullest)
 {
     ScExplanation *explanation = g_new0(ScExplanation, 1);
     explanation->table_entries = g_new0(int64_t, stacks->stacks[stack].table_count);

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/explore/limits/survey.h"
 #include "sim/explore/limits/tail.h"
 

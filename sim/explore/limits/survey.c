@@ -1,15 +1,15 @@
 #include "sim/explore/limits/survey.h"
 
-#include "config/status.h"
+#include "sim/base/status.h"
 
 static void clear_fed(void *data)
 {
-    ScFed *fed = data;
+    ScHostBatch *fed = data;
     sc_batch_free(fed->batch);
     sc_partitioned_free(fed->partitioned);
 }
 
-static void release_fed(ScFed *fed)
+static void release_fed(ScHostBatch *fed)
 {
     g_rc_box_release_full(fed, clear_fed);
 }
@@ -77,7 +77,7 @@ static int64_t count_losses(ScLimitsResult *result, const ScStack *stack, int j,
     return loss->lost_ids - before;
 }
 
-static void add_stack(ScLimitsResult *result, int k, const ScFed *fed)
+static void add_stack(ScLimitsResult *result, int k, const ScHostBatch *fed)
 {
     const ScStack *stack = &result->stacks->stacks[k];
     const ScStackBatch *asked = &fed->partitioned->stacks[k];
@@ -98,7 +98,7 @@ static void add_stack(ScLimitsResult *result, int k, const ScFed *fed)
     map_loads(result, found->load_map, asked->loads);
 }
 
-static void add_batch(ScLimitsResult *result, ScStackNotes *notes, ScFed *fed, bool explain)
+static void add_batch(ScLimitsResult *result, ScStackNotes *notes, ScHostBatch *fed, bool explain)
 {
     sc_demand_add(result->demand, fed->partitioned);
     result->steps++;
@@ -110,7 +110,7 @@ static void add_batch(ScLimitsResult *result, ScStackNotes *notes, ScFed *fed, b
         add_stack(result, k, fed);
         if (result->steps <= SC_FEW_BATCHES)
             note_core_needs(result->stacks, &notes[k], fed->batch, asked->loads);
-        const ScFed *fullest = notes[k].fullest;
+        const ScHostBatch *fullest = notes[k].fullest;
         if (explain && (fullest == NULL ||
                         asked->need.max_ids > fullest->partitioned->stacks[k].need.max_ids)) {
             g_clear_pointer(&notes[k].fullest, release_fed);
@@ -145,8 +145,8 @@ bool sc_limits_survey(ScLimitsResult *result, ScStackNotes *notes, const ScLimit
     if (feed == NULL)
         return false;
     GError *failure = NULL;
-    for (ScFed *fed = NULL; (fed = sc_feed_next(feed, &failure)) != NULL;) {
-        ScFed *shared = g_rc_box_dup(sizeof *fed, fed);
+    for (ScHostBatch *fed = NULL; (fed = sc_feed_next(feed, &failure)) != NULL;) {
+        ScHostBatch *shared = g_rc_box_dup(sizeof *fed, fed);
         g_free(fed);
         add_batch(result, notes, shared, request->explain);
         if (request->progress != NULL)

@@ -10,7 +10,7 @@ enum { SC_FEW_BATCHES = 10 };
 /* What is kept of a stack only until the result is complete. */
 typedef struct {
     GArray *core_needs[SC_NEED_KINDS]; /* of double: each full core of the first few batches */
-    ScFed *fullest; /* for `explain`: a GRcBox copy of the first batch with the most IDs */
+    ScHostBatch *fullest; /* for `explain`: a GRcBox copy of the first batch with the most IDs */
 } ScStackNotes;
 
 /* Fills the demand, the counts, and what the result has per batch and per feature. */
@@ -21,7 +21,7 @@ void sc_stack_notes_clear(ScStackNotes *notes);
 /* Fills the summaries, the recompiles and the recommendation, and warns of a poor sample. */
 void sc_limits_recommend(ScLimitsResult *result, const ScStackNotes *notes);
 
-ScExplanation *sc_explain_stack(const ScStacks *stacks, int stack, const ScFed *fullest);
+ScExplanation *sc_explain_stack(const ScStacks *stacks, int stack, const ScHostBatch *fullest);
 void sc_explanation_free(ScExplanation *explanation);
 
 /* Reads the data again to fill every explanation's what-ifs. */

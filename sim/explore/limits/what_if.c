@@ -4,7 +4,7 @@
 
 #include "sim/explore/limits/survey.h"
 #include "sim/host/entries.h"
-#include "workloads/readers/rehash.h"
+#include "sim/input/rehash.h"
 
 static const ScFeature *feature_of(const ScStacks *stacks, const ScStack *stack, int j)
 {

@@ -53,6 +53,6 @@ bool sc_anchor_of_result(const ScExploration *exploration, const ScResult *resul
 {
     if (count_measured_settings(exploration->settings) < count_settings(exploration->settings))
         return sc_anchor_find(exploration, result->workload, anchor, error);
-    *anchor = anchor_at(result->workload, result->step_seconds);
+    *anchor = anchor_at(result->workload, result->timing.step_seconds);
     return true;
 }

@@ -49,10 +49,10 @@ static char **grouping_changes(const ScWorkload *original, GBytes *present, GByt
     return g_strv_builder_end(changes);
 }
 
-ScLayout *sc_layout_new(ScWorker *worker, const ScWorkload *original, GBytes *present,
-                        GBytes *grouping)
+ScStackLayout *sc_layout_new(ScWorker *worker, const ScWorkload *original, GBytes *present,
+                             GBytes *grouping)
 {
-    g_autoptr(ScLayout) layout = g_new0(ScLayout, 1);
+    g_autoptr(ScStackLayout) layout = g_new0(ScStackLayout, 1);
     layout->worker = worker;
     layout->original = original;
     layout->changes = grouping_changes(original, present, grouping);
@@ -71,7 +71,7 @@ ScLayout *sc_layout_new(ScWorker *worker, const ScWorkload *original, GBytes *pr
     return g_steal_pointer(&layout);
 }
 
-void sc_layout_free(ScLayout *layout)
+void sc_layout_free(ScStackLayout *layout)
 {
     g_clear_pointer(&layout->stacks, sc_stacks_free);
     g_clear_pointer(&layout->workload, sc_workload_free);
@@ -85,7 +85,7 @@ static int64_t limit_for(ScLimitRule rule, int64_t need)
 }
 
 /* `buffers` has each stack's size, or is NULL. */
-static void add_limits(GStrvBuilder *changes, const ScLayout *layout, const ScChoice *choice,
+static void add_limits(GStrvBuilder *changes, const ScStackLayout *layout, const ScChoice *choice,
                        const int64_t *buffers)
 {
     g_autoptr(GString) yaml = g_string_new(NULL);
@@ -110,7 +110,8 @@ static void add_limits(GStrvBuilder *changes, const ScLayout *layout, const ScCh
         add_change(changes, "stacks=%s", yaml->str);
 }
 
-static char **changes_with(const ScLayout *layout, const ScChoice *choice, const int64_t *buffers)
+static char **changes_with(const ScStackLayout *layout, const ScChoice *choice,
+                           const int64_t *buffers)
 {
     static const char *const minibatching[] = {[SC_MINIBATCHING_OFF] = "off",
                                                [SC_MINIBATCHING_VOCAB] = "vocab",
@@ -144,7 +145,7 @@ static void clear_applied(Applied *applied)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Applied, clear_applied)
 
-static bool apply(const ScLayout *layout, const ScChoice *choice, Applied *applied)
+static bool apply(const ScStackLayout *layout, const ScChoice *choice, Applied *applied)
 {
     g_auto(GStrv) changes = changes_with(layout, choice, NULL);
     applied->workload = sc_explorer_workload(layout->worker->explorer, changes, NULL);
@@ -153,22 +154,22 @@ static bool apply(const ScLayout *layout, const ScChoice *choice, Applied *appli
     return applied->stacks != NULL;
 }
 
-static bool read_data(const ScLayout *layout, Applied *applied)
+static bool read_data(const ScStackLayout *layout, Applied *applied)
 {
     applied->feed = sc_feed_open(applied->stacks, SC_WANT_COUNTS, layout->worker->threads, NULL);
     return applied->feed != NULL && sc_feed_drain(applied->feed, NULL);
 }
 
 /* A size for a stack without minibatches, whose padding the need does not count. */
-static int64_t plain_buffer_size(const ScLayout *layout, const ScChoice *choice,
+static int64_t plain_buffer_size(const ScStackLayout *layout, const ScChoice *choice,
                                  const ScStacks *stacks, int k)
 {
     ScLimitRule rule = {MAX(choice->ids.share, 1), INT32_MAX};
     return limit_for(rule, layout->needs[k].required_buffer_size * stacks->cores_per_device);
 }
 
-static int64_t buffer_size(const ScLayout *layout, const ScChoice *choice, const Applied *applied,
-                           int k)
+static int64_t buffer_size(const ScStackLayout *layout, const ScChoice *choice,
+                           const Applied *applied, int k)
 {
     const ScStacks *stacks = applied->stacks;
     int64_t size = plain_buffer_size(layout, choice, stacks, k);
@@ -179,7 +180,7 @@ static int64_t buffer_size(const ScLayout *layout, const ScChoice *choice, const
                          stacks, stacks->stacks[k].limits.max_ids_per_partition.value));
 }
 
-char **sc_choice_changes(const ScLayout *layout, const ScChoice *choice)
+char **sc_choice_changes(const ScStackLayout *layout, const ScChoice *choice)
 {
     g_auto(Applied) applied = {0};
     if (!choice->sizes_buffers || !apply(layout, choice, &applied) ||
@@ -191,7 +192,7 @@ char **sc_choice_changes(const ScLayout *layout, const ScChoice *choice)
     return changes_with(layout, choice, buffers);
 }
 
-bool sc_choice_fits(const ScLayout *layout, const ScChoice *choice)
+bool sc_choice_fits(const ScStackLayout *layout, const ScChoice *choice)
 {
     g_auto(Applied) applied = {0};
     if (!apply(layout, choice, &applied))
@@ -204,7 +205,7 @@ bool sc_choice_fits(const ScLayout *layout, const ScChoice *choice)
     return plan != NULL && plan->status == SC_STATUS_OK;
 }
 
-double sc_choice_dropped_share(const ScLayout *layout, const ScChoice *choice)
+double sc_choice_dropped_share(const ScStackLayout *layout, const ScChoice *choice)
 {
     g_auto(Applied) applied = {0};
     if (!apply(layout, choice, &applied) || !read_data(layout, &applied) ||

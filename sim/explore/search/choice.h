@@ -27,20 +27,20 @@ typedef struct {
     ScStacks *stacks;
     const ScStackNeed *needs;
     int64_t most_ids, most_unique_ids; /* that any stack needs */
-} ScLayout;
+} ScStackLayout;
 
 /* `original` is the workload as the user has it, and `present` its grouping. NULL if these tables
  * cannot be stacked so. */
-ScLayout *sc_layout_new(ScWorker *worker, const ScWorkload *original, GBytes *present,
-                        GBytes *grouping);
-void sc_layout_free(ScLayout *layout);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScLayout, sc_layout_free)
+ScStackLayout *sc_layout_new(ScWorker *worker, const ScWorkload *original, GBytes *present,
+                             GBytes *grouping);
+void sc_layout_free(ScStackLayout *layout);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScStackLayout, sc_layout_free)
 
 /* KEY=VALUE settings, for g_strfreev. Sizing the buffers of minibatches reads the data. */
-char **sc_choice_changes(const ScLayout *layout, const ScChoice *choice);
+char **sc_choice_changes(const ScStackLayout *layout, const ScChoice *choice);
 
 /* Compiles, and reads no data. */
-bool sc_choice_fits(const ScLayout *layout, const ScChoice *choice);
+bool sc_choice_fits(const ScStackLayout *layout, const ScChoice *choice);
 
 /* Reads the data, and runs nothing. Infinite if a batch is refused. */
-double sc_choice_dropped_share(const ScLayout *layout, const ScChoice *choice);
+double sc_choice_dropped_share(const ScStackLayout *layout, const ScChoice *choice);

@@ -3,9 +3,10 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "sim/base/parallel.h"
 #include "sim/dense/trainer.h"
 #include "sim/host/feed.h"
-#include "sim/kernel/simulate.h"
+#include "sim/run/simulate.h"
 
 /* One pass over the data. Threads that want the same one wait for the first. */
 typedef struct {
@@ -58,22 +59,20 @@ typedef struct {
     int64_t count;
     void (*job)(ScWorker *worker, int64_t index, void *data);
     void *data;
-    atomic_int next_worker;
     atomic_int_fast64_t next_job, done;
 } Jobs;
 
-static void *work(void *data)
+static void work(void *data, int number)
 {
     Jobs *jobs = data;
     const ScExploration *exploration = &jobs->explorer->exploration;
-    ScWorker *worker = &jobs->explorer->workers[jobs->next_worker++];
+    ScWorker *worker = &jobs->explorer->workers[number];
     worker->threads = (int)MAX(exploration->threads / jobs->count, 1);
     for (int64_t index = jobs->next_job++; index < jobs->count; index = jobs->next_job++) {
         jobs->job(worker, index, jobs->data);
         if (exploration->progress != NULL)
             exploration->progress(jobs->unit, ++jobs->done, jobs->count);
     }
-    return NULL;
 }
 
 void sc_explorer_each(ScExplorer *explorer, const char *unit, int64_t count,
@@ -82,12 +81,8 @@ void sc_explorer_each(ScExplorer *explorer, const char *unit, int64_t count,
     if (count == 0)
         return;
     Jobs jobs = {.explorer = explorer, .unit = unit, .count = count, .job = job, .data = data};
-    g_autoptr(GPtrArray) others = g_ptr_array_new();
-    for (int64_t i = 1; i < MIN(explorer->exploration.threads, count); i++)
-        g_ptr_array_add(others, g_thread_new("explorer", work, &jobs));
-    work(&jobs);
-    for (guint i = 0; i < others->len; i++)
-        g_thread_join(others->pdata[i]);
+    const int workers = (int)MIN(explorer->exploration.threads, count);
+    sc_parallel_for(workers, workers, work, &jobs);
 }
 
 char **sc_settings_join(const char *const *first, char **second)

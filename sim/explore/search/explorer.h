@@ -12,7 +12,7 @@ typedef enum {
 } ScDepth;
 
 typedef struct {
-    const ScDocument *document;
+    const ScWorkloadFile *document;
     const char *const *settings; /* that all variants start from, or NULL */
     int threads;
     /* After each job, from any thread. May be NULL. */

@@ -59,17 +59,17 @@ static void read_data(ScPoint *point, const ScResult *result)
 static void read_run(ScPoint *point, const ScResult *result)
 {
     point->bottleneck = result->bottleneck.kind;
-    point->metrics[SC_METRIC_STEP_SECONDS] = result->step_seconds;
+    point->metrics[SC_METRIC_STEP_SECONDS] = result->timing.step_seconds;
     point->metrics[SC_METRIC_DROPPED_IDS] = 0;
     if (result->stacks == NULL)
         return;
     point->metrics[SC_METRIC_SAMPLES_PER_SECOND] =
-        (double)result->workload->batch_size / result->step_seconds;
+        (double)result->workload->batch_size / result->timing.step_seconds;
     for (int i = 0; i < result->stacks->count; i++)
         point->metrics[SC_METRIC_DROPPED_IDS] += (double)result->stack_results[i].need.dropped_ids;
-    if (result->has_accuracy) {
-        point->metrics[SC_METRIC_HELD_OUT_LOSS] = result->accuracy.held_out_loss;
-        point->metrics[SC_METRIC_HELD_OUT_AUC] = result->accuracy.held_out_auc;
+    if (result->dense.has_accuracy) {
+        point->metrics[SC_METRIC_HELD_OUT_LOSS] = result->dense.accuracy.held_out_loss;
+        point->metrics[SC_METRIC_HELD_OUT_AUC] = result->dense.accuracy.held_out_auc;
     }
     if (result->precision.measured)
         point->metrics[SC_METRIC_RMS_ERROR] = result->precision.relative_rms_error;

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "config/text.h"
+#include "sim/base/text.h"
 
 /* Points tried before a sweep is taken to have no valid one. */
 enum { MOST_PROBES = 1000, PROBE_STRIDE = 15485863 };

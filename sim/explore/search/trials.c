@@ -33,7 +33,8 @@ bool sc_is_faster(double seconds, double than)
     return seconds < than * (1 - least_gain);
 }
 
-ScTrial sc_trial_run(const ScLayout *layout, const ScTuneRequest *request, const ScChoice *choice)
+ScTrial sc_trial_run(const ScStackLayout *layout, const ScTuneRequest *request,
+                     const ScChoice *choice)
 {
     ScTrial trial = {.choice = *choice, .changes = sc_choice_changes(layout, choice), .runs = 1};
     trial.point = sc_worker_evaluate(layout->worker, trial.changes, SC_DEPTH_TIMING_ONLY);
@@ -42,13 +43,13 @@ ScTrial sc_trial_run(const ScLayout *layout, const ScTuneRequest *request, const
 }
 
 typedef struct {
-    const ScLayout *layout;
+    const ScStackLayout *layout;
     const ScTuneRequest *request;
     ScChoice choice;
     ScTrial best;
 } Search;
 
-static Search start_search(const ScLayout *layout, const ScTuneRequest *request)
+static Search start_search(const ScStackLayout *layout, const ScTuneRequest *request)
 {
     ScLimitRule at_need = {1 + request->headroom, INT32_MAX};
     const ScWorkload *original = layout->original;
@@ -121,7 +122,7 @@ static bool choose_if_it_fits(Search *search, ScGatherOperand operand, ScMinibat
                                                : fit_ceiling(search);
 }
 
-ScTrial sc_trial_quickly(const ScLayout *layout, const ScTuneRequest *request)
+ScTrial sc_trial_quickly(const ScStackLayout *layout, const ScTuneRequest *request)
 {
     static const ScMinibatching order[] = {SC_MINIBATCHING_OFF, SC_MINIBATCHING_SAMPLE,
                                            SC_MINIBATCHING_VOCAB};
@@ -204,7 +205,7 @@ static void search_dropping(Search *search, Way way)
         try(search);
 }
 
-ScTrial sc_trial_thoroughly(const ScLayout *layout, const ScTuneRequest *request, int part,
+ScTrial sc_trial_thoroughly(const ScStackLayout *layout, const ScTuneRequest *request, int part,
                             const ScTrial *quick)
 {
     Search search = start_search(layout, request);

@@ -21,14 +21,15 @@ double sc_admissible_seconds(const ScPoint *point, const ScTuneRequest *request)
 /* Whether a time is enough of a gain to be worth a change. */
 bool sc_is_faster(double seconds, double than);
 
-ScTrial sc_trial_run(const ScLayout *layout, const ScTuneRequest *request, const ScChoice *choice);
+ScTrial sc_trial_run(const ScStackLayout *layout, const ScTuneRequest *request,
+                     const ScChoice *choice);
 
 /* One run, of the likeliest choice: limits at the need, or minibatches if that does not fit. */
-ScTrial sc_trial_quickly(const ScLayout *layout, const ScTuneRequest *request);
+ScTrial sc_trial_quickly(const ScStackLayout *layout, const ScTuneRequest *request);
 
 /* The thorough search has this many independent parts. */
 enum { SC_TRIAL_PARTS = 12 };
 
 /* What is far slower than the grouping's `quick` trial is not pursued. */
-ScTrial sc_trial_thoroughly(const ScLayout *layout, const ScTuneRequest *request, int part,
+ScTrial sc_trial_thoroughly(const ScStackLayout *layout, const ScTuneRequest *request, int part,
                             const ScTrial *quick);

@@ -64,7 +64,7 @@ static Candidate *candidate_at(const Search *search, int64_t index)
     return &g_array_index(search->candidates, Candidate, index);
 }
 
-static ScLayout *lay_out(const Search *search, ScWorker *worker, const Candidate *candidate)
+static ScStackLayout *lay_out(const Search *search, ScWorker *worker, const Candidate *candidate)
 {
     return sc_layout_new(worker, search->freedom.workload, search->present, candidate->grouping);
 }
@@ -73,7 +73,7 @@ static void try_quickly(ScWorker *worker, int64_t index, void *data)
 {
     const Search *search = data;
     Candidate *candidate = candidate_at(search, search->first_new + index);
-    g_autoptr(ScLayout) layout = lay_out(search, worker, candidate);
+    g_autoptr(ScStackLayout) layout = lay_out(search, worker, candidate);
     if (layout != NULL)
         candidate->trial = sc_trial_quickly(layout, &search->tuning->request);
 }
@@ -167,7 +167,7 @@ static void try_thoroughly(ScWorker *worker, int64_t index, void *data)
 {
     const Search *search = data;
     const Candidate *finalist = search->finalists->pdata[index / SC_TRIAL_PARTS];
-    g_autoptr(ScLayout) layout = lay_out(search, worker, finalist);
+    g_autoptr(ScStackLayout) layout = lay_out(search, worker, finalist);
     search->parts[index] = (ScTrial){.seconds = INFINITY};
     if (layout != NULL)
         search->parts[index] = sc_trial_thoroughly(layout, &search->tuning->request,
@@ -214,7 +214,7 @@ static void try_roomier(ScWorker *worker, int64_t index, void *data)
 {
     const Search *search = data;
     const Candidate *best = find_best(search, true, NULL);
-    g_autoptr(ScLayout) layout = lay_out(search, worker, best);
+    g_autoptr(ScStackLayout) layout = lay_out(search, worker, best);
     ScChoice choice = best->trial.choice;
     choice.sizes_buffers = index % 2 == 1;
     choice.ids.share *= roomier[index / 2];

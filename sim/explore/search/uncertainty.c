@@ -88,7 +88,7 @@ ScUncertainty *sc_uncertainty_new(const ScExploration *exploration, const ScResu
     ScUncertainty *uncertainty = g_new(ScUncertainty, 1);
     *uncertainty = (ScUncertainty){
         .preset = preset,
-        .seconds = result->step_seconds,
+        .seconds = result->timing.step_seconds,
         .sensitivities = g_array_new(FALSE, FALSE, sizeof(ScSensitivity)),
     };
     list_figures(uncertainty, workload);

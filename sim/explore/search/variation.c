@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "config/status.h"
-#include "config/text.h"
+#include "sim/base/status.h"
+#include "sim/base/text.h"
 
 /* Digits kept of a range's fractions, so that 0.1:0.3:+0.1 ends at 0.3. */
 #define RANGE_FORMAT "%.12g"

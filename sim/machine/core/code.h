@@ -39,7 +39,7 @@ struct ScOp {
 };
 
 /* What is still under way in a unit when a block starts, in cycles from then. */
-typedef struct ScPipeline ScPipeline;
+typedef struct ScIssueState ScIssueState;
 
 enum { SC_VECTOR_SLOT_KINDS = SC_SLOT_CROSS - SC_SLOT_ALU + 1 };
 
@@ -61,7 +61,7 @@ struct ScBlock {
     ScBlock *next[2]; /* what last followed, without and with a jump */
     uint64_t executions;
     ScIssues issues;
-    const ScPipeline *before, *after;
+    const ScIssueState *before, *after;
     uint32_t length;
     uint32_t issue_cycles[]; /* of each instruction */
 };
@@ -85,7 +85,8 @@ ScPayloadUse *sc_trace_payload(const ScProgram *program);
 void sc_code_start_timing(ScCode *code);
 
 /* `before` is NULL for an empty pipeline. */
-ScBlock *sc_code_block(ScCode *code, const ScOp *first, uint32_t repeats, const ScPipeline *before);
+ScBlock *sc_code_block(ScCode *code, const ScOp *first, uint32_t repeats,
+                       const ScIssueState *before);
 
 void sc_code_add_profile(const ScCode *code, ScLineProfile *lines);
 

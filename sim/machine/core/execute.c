@@ -49,11 +49,11 @@ static bool divide(ScUnit *unit, const ScOp *op)
 static inline bool hand_over(ScUnit *unit, const ScOp *op)
 {
     if (unit->runs_ahead) {
-        bool taken = sc_agenda_takes(unit, op);
-        if (!taken && !sc_agenda_close(unit))
+        bool taken = sc_deferred_takes(unit, op);
+        if (!taken && !sc_deferred_close(unit))
             return false;
-        if (taken || sc_agenda_takes(unit, op))
-            return sc_agenda_add(unit, op);
+        if (taken || sc_deferred_takes(unit, op))
+            return sc_deferred_add(unit, op);
     }
     if (op->is_stream)
         return sc_stream_execute(unit, op);
@@ -280,6 +280,6 @@ void sc_unit_link(ScCode *code, bool observed)
 
 void sc_unit_run(ScUnit *unit)
 {
-    if (sc_agenda_is_empty(&unit->agenda) || sc_agenda_work_off(unit))
+    if (sc_deferred_is_empty(&unit->agenda) || sc_deferred_work_off(unit))
         interpret(unit);
 }

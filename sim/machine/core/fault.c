@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "config/text.h"
+#include "sim/base/text.h"
 #include "sim/machine/state.h"
 
 static const ScSourceLine *line_of(const ScUnit *unit, uint32_t instruction)

@@ -10,7 +10,7 @@
 
 enum { MAX_SLOTS = 8, SLOT_KINDS = SC_SLOT_ALL };
 
-struct ScPipeline {
+struct ScIssueState {
     int32_t first_ready[SC_ALL_REGISTERS], last_ready[SC_ALL_REGISTERS];
     int32_t slot_free[SLOT_KINDS][MAX_SLOTS];
 };
@@ -49,7 +49,7 @@ static int32_t issues_of(ScOpcode opcode, int32_t repeats)
     }
 }
 
-static int32_t *soonest_slot(ScPipeline *pipeline, const ScTileConfig *tile, ScSlot kind)
+static int32_t *soonest_slot(ScIssueState *pipeline, const ScTileConfig *tile, ScSlot kind)
 {
     int64_t count = kind == SC_SLOT_SCALAR ? tile->scalar_slots
                     : kind == SC_SLOT_ALU  ? tile->vector_slots
@@ -69,7 +69,7 @@ static void count_issues(ScIssues *total, ScSlot slot, int32_t issues, int32_t h
 }
 
 /* Returns the cycle in which the instruction issues, which is `cycle` or later. */
-static int32_t issue(ScPipeline *pipeline, const ScTileConfig *tile, ScBlock *block,
+static int32_t issue(ScIssueState *pipeline, const ScTileConfig *tile, ScBlock *block,
                      const ScInstruction *instruction, int32_t cycle)
 {
     const ScOpInfo *info = sc_op_info(instruction->opcode);
@@ -109,12 +109,12 @@ static bool ends_block(ScOpcode opcode)
            info->slot == SC_SLOT_STREAM || opcode == SC_OP_SETVL;
 }
 
-static const ScPipeline *intern(ScCode *code, ScPipeline *pipeline, int32_t elapsed)
+static const ScIssueState *intern(ScCode *code, ScIssueState *pipeline, int32_t elapsed)
 {
     int32_t *times = (int32_t *)pipeline;
     for (size_t i = 0; i < sizeof *pipeline / sizeof *times; i++)
         times[i] = MAX(times[i] - elapsed, 0);
-    ScPipeline *known = g_hash_table_lookup(code->pipelines, pipeline);
+    ScIssueState *known = g_hash_table_lookup(code->pipelines, pipeline);
     if (known == NULL) {
         known = g_memdup2(pipeline, sizeof *pipeline);
         g_hash_table_add(code->pipelines, known);
@@ -125,7 +125,7 @@ static const ScPipeline *intern(ScCode *code, ScPipeline *pipeline, int32_t elap
 static void time_block(ScCode *code, ScBlock *block)
 {
     static const ScInstruction final_halt = {.opcode = SC_OP_HALT, .mask = SC_NO_MASK};
-    ScPipeline pipeline = block->before != NULL ? *block->before : (ScPipeline){0};
+    ScIssueState pipeline = block->before != NULL ? *block->before : (ScIssueState){0};
     int32_t cycle = 0;
     uint32_t nops = 0; /* each holds the whole pipeline, so none hides behind other work */
     for (uint32_t i = 0; i < block->length; i++) {
@@ -147,7 +147,8 @@ static void time_block(ScCode *code, ScBlock *block)
     block->after = intern(code, &pipeline, cycle);
 }
 
-ScBlock *sc_code_block(ScCode *code, const ScOp *first, uint32_t repeats, const ScPipeline *before)
+ScBlock *sc_code_block(ScCode *code, const ScOp *first, uint32_t repeats,
+                       const ScIssueState *before)
 {
     ScBlock key = {.first = first, .repeats = repeats, .before = before};
     ScBlock *block = g_hash_table_lookup(code->blocks, &key);
@@ -182,14 +183,14 @@ static guint hash_pipeline(gconstpointer key)
 {
     const int32_t *times = key;
     guint hash = 0;
-    for (size_t i = 0; i < sizeof(ScPipeline) / sizeof *times; i++)
+    for (size_t i = 0; i < sizeof(ScIssueState) / sizeof *times; i++)
         hash = hash * 31 + (guint)times[i];
     return hash;
 }
 
 static gboolean same_pipeline(gconstpointer left, gconstpointer right)
 {
-    return memcmp(left, right, sizeof(ScPipeline)) == 0;
+    return memcmp(left, right, sizeof(ScIssueState)) == 0;
 }
 
 void sc_code_start_timing(ScCode *code)

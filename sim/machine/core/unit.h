@@ -1,9 +1,9 @@
 /* A core's insides: its tiles and its sequencer, which are the same scalar machine. */
 #pragma once
 
-#include "sim/machine/core/agenda.h"
 #include "sim/machine/core/code.h"
-#include "sim/machine/core/stream.h"
+#include "sim/machine/stream/deferred.h"
+#include "sim/machine/stream/stream.h"
 
 typedef struct ScCore ScCore;
 
@@ -37,7 +37,7 @@ struct ScUnit {
     int awaited_semaphore; /* of the wait that it is blocked at */
     int64_t awaited_count;
     ScEngine engine;
-    ScAgenda agenda;
+    ScDeferred agenda;
     int64_t semaphores[SC_SEMAPHORES];
     int64_t foreseen[SC_SEMAPHORES]; /* the semaphores once the agenda and all streams are done */
     ScIssues issues;

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "config/machine.h"
-#include "sim/machine/hbm/hbm.h"
+#include "sim/machine/memory/hbm.h"
 
 enum { SC_MAX_PIPELINE_DEPTH = 16, SC_REQUESTS_IN_FLIGHT = 4 };
 

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "config/status.h"
-#include "config/text.h"
+#include "sim/base/status.h"
+#include "sim/base/text.h"
 
 enum { MAX_CHOICES = 160, FINALISTS = 4 };
 

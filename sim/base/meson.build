@@ -1,0 +1,1 @@
+library_sources += files('arena.c', 'parallel.c', 'status.c', 'text.c')

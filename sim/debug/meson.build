@@ -1,0 +1,1 @@
+library_sources += files('commands.c', 'debugger.c', 'stops.c')

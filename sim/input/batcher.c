@@ -1,0 +1,258 @@
+#include "sim/input/batcher.h"
+
+#include <math.h>
+
+#include "sim/input/collector.h"
+#include "sim/input/files.h"
+#include "sim/input/formats.h"
+#include "sim/input/grouping.h"
+
+enum { NO_COLUMN = -1 };
+
+typedef struct {
+    ScIdCollector *collector; /* NULL for a generated feature */
+    int ids, weights;         /* columns */
+} Input;
+
+struct ScBatcher {
+    const ScWorkload *workload;
+    GArray *columns; /* of ScColumn */
+    Input *inputs;   /* per feature */
+    int key, label, first_numeric, numeric_count;
+    ScGrouping *grouping;
+    GArray *numbers; /* of float */
+
+    GPtrArray *files;
+    guint files_opened;
+    ScReader *reader; /* NULL after the last file */
+    int64_t row;      /* the next of its chunk */
+    GPtrArray *warnings;
+    bool warned; /* one file's warnings will do for all */
+};
+
+static int add_column(ScBatcher *batcher, ScColumn column)
+{
+    if (column.name == NULL)
+        return NO_COLUMN;
+    g_array_append_val(batcher->columns, column);
+    return (int)batcher->columns->len - 1;
+}
+
+static void plan_columns(ScBatcher *batcher)
+{
+    const ScWorkload *workload = batcher->workload;
+    for (int i = 0; i < workload->feature_count; i++) {
+        const ScFeature *feature = &workload->features[i];
+        if (feature->input.generate.enabled)
+            continue;
+        Input *input = &batcher->inputs[i];
+        input->collector = sc_id_collector_new(workload, feature);
+        ScColumn column = {feature->input.column != NULL ? feature->input.column : feature->name,
+                           feature->input.offsets, NULL, input->collector->list_separator};
+        input->ids = add_column(batcher, column);
+        column.cut_like = column.name;
+        column.name = feature->input.weights;
+        input->weights = add_column(batcher, column);
+    }
+    batcher->key = add_column(batcher, (ScColumn){.name = workload->data.group_by});
+    batcher->label = add_column(batcher, (ScColumn){.name = workload->dense.label_column});
+    batcher->first_numeric = (int)batcher->columns->len;
+    for (char **name = workload->dense.numeric_columns; name != NULL && *name != NULL; name++)
+        add_column(batcher, (ScColumn){.name = *name});
+    batcher->numeric_count = (int)batcher->columns->len - batcher->first_numeric;
+}
+
+static void take_warnings(ScBatcher *batcher)
+{
+    const GPtrArray *warnings = batcher->reader->warnings;
+    for (guint i = 0; !batcher->warned && i < warnings->len; i++)
+        g_ptr_array_add(batcher->warnings, g_strdup(warnings->pdata[i]));
+    batcher->warned |= warnings->len > 0;
+}
+
+static bool open_next_file(ScBatcher *batcher, GError **error)
+{
+    g_clear_pointer(&batcher->reader, sc_reader_free);
+    if (batcher->files_opened == batcher->files->len)
+        return true;
+    batcher->reader = sc_reader_open(batcher->files->pdata[batcher->files_opened++],
+                                     &batcher->workload->data, batcher->columns, error);
+    if (batcher->reader == NULL)
+        return false;
+    take_warnings(batcher);
+    return true;
+}
+
+ScBatcher *sc_batcher_new(const ScWorkload *workload, GPtrArray *warnings, GError **error)
+{
+    g_autoptr(ScBatcher) batcher = g_new0(ScBatcher, 1);
+    batcher->workload = workload;
+    batcher->warnings = warnings;
+    batcher->columns = g_array_new(FALSE, FALSE, sizeof(ScColumn));
+    batcher->numbers = g_array_new(FALSE, FALSE, sizeof(float));
+    batcher->inputs = g_new0(Input, workload->feature_count);
+    plan_columns(batcher);
+    if (batcher->key != NO_COLUMN)
+        batcher->grouping = sc_grouping_new();
+    batcher->files = sc_data_files(workload->data.paths, error);
+    if (batcher->files == NULL || !open_next_file(batcher, error))
+        return NULL;
+    return g_steal_pointer(&batcher);
+}
+
+void sc_batcher_free(ScBatcher *batcher)
+{
+    if (batcher == NULL)
+        return;
+    for (int i = 0; i < batcher->workload->feature_count; i++)
+        sc_id_collector_free(batcher->inputs[i].collector);
+    g_free(batcher->inputs);
+    sc_reader_free(batcher->reader);
+    sc_grouping_free(batcher->grouping);
+    g_clear_pointer(&batcher->files, g_ptr_array_unref);
+    g_array_unref(batcher->columns);
+    g_array_unref(batcher->numbers);
+    g_free(batcher);
+}
+
+/* Afterwards the reader has a row left, or is NULL. */
+static bool find_rows(ScBatcher *batcher, GError **error)
+{
+    while (batcher->reader != NULL && batcher->row == batcher->reader->rows) {
+        batcher->row = 0;
+        if (!sc_reader_next(batcher->reader, error) ||
+            (batcher->reader->rows == 0 && !open_next_file(batcher, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool blame(const ScBatcher *batcher, int64_t row, int column, GError **error)
+{
+    g_autofree char *place = sc_reader_place(batcher->reader, row);
+    g_prefix_error(error, "%s: column %s: ", place,
+                   sc_reader_column(batcher->reader, column)->name);
+    return false;
+}
+
+/* `rows` says which rows go to which samples. The key of a sample is taken from its first row. */
+static bool add_ids(ScBatcher *batcher, ScCollection rows, bool continued, GError **error)
+{
+    const ScCells *cells = batcher->reader->cells;
+    for (int i = 0; i < batcher->workload->feature_count; i++) {
+        const Input *input = &batcher->inputs[i];
+        if (input->collector == NULL)
+            continue;
+        ScCollection own = rows;
+        own.ids = &cells[input->ids];
+        own.weights = input->weights != NO_COLUMN ? &cells[input->weights] : NULL;
+        if (batcher->key != NO_COLUMN && own.ids->identity == cells[batcher->key].identity)
+            own.end = own.row + !continued;
+        if (!sc_id_collector_add(input->collector, &own, error))
+            return blame(batcher, own.row, input->ids, error);
+    }
+    return true;
+}
+
+static bool read_number(ScBatcher *batcher, int column, int64_t row, float *number, GError **error)
+{
+    GArray *numbers = batcher->numbers;
+    if (!sc_cells_numbers(&batcher->reader->cells[column], row, "", numbers, error))
+        return blame(batcher, row, column, error);
+    *number = numbers->len > 0 ? g_array_index(numbers, float, 0) : NAN;
+    if (numbers->len <= 1)
+        return true;
+    sc_bad_data(error, "has %u values, where one number is needed", numbers->len);
+    return blame(batcher, row, column, error);
+}
+
+static bool add_dense_inputs(ScBatcher *batcher, ScBatch *batch, int64_t row, int64_t sample,
+                             GError **error)
+{
+    if (batcher->label != NO_COLUMN &&
+        !read_number(batcher, batcher->label, row, &batch->labels[sample], error))
+        return false;
+    for (int i = 0; i < batcher->numeric_count; i++)
+        if (!read_number(batcher, batcher->first_numeric + i, row,
+                         &batch->numeric[sample * batcher->numeric_count + i], error))
+            return false;
+    return true;
+}
+
+/* As many rows as the chunk has and the batch takes, a sample each. */
+static bool add_rows(ScBatcher *batcher, ScBatch *batch, GError **error)
+{
+    int64_t count = MIN(batcher->reader->rows - batcher->row, batch->samples - batch->real_samples);
+    ScCollection rows = {
+        .row = batcher->row, .end = batcher->row + count, .sample = batch->real_samples};
+    if (!add_ids(batcher, rows, false, error))
+        return false;
+    for (int64_t i = 0; i < count && (batch->labels != NULL || batch->numeric != NULL); i++)
+        if (!add_dense_inputs(batcher, batch, rows.row + i, rows.sample + i, error))
+            return false;
+    batcher->row += count;
+    batch->real_samples += count;
+    return true;
+}
+
+static bool continues_sample(const ScBatcher *batcher, int64_t row)
+{
+    return batcher->grouping != NULL && row < batcher->reader->rows &&
+           sc_grouping_continues(batcher->grouping, &batcher->reader->cells[batcher->key], row);
+}
+
+/* The rows of the chunk that share the next row's key. */
+static bool add_group(ScBatcher *batcher, ScBatch *batch, GError **error)
+{
+    int64_t row = batcher->row;
+    bool continued = continues_sample(batcher, row);
+    if (!continued) {
+        if (!sc_grouping_begin(batcher->grouping, &batcher->reader->cells[batcher->key], row,
+                               error))
+            return blame(batcher, row, batcher->key, error);
+        if (!add_dense_inputs(batcher, batch, row, batch->real_samples++, error))
+            return false;
+    }
+    do
+        batcher->row++;
+    while (continues_sample(batcher, batcher->row));
+    ScCollection rows = {
+        .row = row, .end = batcher->row, .sample = batch->real_samples - 1, .one_sample = true};
+    return add_ids(batcher, rows, continued, error);
+}
+
+bool sc_batcher_fill(ScBatcher *batcher, ScBatch *batch, GError **error)
+{
+    for (int i = 0; i < batch->feature_count; i++)
+        if (batcher->inputs[i].collector != NULL)
+            sc_id_collector_begin(batcher->inputs[i].collector, &batch->features[i]);
+    if (batcher->label != NO_COLUMN)
+        batch->labels = g_new0(float, batch->samples);
+    batch->numeric = g_new0(float, batch->samples * batcher->numeric_count);
+
+    /* A full batch of groups is finished only by the first row of the next. */
+    while (batch->real_samples < batch->samples || batcher->grouping != NULL) {
+        if (!find_rows(batcher, error))
+            return false;
+        if (batcher->reader == NULL ||
+            (batch->real_samples == batch->samples && !continues_sample(batcher, batcher->row)))
+            break;
+        if (!(batcher->grouping != NULL ? add_group : add_rows)(batcher, batch, error))
+            return false;
+    }
+    return true;
+}
+
+ScSourceCounts sc_batcher_counts(const ScBatcher *batcher, int feature)
+{
+    const ScIdCollector *collector = batcher->inputs[feature].collector;
+    return collector != NULL ? collector->counts : (ScSourceCounts){0};
+}
+
+double sc_batcher_progress(const ScBatcher *batcher)
+{
+    if (batcher->reader == NULL)
+        return 1;
+    double share = sc_reader_progress(batcher->reader);
+    return share < 0 ? share : (batcher->files_opened - 1 + share) / batcher->files->len;
+}

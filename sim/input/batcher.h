@@ -1,0 +1,21 @@
+/* Fills batches from a workload's data files: the features that have columns, the labels and the
+ * numeric columns. */
+#pragma once
+
+#include "sim/input/source.h"
+
+typedef struct ScBatcher ScBatcher;
+
+/* Opens the first file, so that a wrong path or column shows at once. Warnings about the files are
+ * added to `warnings` as they are met. */
+ScBatcher *sc_batcher_new(const ScWorkload *workload, GPtrArray *warnings, GError **error);
+void sc_batcher_free(ScBatcher *batcher);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScBatcher, sc_batcher_free)
+
+/* Sets `real_samples`, which is 0 when the data has ended, and the offsets that far. */
+bool sc_batcher_fill(ScBatcher *batcher, ScBatch *batch, GError **error);
+
+/* All zero for a generated feature. Samples are not counted. */
+ScSourceCounts sc_batcher_counts(const ScBatcher *batcher, int feature);
+
+double sc_batcher_progress(const ScBatcher *batcher);

@@ -1,0 +1,417 @@
+/* The reader of delimited text. A chunk is the whole rows in the stream's window. */
+#include <string.h>
+
+#include "sim/base/text.h"
+#include "sim/input/columns.h"
+#include "sim/input/formats.h"
+#include "sim/input/layout.h"
+
+enum { SAMPLE_BYTES = 64 << 10, SAMPLE_LINES = 40, CHUNK_ROWS = 1024 };
+
+typedef struct {
+    ScPositions positions;
+    GArray *spans, *starts;
+} Selection;
+
+typedef struct {
+    ScLayout layout;
+    ScRowSplitter *rows;
+    Selection *selections;
+    guint selection_count;
+    uint32_t max_width; /* more cells than this in a row are a mistake */
+    int64_t line;       /* of the window's start */
+} Delimited;
+
+static void free_state(void *state)
+{
+    Delimited *text = state;
+    for (guint i = 0; i < text->selection_count; i++) {
+        g_array_unref(text->selections[i].spans);
+        g_array_unref(text->selections[i].starts);
+    }
+    g_free(text->selections);
+    g_clear_pointer(&text->layout.header, g_ptr_array_unref);
+    sc_rows_free(text->rows);
+    g_free(text);
+}
+
+static char *place_of_line(const ScReader *reader, int64_t line)
+{
+    return g_strdup_printf("%s:%" G_GINT64_FORMAT, reader->name, line);
+}
+
+static char *place(const ScReader *reader, int64_t row)
+{
+    const Delimited *text = reader->state;
+    return place_of_line(reader, sc_rows_at(text->rows, (guint)row)->line);
+}
+
+static double progress(const ScReader *reader)
+{
+    return sc_byte_stream_progress(reader->stream);
+}
+
+static bool refuse_row(const ScReader *reader, GError **error)
+{
+    const Delimited *text = reader->state;
+    g_autofree char *at = place_of_line(reader, text->line);
+    if (text->rows->status == SC_SPLIT_OPEN_QUOTE)
+        return sc_bad_data(error,
+                           "%s: a quote opens a cell here and is not closed at a cell's end; "
+                           "close it, or write a quote that is text as \"\" in a quoted cell",
+                           at);
+    if (text->rows->status == SC_SPLIT_TOO_WIDE)
+        return sc_bad_data(error, "%s: the line has more than %s cells, which is the limit", at,
+                           sc_grouped(SC_MAX_ROW_CELLS).text);
+    return sc_bad_data(error,
+                       "%s: the line is longer than 16 MiB, which is the limit; is a quote not "
+                       "closed, or are the line ends missing?",
+                       at);
+}
+
+/* Splits off at least one row, unless the file has ended. */
+static bool split_rows(ScReader *reader, ScDialect dialect, guint max_rows, GError **error)
+{
+    Delimited *text = reader->state;
+    ScByteStream *stream = reader->stream;
+    for (;;) {
+        size_t visible = MIN(stream->size, SC_MAX_ROW_BYTES + 2);
+        bool last = stream->ended && visible == stream->size;
+        char hidden = stream->data[visible];
+        stream->data[visible] = '\0';
+        sc_rows_split(text->rows, dialect, (ScSubstring){stream->data, visible}, last, text->line,
+                      max_rows);
+        stream->data[visible] = hidden;
+        size_t used = (size_t)(text->rows->rest - stream->data);
+        sc_byte_stream_consume(stream, used);
+        text->line = text->rows->rest_line;
+        if (text->rows->rows->len > 0 || (last && stream->size == 0))
+            return true;
+        if (text->rows->status != SC_SPLIT_OK || visible - used > SC_MAX_ROW_BYTES)
+            return refuse_row(reader, error);
+        if (!sc_byte_stream_fill(stream, MIN(2 * stream->size + 1, SC_MAX_ROW_BYTES + 2), error))
+            return false;
+    }
+}
+
+static void undouble_quotes(const ScReader *reader, ScRowSplitter *rows, const ScRow *row)
+{
+    for (uint32_t column = 0; column < row->cell_count; column++) {
+        ScSubstring *cell = &rows->cells[row->first_cell + column];
+        char *writable = reader->stream->data + (cell->start - reader->stream->data);
+        if (sc_rows_was_quoted(row, *cell))
+            cell->length = sc_undouble_quotes(writable, cell->length);
+    }
+}
+
+/* As in files that were joined with cat. */
+static bool repeats_header(const Delimited *text, const ScRow *row)
+{
+    const GPtrArray *header = text->layout.header;
+    if (header == NULL || header->len != row->cell_count)
+        return false;
+    for (guint i = 0; i < header->len; i++)
+        if (!sc_span_equal(sc_rows_cell(text->rows, row, i), sc_span(header->pdata[i])))
+            return false;
+    /* A header of numbers, such as pandas writes, could as well be data. */
+    return !g_ascii_isdigit(*(const char *)header->pdata[header->len - 1]);
+}
+
+static bool refuse_width(const ScReader *reader, const ScRow *row, GError **error)
+{
+    const Delimited *text = reader->state;
+    g_autofree char *at = place_of_line(reader, row->line);
+    return sc_bad_data(
+        error,
+        "%s: has %u cells, but %s %u\n  put quotes around a cell that holds the "
+        "separator; for a list that runs to the end of the line, write `column: %u-`",
+        at, sc_rows_width(text->rows, row),
+        text->layout.header != NULL ? "the header has" : "the first lines have", text->max_width,
+        text->max_width);
+}
+
+static bool tidy_rows(ScReader *reader, GError **error)
+{
+    Delimited *text = reader->state;
+    GArray *rows = text->rows->rows;
+    guint kept = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        ScRow row = g_array_index(rows, ScRow, i);
+        if (row.cell_count > text->max_width && sc_rows_width(text->rows, &row) > text->max_width)
+            return refuse_width(reader, &row, error);
+        if (row.has_doubled_quotes)
+            undouble_quotes(reader, text->rows, &row);
+        if (!repeats_header(text, &row))
+            g_array_index(rows, ScRow, kept++) = row;
+    }
+    g_array_set_size(rows, kept);
+    return true;
+}
+
+static ScCells select_cells(const ScRowSplitter *rows, Selection *selection)
+{
+    uint32_t first = (uint32_t)selection->positions.first, end = (uint32_t)selection->positions.end;
+    ScCells cells = {.text = true, .width = 1, .stride = 1, .identity = (int64_t)end << 32 | first};
+    guint count = rows->rows->len;
+    if (end == first + 1) {
+        ScSubstring *spans = (ScSubstring *)g_array_set_size(selection->spans, count)->data;
+        for (guint i = 0; i < count; i++)
+            spans[i] = sc_rows_cell(rows, sc_rows_at(rows, i), first);
+        cells.values = spans;
+        return cells;
+    }
+    uint32_t *starts = (uint32_t *)g_array_set_size(selection->starts, count + 1)->data;
+    g_array_set_size(selection->spans, 0);
+    starts[0] = 0;
+    for (guint i = 0; i < count; i++) {
+        const ScRow *row = sc_rows_at(rows, i);
+        if (row->cell_count > first)
+            g_array_append_vals(selection->spans, rows->cells + row->first_cell + first,
+                                MIN(end, row->cell_count) - first);
+        starts[i + 1] = selection->spans->len;
+    }
+    cells.values = selection->spans->data;
+    cells.starts = starts;
+    return cells;
+}
+
+static bool next(ScReader *reader, GError **error)
+{
+    Delimited *text = reader->state;
+    bool ended;
+    do {
+        if (!split_rows(reader, text->layout.dialect, CHUNK_ROWS, error))
+            return false;
+        ended = text->rows->rows->len == 0;
+        if (!tidy_rows(reader, error))
+            return false;
+    } while (!ended && text->rows->rows->len == 0);
+    reader->rows = text->rows->rows->len;
+    for (guint i = 0; i < text->selection_count; i++)
+        reader->cells[i] = select_cells(text->rows, &text->selections[i]);
+    return true;
+}
+
+static bool skip_lines(ScReader *reader, GError **error)
+{
+    Delimited *text = reader->state;
+    ScByteStream *stream = reader->stream;
+    while (text->line <= reader->config->skip_lines) {
+        if (!sc_byte_stream_fill(stream, 2, error))
+            return false;
+        if (stream->size == 0)
+            break;
+        char first = stream->data[0];
+        text->line += first == '\n' || (first == '\r' && stream->data[1] != '\n');
+        sc_byte_stream_consume(stream, 1);
+    }
+    return true;
+}
+
+static guint count_lines(const ScByteStream *stream)
+{
+    guint lines = 0;
+    for (size_t i = 1; i < stream->size && lines < SAMPLE_LINES; i++)
+        lines += (stream->data[i] == '\n' || stream->data[i] == '\r') && stream->data[i - 1] > '\r';
+    return lines;
+}
+
+/* Widens the window to enough lines to tell the layout by. */
+static bool read_sample(ScReader *reader, GError **error)
+{
+    ScByteStream *stream = reader->stream;
+    for (size_t size = SAMPLE_BYTES;; size *= 4) {
+        if (!sc_byte_stream_fill(stream, size, error))
+            return false;
+        if (memchr(stream->data, '\0', MIN(stream->size, SAMPLE_BYTES)) != NULL)
+            return sc_bad_data(error,
+                               "%s: is not delimited text, npy, npz or TFRecord: it has NUL bytes\n"
+                               "  if it is UTF-16 without a byte-order mark, set data.encoding: "
+                               "utf-16le",
+                               reader->name);
+        guint lines = count_lines(stream);
+        if (stream->ended || lines == SAMPLE_LINES || (lines > 0 && size >= SC_MAX_ROW_BYTES / 16))
+            break;
+        if (size >= SC_MAX_ROW_BYTES)
+            return lines > 0 || refuse_row(reader, error);
+    }
+    const char *start = stream->data + strspn(stream->data, " \t\r\n");
+    if (g_str_has_prefix(start, "{\"") || g_str_has_prefix(start, "[{"))
+        return sc_bad_data(error,
+                           "%s: is JSON, which scsim does not read; convert it, as with\n  jq -r "
+                           "'[.user, (.items | join(\"|\"))] | @csv'",
+                           reader->name);
+    return true;
+}
+
+static bool first_cells_count_up(ScReader *reader)
+{
+    Delimited *text = reader->state;
+    const ScByteStream *stream = reader->stream;
+    sc_rows_split(text->rows, text->layout.dialect, (ScSubstring){stream->data, stream->size},
+                  stream->ended, text->line, CHUNK_ROWS);
+    ScSubstring last = {"", 0};
+    for (guint i = 0; i < text->rows->rows->len; i++) {
+        ScSubstring key = sc_rows_cell(text->rows, sc_rows_at(text->rows, i), 0);
+        if (key.length < last.length ||
+            (key.length == last.length && memcmp(key.start, last.start, key.length) <= 0))
+            return false;
+        last = key;
+    }
+    return true;
+}
+
+static void add_position(ScReader *reader, uint32_t column, const char *suffix)
+{
+    g_autofree char *name = g_strdup_printf("%u%s", column + 1, suffix);
+    sc_reader_add_column(reader, name);
+}
+
+/* Lines of unequal length are lists, after a key if their first cells count up. */
+static void list_columns(ScReader *reader)
+{
+    const ScLayout *layout = &((Delimited *)reader->state)->layout;
+    const GPtrArray *header = layout->header;
+    if (header == NULL && layout->ragged) {
+        bool keyed = first_cells_count_up(reader);
+        if (keyed)
+            add_position(reader, 0, "");
+        add_position(reader, keyed, "-");
+        return;
+    }
+    uint32_t count = MIN(header != NULL ? header->len : layout->width, SC_MAX_LISTED_COLUMNS);
+    for (uint32_t i = 0; i < count; i++) {
+        const char *name = header != NULL ? header->pdata[i] : "";
+        ScPositions positions;
+        if (i + 1 == count && layout->ragged && layout->width > count)
+            add_position(reader, i, "-");
+        else if (*name == '\0' || sc_column_positions(name, &positions) ||
+                 !g_utf8_validate(name, -1, NULL) || sc_column_find(header, name) != (int)i)
+            add_position(reader, i, "");
+        else
+            sc_reader_add_column(reader, name);
+    }
+}
+
+static bool refuse_name_without_header(const ScReader *reader, const char *name, GError **error)
+{
+    g_autofree char *quoted = sc_span_quote(sc_span(name));
+    return sc_bad_data(error,
+                       "%s: has no header with a column %s; set `column` to a position from 1",
+                       reader->name, quoted);
+}
+
+static bool find_column(const ScReader *reader, const char *name, ScPositions *positions,
+                        GError **error)
+{
+    const ScLayout *layout = &((Delimited *)reader->state)->layout;
+    uint32_t width = MAX(layout->width, layout->header != NULL ? layout->header->len : 0);
+    if (sc_column_positions(name, positions)) {
+        if (width == 0 || (uint32_t)positions->first < width ||
+            (!layout->uniform && layout->header == NULL))
+            return true;
+        g_autofree char *separator = g_strescape(layout->dialect.separator, NULL);
+        return sc_bad_data(error, "%s: has no column %s: its lines have %u, parted by \"%s\"",
+                           reader->name, name, width, separator);
+    }
+    int index = layout->header != NULL ? sc_column_find(layout->header, name) : 0;
+    *positions = (ScPositions){index, index + 1};
+    if (layout->header == NULL)
+        return width <= 1 || refuse_name_without_header(reader, name, error);
+    return index >= 0 || sc_column_not_found(reader->name, layout->header, name, true, error);
+}
+
+/* In a file of histories, the last column that is read takes the rest of the line. */
+static void extend_last_column(ScReader *reader)
+{
+    Delimited *text = reader->state;
+    const ScLayout *layout = &text->layout;
+    int32_t end = 0;
+    bool stated = false;
+    for (guint i = 0; i < text->selection_count; i++)
+        end = MAX(end, text->selections[i].positions.end);
+    for (guint i = 0; i < text->selection_count; i++)
+        stated |=
+            text->selections[i].positions.end == end &&
+            g_strcmp0(sc_reader_column(reader, i)->list_separator, layout->dialect.separator) == 0;
+    bool longer = layout->width > (uint32_t)end, extend;
+    if (layout->header != NULL) {
+        extend = (uint32_t)end == layout->header->len &&
+                 (stated || (longer && layout->ragged && layout->dialect.runs));
+    } else {
+        extend = stated || (longer && layout->ragged && layout->dialect.runs && end > 1);
+        if (longer && layout->ragged && !stated)
+            sc_reader_warn(reader,
+                           extend ? "lines differ in length, so column %d runs to the end of the "
+                                    "line; write `column: %d-` to say so"
+                                  : "lines differ in length, and nothing after column %d is read; "
+                                    "`column: %d-` reads to the end of the line",
+                           end, end);
+    }
+    for (guint i = 0; extend && i < text->selection_count; i++)
+        if (text->selections[i].positions.end == end)
+            text->selections[i].positions.end = SC_TO_THE_END;
+}
+
+static uint32_t max_width(const Delimited *text)
+{
+    const ScLayout *layout = &text->layout;
+    for (guint i = 0; i < text->selection_count; i++)
+        if (text->selections[i].positions.end == SC_TO_THE_END)
+            return UINT32_MAX;
+    if (layout->ragged && layout->dialect.runs)
+        return UINT32_MAX;
+    if (layout->header != NULL)
+        return layout->header->len;
+    return layout->uniform && layout->width > 0 ? layout->width : UINT32_MAX;
+}
+
+static bool select_columns(ScReader *reader, GError **error)
+{
+    Delimited *text = reader->state;
+    text->selections = g_new0(Selection, reader->columns->len);
+    for (guint i = 0; i < reader->columns->len; i++) {
+        Selection *selection = &text->selections[text->selection_count++];
+        selection->spans = g_array_sized_new(FALSE, FALSE, sizeof(ScSubstring), 1);
+        selection->starts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+        const char *name = sc_reader_column(reader, i)->name;
+        if (!find_column(reader, name, &selection->positions, error))
+            return false;
+        /* A lone column without a header answers to one name, whatever it is. */
+        ScPositions positions;
+        if (text->layout.header == NULL && text->layout.width == 1 &&
+            !sc_column_positions(name, &positions) &&
+            strcmp(name, sc_reader_column(reader, 0)->name) != 0)
+            return refuse_name_without_header(reader, name, error);
+    }
+    extend_last_column(reader);
+    text->max_width = max_width(text);
+    return true;
+}
+
+bool sc_delimited_start(ScReader *reader, GError **error)
+{
+    static const ScReaderMethods methods = {next, place, progress, free_state};
+    Delimited *text = reader->state = g_new0(Delimited, 1);
+    reader->methods = &methods;
+    text->rows = sc_rows_new();
+    text->line = 1;
+    if (!sc_byte_stream_start_text(reader->stream, reader->config->encoding, error) ||
+        !skip_lines(reader, error) || !read_sample(reader, error))
+        return false;
+
+    text->layout = sc_layout_detect(reader, text->line);
+    sc_byte_stream_consume(reader->stream, text->layout.data_start);
+    text->line = text->layout.data_line;
+    reader->text.separator = text->layout.dialect.separator;
+    reader->text.header = text->layout.header != NULL;
+    reader->text.ragged = text->layout.ragged;
+    reader->text.title_lines = text->layout.title_lines;
+    if (reader->columns->len > 0)
+        return select_columns(reader, error);
+    if (text->layout.header != NULL && text->layout.header->len > SC_MAX_LISTED_COLUMNS)
+        return sc_bad_data(error, "%s: has more than %s columns, which is the limit for a draft",
+                           reader->name, sc_grouped(SC_MAX_LISTED_COLUMNS).text);
+    list_columns(reader);
+    return select_columns(reader, error);
+}

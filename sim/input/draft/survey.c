@@ -1,0 +1,310 @@
+#include "sim/input/draft/survey.h"
+
+#include <math.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "sim/input/collector.h"
+#include "sim/input/columns.h"
+#include "sim/input/files.h"
+#include "sim/input/formats.h"
+#include "sim/input/grouping.h"
+
+/* One row of one column, while it is looked through. */
+typedef struct {
+    ScColumnSurvey *column;
+    const ScReader *reader;
+    int64_t row, items;
+    bool had_padding[2], had_other[2];
+} Visit;
+
+static void sketch_add(uint8_t *sketch, uint64_t hash)
+{
+    uint8_t *slot = &sketch[hash % SC_SKETCH_REGISTERS];
+    uint8_t rarity = (uint8_t)(__builtin_clzll(hash | SC_SKETCH_REGISTERS) + 1);
+    *slot = MAX(*slot, rarity);
+}
+
+double sc_sketch_estimate(const uint8_t *sketch)
+{
+    double size = SC_SKETCH_REGISTERS, sum = 0, unused = 0;
+    for (int i = 0; i < SC_SKETCH_REGISTERS; i++) {
+        sum += ldexp(1, -sketch[i]);
+        unused += sketch[i] == 0;
+    }
+    double estimate = 0.7213 * size * size / sum;
+    return estimate < 2.5 * size && unused > 0 ? size * log(size / unused) : estimate;
+}
+
+int64_t sc_survey_marked(const ScColumnSurvey *column, char mark)
+{
+    return column->marked_cells[strchr(SC_LIST_MARKS, mark) - SC_LIST_MARKS];
+}
+
+static void note_item(Visit *visit, uint64_t hash)
+{
+    ScColumnSurvey *column = visit->column;
+    sketch_add(column->item_sketch, hash);
+    if (visit->items++ == 0) {
+        column->runs += hash != column->last_first_item;
+        column->last_first_item = hash;
+    }
+}
+
+static void note_integer(Visit *visit, ScId id)
+{
+    ScColumnSurvey *column = visit->column;
+    double value = id.negative ? -(double)id.magnitude : (double)id.magnitude;
+    column->least = MIN(column->least, value);
+    column->greatest = MAX(column->greatest, value);
+    column->integers++;
+    column->negatives += id.negative;
+    for (int i = 0; i < 2; i++) {
+        ScPaddingSigns *signs = &column->padding[i];
+        if (value == -i) {
+            signs->count++;
+            signs->after_other |= visit->had_other[i];
+            signs->repeated |= visit->had_padding[i];
+            visit->had_padding[i] = true;
+        } else {
+            signs->before_other |= visit->had_padding[i];
+            visit->had_other[i] = true;
+        }
+    }
+}
+
+static void note_stranger(const Visit *visit, ScSubstring item)
+{
+    if (visit->column->stranger != NULL)
+        return;
+    g_autofree char *quoted = sc_span_quote(item);
+    g_autofree char *place = sc_reader_place(visit->reader, visit->row);
+    visit->column->stranger = g_strdup_printf("%s at %s", quoted, place);
+}
+
+static size_t count_digits(ScSubstring span)
+{
+    size_t digits = 0;
+    for (size_t i = 0; i < span.length; i++)
+        digits += g_ascii_isdigit(span.start[i]);
+    return digits;
+}
+
+static void visit_item(Visit *visit, ScSubstring item)
+{
+    ScColumnSurvey *column = visit->column;
+    size_t digits = count_digits(item);
+    if (digits == 0 && sc_span_is_missing(item))
+        return;
+    note_item(visit, XXH64(item.start, item.length, 0));
+    column->shortest_item = MIN(column->shortest_item, item.length);
+    column->longest_item = MAX(column->longest_item, item.length);
+    column->with_digits += digits > 0;
+
+    ScId id;
+    double number;
+    bool hex = sc_parse_hex_id(item, &id) == SC_ITEM_OK;
+    column->hexes += hex;
+    column->hexes_with_letters += hex && digits < item.length;
+    if (hex && digits < item.length && column->hexes == column->items + visit->items &&
+        column->stranger != NULL)
+        return; /* a column of hashes needs no more parsing */
+    ScItemStatus status = sc_parse_decimal_id(item, &id);
+    column->grouped += status == SC_ITEM_AMBIGUOUS;
+    if (status == SC_ITEM_OK)
+        note_integer(visit, id);
+    else if (status == SC_ITEM_TOO_LARGE || sc_parse_number(item, &number) != SC_ITEM_OK)
+        note_stranger(visit, item);
+    else if (digits == 0)
+        column->booleans++;
+    else
+        column->fractions++;
+}
+
+/* Three numbers between two equal marks, as in 2024-01-31 and 31/01/2024, and whatever follows. */
+static bool starts_with_date(ScSubstring cell)
+{
+    char shape[11] = "";
+    for (size_t i = 0; i < MIN(cell.length, sizeof shape - 1); i++)
+        shape[i] = g_ascii_isdigit(cell.start[i]) ? 'd' : cell.start[i];
+    g_strdelimit(shape, "/.", '-');
+    return strcmp(shape, "dddd-dd-dd") == 0 || strcmp(shape, "dd-dd-dddd") == 0;
+}
+
+static void note_marks(ScColumnSurvey *column, ScSubstring cell)
+{
+    for (int i = 0; i < SC_LIST_MARK_COUNT; i++)
+        column->marked_cells[i] += memchr(cell.start, SC_LIST_MARKS[i], cell.length) != NULL;
+    if (memchr(cell.start, ',', cell.length) == NULL &&
+        memchr(cell.start, ';', cell.length) == NULL)
+        return;
+    double number;
+    ScItemStatus status = sc_parse_number(cell, &number);
+    column->number_like_commas += status == SC_ITEM_OK || status == SC_ITEM_AMBIGUOUS;
+    column->prose_commas += memmem(cell.start, cell.length, ", ", 2) != NULL ||
+                            memmem(cell.start, cell.length, "; ", 2) != NULL;
+}
+
+static void visit_cell(Visit *visit, ScSubstring cell)
+{
+    if (cell.length == 0)
+        return;
+    ScColumnSurvey *column = visit->column;
+    const char *stated = visit->reader->config->list_separator;
+    ScItems items = sc_items(cell, stated, false);
+    column->cells++;
+    column->date_cells += starts_with_date(cell);
+    column->bracketed_cells += items.bracketed;
+    sketch_add(column->cell_sketch, XXH64(cell.start, cell.length, 0));
+    if (!items.bracketed && stated == NULL) {
+        column->marks_surveyed = true;
+        note_marks(column, cell);
+        items.other_separators = SC_LIST_MARKS;
+    }
+    for (ScSubstring item; sc_items_next(&items, &item);)
+        visit_item(visit, item);
+}
+
+static void visit_number(Visit *visit, const ScCells *cells, size_t index)
+{
+    ScId id = {0};
+    ScItemStatus status = sc_cells_id(cells, index, &id);
+    if (status == SC_ITEM_MISSING)
+        return;
+    note_item(visit, XXH64(&id.magnitude, sizeof id.magnitude, id.negative));
+    if (status == SC_ITEM_OK)
+        note_integer(visit, id);
+    else
+        visit->column->fractions++;
+}
+
+static void visit_row(ScColumnSurvey *column, const ScReader *reader, const ScCells *cells,
+                      int64_t row)
+{
+    Visit visit = {.column = column, .reader = reader, .row = row};
+    size_t start = sc_cells_start(cells, row), end = start + sc_cells_count(cells, row);
+    for (size_t i = start; i < end; i++) {
+        if (cells->text)
+            visit_cell(&visit, ((const ScSubstring *)cells->values)[i]);
+        else
+            visit_number(&visit, cells, i);
+    }
+    if (visit.items == 0)
+        return;
+    column->text |= cells->text;
+    column->floats |= !cells->text && sc_npy_type_is_float(cells->type);
+    column->filled_rows++;
+    column->items += visit.items;
+    column->shortest = MIN(column->shortest, visit.items);
+    column->longest = MAX(column->longest, visit.items);
+}
+
+static void column_free(ScColumnSurvey *column)
+{
+    g_free(column->name);
+    g_free(column->stranger);
+    g_free(column);
+}
+
+void sc_survey_free(ScSurvey *survey)
+{
+    if (survey == NULL)
+        return;
+    g_ptr_array_unref(survey->columns);
+    g_ptr_array_unref(survey->warnings);
+    g_free(survey->separator);
+    g_free(survey);
+}
+
+static bool find_key(ScSurvey *survey, const ScReader *reader, GError **error)
+{
+    const char *key = reader->config->group_by;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < reader->columns->len; i++)
+        g_ptr_array_add(names, (char *)sc_reader_column(reader, i)->name);
+    ScPositions positions;
+    if (sc_column_positions(key, &positions) && (guint)positions.end <= names->len)
+        survey->key = positions.first;
+    else
+        survey->key = sc_column_find(names, key);
+    return survey->key >= 0 || sc_column_not_found(reader->name, names, key, true, error);
+}
+
+/* The first file settles the columns, which are then asked of the others. */
+static bool adopt_columns(ScSurvey *survey, const ScReader *reader, GArray *columns, GError **error)
+{
+    survey->format = reader->format;
+    survey->separator = g_strdup(reader->text.separator);
+    survey->header = reader->text.header;
+    survey->title_lines = reader->text.title_lines;
+    for (guint i = 0; i < reader->warnings->len; i++)
+        g_ptr_array_add(survey->warnings, g_strdup(reader->warnings->pdata[i]));
+    for (guint i = 0; i < reader->columns->len; i++) {
+        ScColumnSurvey *column = g_new0(ScColumnSurvey, 1);
+        column->name = g_strdup(sc_reader_column(reader, i)->name);
+        column->shortest = INT64_MAX;
+        column->shortest_item = SIZE_MAX;
+        column->least = INFINITY;
+        column->greatest = -INFINITY;
+        g_ptr_array_add(survey->columns, column);
+        ScColumn request = {.name = column->name};
+        g_array_append_val(columns, request);
+    }
+    return reader->config->group_by == NULL || find_key(survey, reader, error);
+}
+
+static bool visit_chunk(ScSurvey *survey, const ScReader *reader, ScGrouping *grouping,
+                        GError **error)
+{
+    for (guint i = 0; i < survey->columns->len; i++)
+        for (int64_t row = 0; row < reader->rows; row++)
+            visit_row(survey->columns->pdata[i], reader, &reader->cells[i], row);
+    survey->rows += reader->rows;
+    for (int64_t row = 0; row < reader->rows; row++) {
+        const ScCells *keys = survey->key >= 0 ? &reader->cells[survey->key] : NULL;
+        if (keys != NULL && sc_grouping_continues(grouping, keys, row))
+            continue;
+        survey->samples++;
+        if (keys != NULL && !sc_grouping_begin(grouping, keys, row, error)) {
+            g_autofree char *place = sc_reader_place(reader, row);
+            g_prefix_error(error, "%s: ", place);
+            return false;
+        }
+    }
+    return true;
+}
+
+ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, ScSurveyProgress *progress,
+                        GError **error)
+{
+    g_autoptr(GPtrArray) files = sc_data_files(config->paths, error);
+    if (files == NULL)
+        return NULL;
+    g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(ScColumn));
+    g_autoptr(ScGrouping) grouping = sc_grouping_new();
+    g_autoptr(ScSurvey) survey = g_new0(ScSurvey, 1);
+    survey->columns = g_ptr_array_new_with_free_func((GDestroyNotify)column_free);
+    survey->warnings = g_ptr_array_new_with_free_func(g_free);
+    survey->key = -1;
+    survey->whole = true;
+
+    for (guint i = 0; i < files->len && survey->whole; i++) {
+        g_autoptr(ScReader) reader = sc_reader_open(files->pdata[i], config, columns, error);
+        if (reader == NULL || (columns->len == 0 && reader->columns->len > 0 &&
+                               !adopt_columns(survey, reader, columns, error)))
+            return NULL;
+        do {
+            if (!sc_reader_next(reader, error))
+                return NULL;
+            survey->whole = reader->rows == 0 || max_rows == 0 || survey->rows < max_rows;
+            if (survey->whole && !visit_chunk(survey, reader, grouping, error))
+                return NULL;
+            if (progress != NULL && sc_reader_progress(reader) >= 0)
+                progress((i + sc_reader_progress(reader)) / files->len);
+        } while (reader->rows > 0 && survey->whole);
+    }
+    if (survey->rows > 0)
+        return g_steal_pointer(&survey);
+    sc_bad_data(error, "%s: has no samples", config->paths[0]);
+    return NULL;
+}

@@ -1,0 +1,71 @@
+/* What is in each column of some data files, gathered in one pass and in constant memory. */
+#pragma once
+
+#include "sim/input/reader.h"
+
+/* The characters that may part the items of a list, likeliest first. */
+#define SC_LIST_MARKS "|^;, "
+
+enum { SC_LIST_MARK_COUNT = sizeof SC_LIST_MARKS - 1, SC_SKETCH_REGISTERS = 1 << 12 };
+
+/* Whether 0 or -1 keeps to one end of the lists, as padding does. */
+typedef struct {
+    int64_t count;
+    bool before_other, after_other, repeated;
+} ScPaddingSigns;
+
+typedef struct {
+    char *name;
+    bool text, floats;         /* how it is stored; if neither, as integers */
+    int64_t filled_rows;       /* that have an item */
+    int64_t items;             /* as numbers would be split */
+    int64_t shortest, longest; /* lists, empty ones aside */
+    int64_t runs;              /* of rows that start with the same item */
+
+    /* Of the items. An item may count as more than one kind. */
+    int64_t integers, fractions, booleans, hexes, hexes_with_letters, with_digits;
+    int64_t grouped;                    /* fractions such as 1.234, which may be thousands */
+    size_t shortest_item, longest_item; /* in bytes */
+    double least, greatest;             /* of the integers */
+    int64_t negatives;
+    ScPaddingSigns padding[2]; /* 0 and -1 */
+    char *stranger;            /* the first item that is no number, with its place */
+
+    /* Of the cells of text. */
+    int64_t cells, bracketed_cells, date_cells;
+    bool marks_surveyed; /* not if the list separator was stated */
+    int64_t marked_cells[SC_LIST_MARK_COUNT];
+    int64_t number_like_commas; /* cells such as 0,5 and 1,234 */
+    int64_t prose_commas;       /* cells with a space after a comma or semicolon */
+
+    /* HyperLogLog sketches. */
+    uint8_t item_sketch[SC_SKETCH_REGISTERS], cell_sketch[SC_SKETCH_REGISTERS];
+    uint64_t last_first_item;
+} ScColumnSurvey;
+
+typedef struct {
+    ScFormat format;
+    char *separator;
+    bool header;
+    int64_t title_lines;
+    int64_t rows;
+    int64_t samples;    /* the rows, or the groups that data.group_by makes of them */
+    int key;            /* the column of group_by, or -1 */
+    bool whole;         /* every row was read */
+    GPtrArray *columns; /* of ScColumnSurvey * */
+    GPtrArray *warnings;
+} ScSurvey;
+
+typedef void ScSurveyProgress(double share);
+
+/* Reads about `max_rows` rows, or all if that is 0. `progress` may be NULL. */
+ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, ScSurveyProgress *progress,
+                        GError **error);
+void sc_survey_free(ScSurvey *survey);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScSurvey, sc_survey_free)
+
+/* How many of its cells have that one of SC_LIST_MARKS. */
+int64_t sc_survey_marked(const ScColumnSurvey *column, char mark);
+
+/* The number of distinct values that a sketch has seen, to about 2%. */
+double sc_sketch_estimate(const uint8_t *sketch);

@@ -1,0 +1,20 @@
+/* Finds the separator, titles and header of delimited text from its first rows, as far as the
+ * workload does not state them. */
+#pragma once
+
+#include "sim/input/reader.h"
+#include "sim/input/rows.h"
+
+typedef struct {
+    ScDialect dialect;
+    GPtrArray *header;   /* of char *; NULL if there is none */
+    size_t data_start;   /* bytes before the first row of data */
+    int64_t data_line;   /* and its line */
+    int64_t title_lines; /* above the header, or above the data if there is none */
+    uint32_t width;      /* the most cells in a row of data that was seen */
+    bool uniform;        /* all of them had that many */
+    bool ragged;         /* so few had, that the lines look like lists */
+} ScLayout;
+
+/* Looks at the window of the reader's stream, which starts on line `line`. */
+ScLayout sc_layout_detect(ScReader *reader, int64_t line);

@@ -1,0 +1,85 @@
+/* One data file of any format, as chunks of rows with the columns that were asked for. A reader
+ * knows its format, and nothing of features, vocabularies or batches. */
+#pragma once
+
+#include "config/data.h"
+#include "sim/input/cell.h"
+#include "sim/input/npy.h"
+#include "sim/input/stream.h"
+
+typedef struct {
+    const char *name; /* as a workload writes it: a name, a position, or a range of positions */
+    const char
+        *offsets; /* in an npz: the array that cuts it into rows, if the workload names one */
+    const char *cut_like; /* in an npz: the column whose offsets it shares, or NULL */
+    const char *list_separator;
+} ScColumn;
+
+/* A column's values in a chunk. */
+typedef struct {
+    bool text;      /* the values are ScSpans, each a whole cell */
+    ScNpyType type; /* or else numbers of this type */
+    const void *values;
+    const uint32_t *starts; /* rows + 1; if NULL, row i has `width` values from i x `stride` */
+    uint32_t width, stride;
+    int64_t identity; /* equal for two names of one column */
+} ScCells;
+
+static inline size_t sc_cells_start(const ScCells *cells, int64_t row)
+{
+    return cells->starts != NULL ? cells->starts[row] : (size_t)row * cells->stride;
+}
+
+static inline size_t sc_cells_count(const ScCells *cells, int64_t row)
+{
+    return cells->starts != NULL ? cells->starts[row + 1] - cells->starts[row] : cells->width;
+}
+
+typedef enum { SC_FORMAT_TEXT, SC_FORMAT_NPY, SC_FORMAT_NPZ, SC_FORMAT_TFRECORD } ScFormat;
+
+typedef struct ScReader ScReader;
+
+typedef struct {
+    bool (*next)(ScReader *reader, GError **error);
+    char *(*place)(const ScReader *reader, int64_t row);
+    double (*progress)(const ScReader *reader);
+    void (*free_state)(void *state);
+} ScReaderMethods;
+
+struct ScReader {
+    ScFormat format;
+    char *name;
+    const ScDataConfig *config;
+    GArray *columns;     /* of ScColumn */
+    GPtrArray *warnings; /* of char * */
+
+    /* The present chunk, valid until the next. */
+    int64_t rows;   /* 0 at the end of the file */
+    ScCells *cells; /* per column */
+
+    /* What a text file was found to be. */
+    struct {
+        const char *separator; /* "" if it has one column */
+        bool header, ragged;
+        int64_t title_lines;
+    } text;
+
+    /* For the formats' own use. */
+    const ScReaderMethods *methods;
+    void *state;
+    ScByteStream *stream;
+    GStringChunk *strings;
+};
+
+/* Recognises the format by the file's content. With no `columns`, it reads all that it finds. */
+ScReader *sc_reader_open(const char *path, const ScDataConfig *config, const GArray *columns,
+                         GError **error);
+void sc_reader_free(ScReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScReader, sc_reader_free)
+
+bool sc_reader_next(ScReader *reader, GError **error);
+
+/* Where a row of the chunk is, such as "clicks.csv:12"; for g_free. */
+char *sc_reader_place(const ScReader *reader, int64_t row);
+
+double sc_reader_progress(const ScReader *reader);

@@ -1,0 +1,138 @@
+#include "sim/machine/memory/indexed_rows.h"
+
+#include <string.h>
+
+enum {
+    BYTES_AHEAD = 2048,
+    MAX_ROWS_AHEAD = 16,
+    MAX_PREFETCH_BYTES = 1024, /* of a row; the host's own prefetcher takes over from there */
+};
+
+static inline void prefetch(const uint8_t *row, uint64_t bytes)
+{
+    for (uint64_t at = 0; row != NULL && at < MIN(bytes, MAX_PREFETCH_BYTES);
+         at += SC_PREFETCH_STEP_BYTES) {
+        __builtin_prefetch(row + at);
+        __builtin_prefetch(row + at + SC_HOST_LINE_BYTES);
+    }
+}
+
+void sc_region_copy_named(const ScRegion *region, const ScRowName *names, uint64_t count,
+                          uint64_t row_bytes, uint8_t *to)
+{
+    uint64_t ahead = CLAMP(BYTES_AHEAD / (uint32_t)row_bytes, 1, MAX_ROWS_AHEAD);
+    for (uint64_t i = 0; i < MIN(ahead, count); i++)
+        prefetch(names[i].bytes, row_bytes);
+    for (uint64_t i = 0; i < count; i++, to += row_bytes) {
+        if (i + ahead < count)
+            prefetch(names[i + ahead].bytes, row_bytes);
+        if (names[i].bytes != NULL)
+            memcpy(to, names[i].bytes, row_bytes);
+        else if (names[i].number_plus_one > 0)
+            region->shape.fill(region->shape.fill_data, names[i].core, names[i].number_plus_one - 1,
+                               to);
+    }
+}
+
+static bool are_table_rows(const ScRegion *region, const ScIndexedRows *rows)
+{
+    return region->shape.fill != NULL && rows->row_bytes == region->shape.record_bytes &&
+           rows->offset == 0;
+}
+
+static uint64_t offset_of(const ScIndexedRows *rows, uint64_t i)
+{
+    return rows->offset + (uint64_t)rows->indices[i] * rows->row_bytes;
+}
+
+/* Where a row is stored in one piece, or NULL. */
+static const uint8_t *locate(const ScRegion *region, const ScStore *store, uint64_t offset,
+                             uint64_t bytes)
+{
+    uint64_t number = sc_region_piece_of(region, offset);
+    offset -= number * region->piece_bytes;
+    return number < store->piece_count && offset + bytes <= store->pieces[number].length
+               ? store->pieces[number].bytes + offset
+               : NULL;
+}
+
+void sc_region_prefetch_places(const ScRegion *region, int core, const ScIndexedRows *rows)
+{
+    if (!are_table_rows(region, rows))
+        return;
+    const ScRows written = region->stores[core].rows;
+    for (uint64_t i = 0; written.count > 0 && i < rows->count; i++)
+        if (rows->indices[i] >= 0)
+            __builtin_prefetch(sc_rows_home(&written, (uint64_t)rows->indices[i]));
+}
+
+static void name_table_rows(ScRows written, int core, ScIndexedRows rows, ScRowName *names)
+{
+    for (uint64_t i = 0; i < rows.count; i++) {
+        int32_t index = rows.indices[i];
+        names[i] = index < 0 ? (ScRowName){0}
+                             : (ScRowName){sc_rows_find(&written, (uint64_t)index), core,
+                                           (uint32_t)index + 1};
+    }
+}
+
+bool sc_region_name_rows(const ScRegion *region, int core, const ScIndexedRows *rows,
+                         ScRowName *names)
+{
+    const ScStore *store = &region->stores[core];
+    bool all_named = true;
+    sc_region_lock(region, core);
+    if (are_table_rows(region, rows)) {
+        name_table_rows(store->rows, core, *rows, names);
+    } else {
+        /* Another thread's write may move a record. */
+        bool lasts = region->paged || !region->locked;
+        for (uint64_t i = 0; i < rows->count; i++) {
+            names[i] = (ScRowName){0};
+            if (rows->indices[i] >= 0 && lasts)
+                names[i].bytes = locate(region, store, offset_of(rows, i), rows->row_bytes);
+            all_named &= rows->indices[i] < 0 || names[i].bytes != NULL;
+        }
+    }
+    sc_region_unlock(region, core);
+    return all_named;
+}
+
+static void gather_batch(const ScRegion *region, int core, const ScIndexedRows *rows, uint8_t *to)
+{
+    ScRowName names[SC_BATCH_ROWS];
+    sc_region_prefetch_places(region, core, rows);
+    bool all_named = sc_region_name_rows(region, core, rows, names);
+    sc_region_copy_named(region, names, rows->count, rows->row_bytes, to);
+    for (uint64_t i = 0; !all_named && i < rows->count; i++)
+        if (names[i].bytes == NULL && rows->indices[i] >= 0)
+            sc_region_read(region, core, offset_of(rows, i), to + i * rows->row_bytes,
+                           rows->row_bytes);
+}
+
+void sc_region_gather(const ScRegion *region, int core, const ScIndexedRows *rows, uint8_t *to)
+{
+    for (uint64_t first = 0; first < rows->count; first += SC_BATCH_ROWS) {
+        const ScIndexedRows batch = sc_batch_of_rows(*rows, first);
+        gather_batch(region, core, &batch, to + first * rows->row_bytes);
+    }
+}
+
+void sc_region_scatter(ScRegion *region, int core, const ScIndexedRows *rows, const uint8_t *from)
+{
+    ScStore *store = &region->stores[core];
+    uint64_t row_bytes = rows->row_bytes;
+    bool table_rows = are_table_rows(region, rows) && !region->locked;
+    for (uint64_t i = 0; i < rows->count; i++, from += row_bytes) {
+        if (rows->indices[i] < 0)
+            continue;
+        if (table_rows) {
+            uint64_t number = (uint64_t)rows->indices[i];
+            uint8_t *row = sc_rows_find(&store->rows, number);
+            memcpy(row != NULL ? row : sc_rows_add(&store->rows, store->pool, number, row_bytes),
+                   from, row_bytes);
+        } else {
+            sc_region_write(region, core, offset_of(rows, i), from, row_bytes);
+        }
+    }
+}

@@ -1,0 +1,288 @@
+#include "sim/machine/memory/region.h"
+
+#include <string.h>
+
+enum {
+    MAX_PAGED_CORES = 64,
+    LINEAR_PIECE_BYTES = 256 << 10, /* of a region that has no records of its own */
+    MAX_RECORD_BYTES = 1 << 30,
+};
+
+static void set_shape(ScRegion *region, const ScRegionShape *shape)
+{
+    region->shape = *shape;
+    if (shape->record_bytes == 0 && shape->fill != NULL)
+        region->shape.record_bytes = MAX(shape->bytes, 1);
+    region->piece_bytes = region->shape.record_bytes;
+    if (region->paged)
+        region->piece_bytes = SC_PAGE_BYTES;
+    else if (shape->fill == NULL &&
+             (region->piece_bytes == 0 || region->piece_bytes > MAX_RECORD_BYTES))
+        region->piece_bytes = LINEAR_PIECE_BYTES;
+}
+
+static uint64_t count_pieces(const ScRegion *region)
+{
+    return (region->shape.bytes + region->piece_bytes - 1) / region->piece_bytes;
+}
+
+ScRegion *sc_region_new(const ScRegionShape *shape, int cores, ScPool *pools, int cores_per_chip,
+                        bool timing_only)
+{
+    ScRegion *region = g_new0(ScRegion, 1);
+    region->paged = shape->fill == NULL && cores <= MAX_PAGED_CORES;
+    set_shape(region, shape);
+    region->skipped = timing_only && shape->payload;
+    region->cores = cores;
+    region->stores = g_new0(ScStore, cores);
+    region->traffic = g_new0(ScTraffic, cores);
+    for (int core = 0; core < cores; core++)
+        region->stores[core] =
+            (ScStore){.rows.possible = count_pieces(region), .pool = &pools[core / cores_per_chip]};
+    return region;
+}
+
+static void drop_page(ScStore *store, ScPiece *page)
+{
+    if (page->bytes != NULL)
+        sc_pool_return_page(store->pool, page->bytes);
+    *page = (ScPiece){0};
+}
+
+static void drop_pieces(const ScRegion *region, ScStore *store)
+{
+    if (store->pieces == NULL)
+        return;
+    if (region->paged) {
+        /* Last first, so that they are taken again in the order in which they lie. */
+        for (guint i = store->used->len; i-- > 0;)
+            drop_page(store, &store->pieces[g_array_index(store->used, uint64_t, i)]);
+        g_array_set_size(store->used, 0);
+        return;
+    }
+    for (uint64_t i = 0; i < store->piece_count; i++)
+        g_free(store->pieces[i].bytes);
+    g_clear_pointer(&store->pieces, g_free);
+    store->piece_count = 0;
+}
+
+void sc_region_free(ScRegion *region)
+{
+    for (ScStore *store = region->stores; store != region->stores + region->cores; store++) {
+        if (!region->paged)
+            drop_pieces(region, store);
+        g_free(store->pieces);
+        g_clear_pointer(&store->used, g_array_unref);
+        sc_rows_clear(&store->rows);
+    }
+    g_free(region->stores);
+    g_free(region->traffic);
+    g_free(region);
+}
+
+void sc_region_reuse(ScRegion *region, const ScRegionShape *shape)
+{
+    if (shape->bytes == region->shape.bytes && shape->record_bytes == region->shape.record_bytes &&
+        !region->read_once)
+        return;
+    set_shape(region, shape);
+    for (int core = 0; core < region->cores; core++)
+        drop_pieces(region, &region->stores[core]);
+}
+
+static ScPiece *piece_to_write(const ScRegion *region, ScStore *store, uint64_t number)
+{
+    if (number >= store->piece_count) {
+        ScPiece *pieces = g_new0(ScPiece, count_pieces(region));
+        for (guint i = 0; store->used != NULL && i < store->used->len; i++) {
+            uint64_t used = g_array_index(store->used, uint64_t, i);
+            pieces[used] = store->pieces[used];
+        }
+        g_free(store->pieces);
+        store->pieces = pieces;
+        store->piece_count = count_pieces(region);
+        if (region->paged && store->used == NULL)
+            store->used = g_array_new(FALSE, FALSE, sizeof number);
+    }
+    ScPiece *piece = &store->pieces[number];
+    if (region->paged && piece->bytes == NULL) {
+        piece->bytes = sc_pool_take_page(store->pool);
+        g_array_append_val(store->used, number);
+    }
+    return piece;
+}
+
+/* These two give bytes `from` up to `to` for writing. */
+static uint8_t *open_piece(const ScRegion *region, ScStore *store, uint64_t number, uint64_t from,
+                           uint64_t to)
+{
+    ScPiece *piece = piece_to_write(region, store, number);
+    if (!region->paged && to > piece->room) {
+        piece->room = (uint32_t)MIN(MAX(to, 2 * (uint64_t)piece->room), region->piece_bytes);
+        piece->bytes = g_realloc(piece->bytes, piece->room);
+        sc_prefer_huge_pages(piece->bytes, piece->room);
+    }
+    if (region->read_once)
+        piece->room += (uint32_t)(to - from);
+    else if (from > piece->length)
+        memset(piece->bytes + piece->length, 0, from - piece->length);
+    piece->length = MAX(piece->length, (uint32_t)to);
+    return piece->bytes + from;
+}
+
+static uint8_t *open_row(const ScRegion *region, int core, uint64_t number, uint64_t from,
+                         uint64_t to)
+{
+    const ScRegionShape *shape = &region->shape;
+    ScStore *store = &region->stores[core];
+    uint8_t *row = sc_rows_find(&store->rows, number);
+    if (row == NULL) {
+        row = sc_rows_add(&store->rows, store->pool, number, shape->record_bytes);
+        if (to - from < shape->record_bytes)
+            shape->fill(shape->fill_data, core, number, row);
+    }
+    return row + from;
+}
+
+static void read_row(const ScRegion *region, int core, uint64_t number, uint64_t from, uint8_t *to,
+                     uint64_t bytes)
+{
+    const ScRegionShape *shape = &region->shape;
+    const uint8_t *row = sc_rows_find(&region->stores[core].rows, number);
+    if (row != NULL) {
+        memcpy(to, row + from, bytes);
+    } else if (bytes == shape->record_bytes) {
+        shape->fill(shape->fill_data, core, number, to);
+    } else {
+        g_autofree uint8_t *whole = g_malloc(shape->record_bytes);
+        shape->fill(shape->fill_data, core, number, whole);
+        memcpy(to, whole + from, bytes);
+    }
+}
+
+static void read_piece(const ScStore *store, uint64_t number, uint64_t from, uint8_t *to,
+                       uint64_t bytes)
+{
+    uint64_t stored = 0;
+    if (number < store->piece_count && store->pieces[number].length > from) {
+        stored = MIN(bytes, store->pieces[number].length - from);
+        memcpy(to, store->pieces[number].bytes + from, stored);
+    }
+    if (stored < bytes)
+        memset(to + stored, 0, bytes - stored);
+}
+
+/* The part of an access that lies in one piece. */
+typedef struct {
+    uint64_t number, from, bytes;
+    uint64_t done; /* of the access, before this part */
+} Part;
+
+static Part first_part(const ScRegion *region, uint64_t offset, uint64_t bytes)
+{
+    g_assert(offset + bytes <= region->shape.bytes);
+    uint64_t number = sc_region_piece_of(region, offset);
+    uint64_t from = offset - number * region->piece_bytes;
+    return (Part){number, from, region->skipped ? 0 : MIN(bytes, region->piece_bytes - from), 0};
+}
+
+static Part next_part(const ScRegion *region, Part part, uint64_t bytes)
+{
+    uint64_t done = part.done + part.bytes;
+    return (Part){part.number + 1, 0, MIN(bytes - done, region->piece_bytes), done};
+}
+
+#define FOR_EACH_PART(part, region, offset, length)                                                \
+    for (Part part = first_part(region, offset, length); (part).bytes > 0;                         \
+         (part) = next_part(region, part, length))
+
+void sc_region_read(const ScRegion *region, int core, uint64_t offset, void *to, uint64_t bytes)
+{
+    sc_region_lock(region, core);
+    FOR_EACH_PART (part, region, offset, bytes) {
+        uint8_t *out = (uint8_t *)to + part.done;
+        if (region->shape.fill != NULL)
+            read_row(region, core, part.number, part.from, out, part.bytes);
+        else
+            read_piece(&region->stores[core], part.number, part.from, out, part.bytes);
+    }
+    sc_region_unlock(region, core);
+}
+
+void sc_region_take(ScRegion *region, int core, uint64_t offset, void *to, uint64_t bytes)
+{
+    sc_region_read(region, core, offset, to, bytes);
+    if (!region->read_once)
+        return;
+    ScStore *store = &region->stores[core];
+    FOR_EACH_PART (part, region, offset, bytes) {
+        g_assert(part.number < store->piece_count && store->pieces[part.number].room >= part.bytes);
+        ScPiece *page = &store->pieces[part.number];
+        page->room -= (uint32_t)part.bytes;
+        if (page->room == 0)
+            drop_page(store, page);
+    }
+}
+
+void sc_region_write(ScRegion *region, int core, uint64_t offset, const void *from, uint64_t bytes)
+{
+    sc_region_lock(region, core);
+    FOR_EACH_PART (part, region, offset, bytes) {
+        uint64_t end = part.from + part.bytes;
+        uint8_t *out = region->shape.fill != NULL
+                           ? open_row(region, core, part.number, part.from, end)
+                           : open_piece(region, &region->stores[core], part.number, part.from, end);
+        memcpy(out, (const uint8_t *)from + part.done, part.bytes);
+    }
+    sc_region_unlock(region, core);
+}
+
+void sc_region_prefetch(const ScRegion *region, int core, uint64_t offset, uint64_t bytes,
+                        ScPrefetcher *prefetcher)
+{
+    const ScStore *store = &region->stores[core];
+    sc_region_lock(region, core);
+    FOR_EACH_PART (part, region, offset, bytes)
+        if (part.number < store->piece_count && store->pieces[part.number].length > part.from)
+            sc_prefetcher_add(prefetcher, store->pieces[part.number].bytes + part.from, part.bytes);
+    sc_region_unlock(region, core);
+}
+
+void sc_region_prefetch_to_write(ScRegion *region, int core, uint64_t offset, uint64_t bytes,
+                                 ScPrefetcher *prefetcher)
+{
+    if (!region->paged || offset + bytes > region->shape.bytes)
+        return;
+    sc_region_lock(region, core);
+    FOR_EACH_PART (part, region, offset, bytes)
+        sc_prefetcher_add(prefetcher,
+                          piece_to_write(region, &region->stores[core], part.number)->bytes +
+                              part.from,
+                          part.bytes);
+    sc_region_unlock(region, core);
+}
+
+void sc_region_visit(const ScRegion *region, int core,
+                     void (*visit)(void *data, uint64_t record, const void *contents), void *data)
+{
+    const ScRows *rows = &region->stores[core].rows;
+    for (uint64_t i = 0; i < rows->capacity; i++)
+        if (rows->entries[i].bytes != NULL)
+            visit(data, rows->entries[i].number, rows->entries[i].bytes);
+}
+
+uint64_t sc_region_read_bytes(const ScRegion *region)
+{
+    uint64_t bytes = 0;
+    for (int core = 0; core < region->cores; core++)
+        bytes += region->traffic[core].read_bytes;
+    return bytes;
+}
+
+uint64_t sc_region_written_bytes(const ScRegion *region)
+{
+    uint64_t bytes = 0;
+    for (int core = 0; core < region->cores; core++)
+        bytes += region->traffic[core].written_bytes;
+    return bytes;
+}

@@ -1,0 +1,93 @@
+/* A region's insides: where it lies in HBM, and how the host stores its contents.
+ *
+ * A table, which has a fill, keeps its written rows in a hash table. Any other region is cut into
+ * pieces. On a small machine those are whole pages of the pool. A large one has too many short
+ * lists for that, one for each pair of cores, so a piece is a record, and grows as it is written.
+ */
+#pragma once
+
+#include <glib.h>
+
+#include "sim/machine/memory.h"
+#include "sim/machine/memory/prefetcher.h"
+#include "sim/machine/memory/rows.h"
+
+/* Holds a piece up to the last byte written; what lies beyond reads as zero. */
+typedef struct {
+    uint8_t *bytes;
+    uint32_t length;
+    uint32_t
+        room; /* of a record, its capacity; of a page that is read once, the bytes yet unread */
+} ScPiece;
+
+typedef struct {
+    uint64_t read_bytes, written_bytes;
+} ScTraffic;
+
+/* One core's part. */
+typedef struct {
+    ScPiece *pieces; /* NULL until the first write */
+    uint64_t piece_count;
+    GArray *used; /* the numbers of the pages that have been taken */
+    ScRows rows;
+    ScPool *pool;
+    GMutex lock;
+} ScStore;
+
+struct ScRegion {
+    ScRegionShape shape;
+    uint64_t piece_bytes;
+    uint64_t address; /* from the start of each core's share of HBM */
+    bool skipped;     /* payload, when timing only */
+    bool paged;
+    int cores;
+    ScStore *stores;
+    ScTraffic *traffic; /* per core */
+
+    /* For the present launch. */
+    bool locked;     /* other chips' threads write to it */
+    bool read_once;  /* so that a page can go as soon as it has been read */
+    ScRegion *names; /* of the rows that it relays, which stand in for its contents; or NULL */
+};
+
+/* There is one pool for each chip. */
+ScRegion *sc_region_new(const ScRegionShape *shape, int cores, ScPool *pools, int cores_per_chip,
+                        bool timing_only);
+void sc_region_free(ScRegion *region);
+
+/* Gives the region a shape. If that is the one it has, it keeps its contents. */
+void sc_region_reuse(ScRegion *region, const ScRegionShape *shape);
+
+/* Like sc_region_read, for a stream. */
+void sc_region_take(ScRegion *region, int core, uint64_t offset, void *to, uint64_t bytes);
+
+/* Bytes that will soon be read, or may be written. The latter need not lie in the region. */
+void sc_region_prefetch(const ScRegion *region, int core, uint64_t offset, uint64_t bytes,
+                        ScPrefetcher *prefetcher);
+void sc_region_prefetch_to_write(ScRegion *region, int core, uint64_t offset, uint64_t bytes,
+                                 ScPrefetcher *prefetcher);
+
+/* Puts the region at an address, and returns the next free one, which starts a page. */
+static inline uint64_t sc_region_place(ScRegion *region, uint64_t address)
+{
+    region->address = address;
+    return address + (region->shape.bytes + 4095) / 4096 * 4096;
+}
+
+/* Which piece, or row of a table, an offset lies in. */
+static inline uint64_t sc_region_piece_of(const ScRegion *region, uint64_t offset)
+{
+    return region->paged ? offset >> SC_PAGE_BITS : offset / region->piece_bytes;
+}
+
+static inline void sc_region_lock(const ScRegion *region, int core)
+{
+    if (region->locked)
+        g_mutex_lock(&region->stores[core].lock);
+}
+
+static inline void sc_region_unlock(const ScRegion *region, int core)
+{
+    if (region->locked)
+        g_mutex_unlock(&region->stores[core].lock);
+}

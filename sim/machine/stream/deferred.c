@@ -1,0 +1,157 @@
+#include <string.h>
+
+#include "sim/machine/state.h"
+
+enum {
+    ALL_AGENDAS_BYTES = 64 << 20,
+    MIN_AGENDA_BYTES = 1 << 10,
+    MAX_AGENDA_BYTES = 256 << 10,
+    POSTED_PER_AGENDA_BYTE = 2, /* which bounds one exchange between processes */
+    NO_WAIT = -1,
+};
+
+/* A wait; or a stream, which its transfer and any indices follow. */
+typedef struct {
+    uint64_t cycles; /* since the entry before */
+    uint32_t count;  /* to wait for, or of the bytes that follow */
+    uint16_t instruction;
+    int16_t semaphore;
+} Entry;
+
+G_STATIC_ASSERT(SC_MAX_INSTRUCTIONS - 1 <= UINT16_MAX);
+
+uint32_t sc_deferred_bytes(uint64_t tiles)
+{
+    return (uint32_t)CLAMP(ALL_AGENDAS_BYTES / MAX(tiles, 1), MIN_AGENDA_BYTES, MAX_AGENDA_BYTES);
+}
+
+static int64_t wanted_by(const ScUnit *unit, const ScOp *wait)
+{
+    return MAX((int64_t)sc_operand(unit, wait, 1), 0);
+}
+
+bool sc_deferred_takes(const ScUnit *unit, const ScOp *op)
+{
+    const ScDeferred *agenda = &unit->agenda;
+    if (!sc_deferred_is_empty(agenda) && agenda->load >= unit->core->machine->agenda_bytes)
+        return false;
+    if (op->opcode != SC_OP_WAIT)
+        return op->is_stream;
+    uint64_t semaphore = sc_operand(unit, op, 0);
+    return semaphore < SC_SEMAPHORES && unit->foreseen[semaphore] >= wanted_by(unit, op);
+}
+
+/* Of the entries that were worked off, the engine may yet need some indices. */
+static void start_again(ScUnit *unit)
+{
+    ScDeferred *agenda = &unit->agenda;
+    const ScEngine *engine = &unit->engine;
+    uint32_t needed = agenda->end;
+    for (uint32_t i = engine->issued; i != engine->queued; i++) {
+        ScFlight *flight = sc_engine_flight(engine, i);
+        needed = MIN(needed, (uint32_t)flight->indices);
+        flight->indices -= needed;
+    }
+    if (needed < agenda->end)
+        memmove(agenda->bytes, agenda->bytes + needed, agenda->end - needed);
+    agenda->next = agenda->end = agenda->end - needed;
+    agenda->load = 0;
+    agenda->start_cycle = agenda->last_cycle = unit->cycle;
+}
+
+/* Returns where the entry's extra bytes go. */
+static uint8_t *append(ScUnit *unit, const ScOp *op, int semaphore, uint32_t count,
+                       uint32_t extra_bytes)
+{
+    ScDeferred *agenda = &unit->agenda;
+    if (sc_deferred_is_empty(agenda))
+        start_again(unit);
+    uint32_t end = agenda->end + (uint32_t)sizeof(Entry) + extra_bytes;
+    if (end > agenda->capacity) {
+        agenda->capacity = end + MAX(end / 2, MIN_AGENDA_BYTES / 2);
+        agenda->bytes = g_realloc(agenda->bytes, agenda->capacity);
+    }
+    Entry *entry = (Entry *)(agenda->bytes + agenda->end);
+    *entry =
+        (Entry){unit->cycle - agenda->last_cycle, count, (uint16_t)op->number, (int16_t)semaphore};
+    agenda->last_cycle = unit->cycle;
+    agenda->load += end - agenda->end;
+    agenda->end = end;
+    return (uint8_t *)(entry + 1);
+}
+
+static bool add_stream(ScUnit *unit, const ScOp *op)
+{
+    const ScStream *stream = sc_arrivals_issue(unit, op);
+    if (stream == NULL)
+        return false;
+    uint32_t index_bytes = stream->transfer.indirect ? 4 * stream->transfer.rows : 0;
+    uint32_t bytes = (uint32_t)sizeof(ScTransfer) + (index_bytes + 7) / 8 * 8;
+    ScTransfer *transfer = (ScTransfer *)append(unit, op, NO_WAIT, bytes, bytes);
+    *transfer = stream->transfer;
+    if (index_bytes > 0)
+        memcpy(transfer + 1, unit->memory + stream->view.indices, index_bytes);
+    if (stream->moves_data && sc_stream_leaves_process(unit->core->machine, stream))
+        unit->agenda.load += transfer->row_bytes / POSTED_PER_AGENDA_BYTE;
+    sc_stream_count_traffic(unit, stream);
+    if (transfer->semaphore >= 0)
+        unit->foreseen[transfer->semaphore]++;
+    return true;
+}
+
+bool sc_deferred_add(ScUnit *unit, const ScOp *op)
+{
+    if (op->is_stream)
+        return add_stream(unit, op);
+    int semaphore = (int)sc_operand(unit, op, 0);
+    int64_t count = wanted_by(unit, op);
+    unit->foreseen[semaphore] -= count;
+    sc_arrivals_await(unit, semaphore, unit->foreseen[semaphore]);
+    append(unit, op, semaphore, (uint32_t)count, 0);
+    return true;
+}
+
+static uint32_t bytes_of(const Entry *entry)
+{
+    return (uint32_t)sizeof *entry + (entry->semaphore == NO_WAIT ? entry->count : 0);
+}
+
+bool sc_deferred_work_off(ScUnit *unit)
+{
+    ScDeferred *agenda = &unit->agenda;
+    for (Entry *entry = NULL; !sc_deferred_is_empty(agenda); agenda->next += bytes_of(entry)) {
+        entry = (Entry *)(agenda->bytes + agenda->next);
+        __builtin_prefetch((uint8_t *)entry + 4 * SC_HOST_LINE_BYTES);
+        __builtin_prefetch((uint8_t *)entry + 5 * SC_HOST_LINE_BYTES);
+        unit->op = &unit->code->ops[entry->instruction];
+        unit->cycle += entry->cycles;
+        entry->cycles = 0;
+        if (entry->semaphore != NO_WAIT) {
+            if (!sc_unit_take(unit, entry->semaphore, entry->count))
+                return false;
+        } else if (sc_engine_is_full(&unit->engine)) {
+            return false;
+        } else {
+            sc_stream_queue(unit, (const ScTransfer *)(entry + 1),
+                            agenda->next + sizeof *entry + sizeof(ScTransfer));
+        }
+    }
+    unit->cycle += agenda->cycles_after;
+    unit->op = agenda->parked;
+    if (unit->cycle <= unit->core->machine->deadline)
+        return true;
+    sc_unit_over_budget(unit, unit->op);
+    return false;
+}
+
+bool sc_deferred_close(ScUnit *unit)
+{
+    ScDeferred *agenda = &unit->agenda;
+    if (sc_deferred_is_empty(agenda))
+        return true;
+    sc_arrivals_finish_all(unit);
+    agenda->parked = unit->op;
+    agenda->cycles_after = unit->cycle - agenda->last_cycle;
+    unit->cycle = agenda->start_cycle;
+    return sc_deferred_work_off(unit);
+}

@@ -1,2 +1,0 @@
-suites += {'readers': files('reading.c', 'text.c', 'binary.c', 'source.c', 'generators.c', 'init.c',
-  'real_data.c')}

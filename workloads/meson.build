@@ -1,2 +1,0 @@
-subdir('readers')
-subdir('programs')
