@@ -11,6 +11,8 @@
 #include "config/optimizer.h"
 #include "config/own_program.h"
 
+struct ScCaller;
+
 enum { SC_UNSET = -1, SC_AUTO = -2 };
 enum { SC_MAX_BATCH = 1 << 26 };
 
@@ -27,7 +29,8 @@ typedef struct {
 
 typedef enum { SC_MODE_INFERENCE, SC_MODE_TRAIN } ScMode;
 typedef enum { SC_DTYPE_F32, SC_DTYPE_BF16, SC_DTYPE_F16, SC_DTYPE_INT8 } ScDtype;
-typedef enum { SC_COMBINER_SUM, SC_COMBINER_MEAN, SC_COMBINER_SQRTN } ScCombiner;
+typedef enum { SC_LIBRARY_JAX, SC_LIBRARY_KERAS, SC_LIBRARY_TENSORFLOW } ScLibrary;
+typedef enum { SC_COMBINER_SUM, SC_COMBINER_MEAN, SC_COMBINER_SQRTN, SC_COMBINER_NONE } ScCombiner;
 typedef enum { SC_PLACEMENT_SPARSECORE, SC_PLACEMENT_TENSORCORE } ScPlacement;
 typedef enum { SC_STACKING_AUTO, SC_STACKING_OFF, SC_STACKING_MANUAL } ScStacking;
 typedef enum { SC_MINIBATCHING_OFF, SC_MINIBATCHING_VOCAB, SC_MINIBATCHING_SAMPLE } ScMinibatching;
@@ -50,7 +53,7 @@ typedef struct {
     ScOptimizer optimizer;
     ScQuantization quantization;
     ScPlacement placement;
-    ScCombiner combiner; /* that of its features */
+    ScCombiner combiner; /* that of its pooled features, or sum; never SC_COMBINER_NONE */
 } ScTable;
 
 typedef struct {
@@ -59,6 +62,7 @@ typedef struct {
     char *table_name;
     int table; /* index */
     ScCombiner combiner;
+    int64_t rows_per_sample; /* 1, or max_sequence_length for a sequence feature */
     ScFeatureInput input;
 } ScFeature;
 
@@ -69,7 +73,14 @@ typedef struct {
     int table_count;
     ScLimits limits;
     char *place;
+    bool from_file; /* an entry of the limits file, not of the workload */
 } ScTableGroup;
+
+/* The job that a limits file was made for. Its limits hold for no other. */
+typedef struct {
+    char *place; /* NULL: there is no file, or it does not say */
+    int64_t batch_size, sparsecores, sparsecores_per_device, rotation;
+} ScLimitsOrigin;
 
 typedef struct {
     int64_t threads, chips_per_host;
@@ -92,6 +103,7 @@ typedef struct {
     char *path;
     int64_t format;
     ScMachineConfig machine;
+    ScLibrary library;
     ScMode mode;
     int64_t batch_size;
     int64_t steps; /* SC_UNSET: all of the data, or 1 if it is all generated */
@@ -107,6 +119,7 @@ typedef struct {
     ScTableGroup *stack_limits; /* `stacks:`, then those of a YAML limits file */
     int stack_limit_count;
     char *limits_file; /* FDO statistics; NULL for a YAML file, which is read already */
+    ScLimitsOrigin limits_origin;
     ScLimit max_ids_per_chip_per_sample;
     bool allow_id_dropping;
     ScStacking stacking;
@@ -130,8 +143,9 @@ typedef struct {
     double measured_step_us; /* of the user's own job; 0: none */
     ScOwnProgram program;    /* instead of tables and features */
 
-    GPtrArray *warnings; /* of char * */
-    GPtrArray *inputs;   /* of char *: every path or glob that it reads */
+    const struct ScCaller *caller; /* for progress, cancellation and Arrow streams; may be NULL */
+    GPtrArray *warnings;           /* of char * */
+    GPtrArray *inputs;             /* of char *: every path or glob that it reads */
 } ScWorkload;
 
 /* A parsed workload file, from which many variants can be made, on any threads. */
@@ -141,6 +155,7 @@ ScWorkloadFile *sc_workload_file_load(const char *path, GError **error);
 /* `path` names the text in messages, and its folder anchors relative paths. */
 ScWorkloadFile *sc_workload_file_parse(const char *text, gssize length, const char *path,
                                        GError **error);
+void sc_workload_file_set_caller(ScWorkloadFile *file, const struct ScCaller *caller);
 void sc_workload_file_free(ScWorkloadFile *document);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScWorkloadFile, sc_workload_file_free)
 

@@ -81,6 +81,8 @@ static bool resolve_features(ScWorkload *workload, Index *tables, GError **error
         feature->table = find_table(workload, tables, feature->table_name, feature->place, error);
         if (feature->table < 0)
             return false;
+        if (feature->combiner == SC_COMBINER_NONE)
+            continue; /* a row of one ID suits every combiner */
         const ScFeature *first = first_use[feature->table];
         if (first != NULL && first->combiner != feature->combiner)
             return fail_at(feature->place, error,

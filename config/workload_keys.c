@@ -24,6 +24,7 @@ static bool finish_feature(void *target, const ScNode *map, ScLoader *loader,
     feature->place = sc_node_place(map, loader->arena);
     if (feature->table_name == NULL)
         feature->table_name = feature->name;
+    feature->rows_per_sample = 1;
     return true;
 }
 
@@ -114,6 +115,9 @@ static const ScKey workload_keys[] = {
     {SC_FIELD(ScWorkload, machine, SC_KEY_CUSTOM), .read = sc_workload_read_machine,
      .section = &sc_machine_section,
      .meaning = "The simulated hardware: a preset, and any of its figures to override."},
+    {SC_FIELD(ScWorkload, library, SC_KEY_CHOICE), SC_CHOICES("jax", "keras", "tensorflow"),
+     .meaning = "Whose rules for stacking and limits apply: jax-tpu-embedding's, those of keras-rs "
+                "on JAX, or those of TensorFlow's TPUEmbeddingV2."},
     {SC_FIELD(ScWorkload, mode, SC_KEY_CHOICE), SC_CHOICES("inference", "train"),
      .meaning = "`train` adds the backward pass and the update."},
     {SC_FIELD(ScWorkload, batch_size, SC_KEY_INT), .min = 1, .max = SC_MAX_BATCH,

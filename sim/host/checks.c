@@ -6,9 +6,11 @@ static void find_longest_sample(const ScStacks *stacks, const ScBatch *batch,
     g_autofree int64_t *lengths = g_new0(int64_t, batch->samples);
     for (int k = 0; k < stacks->count; k++)
         for (int j = 0; j < stacks->stacks[k].feature_count; j++) {
-            const uint32_t *offsets = batch->features[stacks->stacks[k].features[j]].offsets;
+            int f = stacks->stacks[k].features[j];
+            const uint32_t *offsets = batch->features[f].offsets;
+            const int64_t rows = stacks->workload->features[f].rows_per_sample;
             for (int64_t i = 0; i < batch->samples; i++)
-                lengths[i] += offsets[i + 1] - offsets[i];
+                lengths[i] += offsets[(i + 1) * rows] - offsets[i * rows];
         }
     for (int64_t i = 0; i < batch->samples; i++)
         if (lengths[i] > partitioned->longest_sample_ids) {
@@ -17,8 +19,8 @@ static void find_longest_sample(const ScStacks *stacks, const ScBatch *batch,
         }
 }
 
-static ScTableNeed count_table(const ScStack *stack, int position, const ScBatch *batch,
-                               bool distinct)
+static ScTableNeed count_table(const ScStacks *stacks, const ScStack *stack, int position,
+                               const ScBatch *batch, bool distinct)
 {
     ScTableNeed need = {0};
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -26,7 +28,8 @@ static ScTableNeed count_table(const ScStack *stack, int position, const ScBatch
         if (stack->feature_tables[j] != position)
             continue;
         const ScFeatureBatch *feature = &batch->features[stack->features[j]];
-        uint32_t start = feature->offsets[0], end = feature->offsets[batch->samples];
+        uint32_t start = feature->offsets[0];
+        uint32_t end = feature->offsets[stacks->cores * sc_stack_feature_rows(stack, j)];
         need.ids += end - start;
         for (uint32_t i = start; distinct && i < end; i++)
             g_hash_table_add(seen, GINT_TO_POINTER(feature->ids[i]));
@@ -51,7 +54,7 @@ void sc_check_batch(const ScStacks *stacks, const ScBatch *batch, bool detail,
             bool distinct = table->max_unique_ids_per_table.value >= 0;
             if (!distinct && table->max_ids_per_table.value < 0)
                 continue;
-            ScTableNeed need = count_table(stack, i, batch, distinct);
+            ScTableNeed need = count_table(stacks, stack, i, batch, distinct);
             partitioned->tables[stack->tables[i].table] = need;
             partitioned->refused |= sc_exceeds(need.ids, &table->max_ids_per_table) ||
                                     sc_exceeds(need.unique_ids, &table->max_unique_ids_per_table);

@@ -135,16 +135,15 @@ ScEntries sc_collect_counts(ScCollector *collector, const ScStack *stack, int so
 static int64_t keep_heads(ScCollector *collector, const uint64_t *bounds, uint32_t *lost)
 {
     const int owner_shift = collector->layout.owner_shift;
-    const int64_t samples = collector->stacks->samples_per_core;
     const uint64_t *record = collector->records;
     uint64_t *out = collector->records;
     int64_t total = 0;
     for (int j = 0; j < collector->stack->feature_count; j++) {
         const uint32_t *offsets = sc_collected_offsets(collector, j);
-        for (int64_t sample = 0; sample < samples; sample++) {
+        const int64_t rows = sc_stack_feature_rows(collector->stack, j);
+        for (int64_t row = 0; row < rows; row++) {
             uint32_t beyond = 0;
-            for (const uint64_t *end = record + (offsets[sample + 1] - offsets[sample]);
-                 record < end;) {
+            for (const uint64_t *end = record + (offsets[row + 1] - offsets[row]); record < end;) {
                 uint64_t value = *record++, bound = bounds[value >> owner_shift];
                 *out = value;
                 out += value < bound;
@@ -152,7 +151,7 @@ static int64_t keep_heads(ScCollector *collector, const uint64_t *bounds, uint32
             }
             total += beyond;
             if (lost != NULL)
-                lost[j * samples + sample] += beyond;
+                lost[collector->stack->first_rows[j] + row] += beyond;
         }
     }
     collector->count = out - collector->records;

@@ -43,7 +43,7 @@ static void weigh_records(ScCollector *collector)
     for (int j = 0; j < collector->stack->feature_count; j++) {
         const float *all = sc_collected_feature(collector, j)->weights;
         const uint32_t *offsets = sc_collected_offsets(collector, j);
-        for (int64_t sample = 0; sample < collector->stacks->samples_per_core; sample++) {
+        for (int64_t sample = 0; sample < sc_stack_feature_rows(collector->stack, j); sample++) {
             const float *weights = all != NULL ? all + offsets[sample] : NULL;
             uint32_t count = offsets[sample + 1] - offsets[sample];
             float divisor = divisor_of(combiner, weights, count);
@@ -66,7 +66,7 @@ static void weigh_entries(const ScCollector *collector, ScEntries *entries, uint
     float *out = row_gains;
     for (int j = 0; j < collector->stack->feature_count; j++) {
         const uint32_t *offsets = sc_collected_offsets(collector, j);
-        for (int64_t sample = 0; sample < collector->stacks->samples_per_core; sample++)
+        for (int64_t sample = 0; sample < sc_stack_feature_rows(collector->stack, j); sample++)
             *out++ = 1 / divisor_of(combiner, NULL, MAX(offsets[sample + 1] - offsets[sample], 1));
     }
     for (uint32_t e = 0; e < count; e++) {

@@ -150,7 +150,8 @@ static void start_workers_if_worthwhile(ScFeed *feed, const ScBatch *batch)
 {
     int64_t ids = 0;
     for (int f = 0; f < batch->feature_count; f++)
-        ids += batch->features[f].offsets[batch->samples];
+        ids += batch->features[f]
+                   .offsets[batch->samples * feed->stacks->workload->features[f].rows_per_sample];
     if (feed->threads < 2 || ids < FEWEST_IDS_FOR_WORKERS)
         return;
     feed->worker_count = MIN(feed->threads, MOST_WORKERS);

@@ -65,11 +65,17 @@ static inline bool tally_overflows(const ScStackWork *work, Tally tally, int gro
 uint16_t *sc_sample_groups(const ScStackWork *work, int group_count)
 {
     uint16_t *row_groups = g_new(uint16_t, work->stack->rows);
-    int64_t samples = work->stacks->samples_per_core;
+    const int64_t samples = work->stacks->samples_per_core;
+    g_autofree uint16_t *sample_groups = g_new(uint16_t, samples);
     for (int64_t i = 0; i < samples; i++)
-        row_groups[i] = (uint16_t)(i * group_count / samples);
-    for (int j = 1; j < work->stack->feature_count; j++)
-        memcpy(row_groups + j * samples, row_groups, samples * sizeof(uint16_t));
+        sample_groups[i] = (uint16_t)(i * group_count / samples);
+    uint16_t *out = row_groups;
+    for (int j = 0; j < work->stack->feature_count; j++) {
+        const int64_t positions = sc_stack_feature_rows(work->stack, j) / samples;
+        for (int64_t i = 0; i < samples; i++)
+            for (int64_t position = 0; position < positions; position++)
+                *out++ = sample_groups[i];
+    }
     return row_groups;
 }
 

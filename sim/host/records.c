@@ -99,16 +99,17 @@ static void add_columns(uint64_t *records, const int32_t *ids, size_t count, uin
 static void fill_records(ScCollector *collector)
 {
     const ScStack *stack = collector->stack;
-    const int64_t samples = collector->stacks->samples_per_core, cores = collector->stacks->cores;
+    const int64_t cores = collector->stacks->cores;
     uint64_t *out = collector->records;
     for (int j = 0; j < stack->feature_count; j++) {
         const ScStackTable *table = &stack->tables[stack->feature_tables[j]];
         const uint32_t *offsets = sc_collected_offsets(collector, j);
-        size_t count = offsets[samples] - offsets[0];
+        const int64_t rows = sc_stack_feature_rows(stack, j);
+        size_t count = offsets[rows] - offsets[0];
         if (count == 0)
             continue;
-        start_records(out, offsets, samples,
-                      (table->offset / cores << collector->layout.id_shift) + j * samples);
+        start_records(out, offsets, rows,
+                      (table->offset / cores << collector->layout.id_shift) + stack->first_rows[j]);
         add_columns(out, sc_collected_feature(collector, j)->ids + offsets[0], count, cores,
                     table->rotation, collector->layout);
         out += count;
@@ -128,7 +129,7 @@ void sc_make_records(ScCollector *collector, const ScStack *stack, int source)
     collector->count = 0;
     for (int j = 0; j < stack->feature_count; j++) {
         const uint32_t *offsets = sc_collected_offsets(collector, j);
-        collector->count += offsets[collector->stacks->samples_per_core] - offsets[0];
+        collector->count += offsets[sc_stack_feature_rows(stack, j)] - offsets[0];
     }
     reserve(collector, collector->count);
     (collector->avx2 ? fill_records_with_avx2 : fill_records)(collector);

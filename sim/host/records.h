@@ -51,11 +51,11 @@ static inline const ScFeatureBatch *sc_collected_feature(const ScCollector *coll
     return &collector->batch->features[collector->stack->features[j]];
 }
 
-/* Those of the core's own samples. */
+/* Those of the core's own rows. */
 static inline const uint32_t *sc_collected_offsets(const ScCollector *collector, int j)
 {
     return sc_collected_feature(collector, j)->offsets +
-           collector->source * collector->stacks->samples_per_core;
+           collector->source * sc_stack_feature_rows(collector->stack, j);
 }
 
 /* The loops are bound by their instruction count, which AVX2 and BMI2 cut by a third. So a function

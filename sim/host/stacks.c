@@ -21,6 +21,7 @@ enum {
 
 typedef struct {
     int feature_count;
+    int64_t rows; /* of activations on one core, over its features */
     int stack;    /* or NO_STACK */
     int position; /* within the stack */
 } TableState;
@@ -65,11 +66,17 @@ const char *sc_tables_differ(const ScTable *a, const ScTable *b)
     return NULL;
 }
 
+static int64_t feature_rows(const ScStacks *stacks, int feature)
+{
+    return stacks->workload->features[feature].rows_per_sample * stacks->samples_per_core;
+}
+
 static void find_used_tables(Grouping *grouping)
 {
     const ScWorkload *workload = grouping->stacks->workload;
     for (int f = 0; f < workload->feature_count; f++) {
         int t = workload->features[f].table;
+        grouping->tables[t].rows += feature_rows(grouping->stacks, f);
         if (grouping->tables[t].feature_count++ == 0 &&
             workload->tables[t].placement == SC_PLACEMENT_SPARSECORE)
             grouping->first_used[grouping->used_count++] = t;
@@ -92,6 +99,7 @@ static void join(Grouping *grouping, int table, int index)
     grouping->tables[table].stack = index;
     grouping->tables[table].position = stack->table_count++;
     stack->feature_count += grouping->tables[table].feature_count;
+    stack->rows += grouping->tables[table].rows;
 }
 
 /* First fit, among like tables, under a cap on the activations of one core. */
@@ -103,12 +111,11 @@ static void group_automatically(Grouping *grouping)
     for (int i = 0; i < grouping->used_count; i++) {
         int t = grouping->first_used[i];
         int64_t width = padded_width(&tables[t]);
-        int64_t room = AUTO_STACK_ACTIVATION_BYTES / (4 * width * stacks->samples_per_core) -
-                       grouping->tables[t].feature_count;
+        int64_t room = AUTO_STACK_ACTIVATION_BYTES / (4 * width) - grouping->tables[t].rows;
         int k = 0;
-        while (k < stacks->count && (stacks->stacks[k].feature_count > room ||
-                                     padded_width(&tables[founders[k]]) != width ||
-                                     sc_tables_differ(&tables[founders[k]], &tables[t]) != NULL))
+        while (k < stacks->count &&
+               (stacks->stacks[k].rows > room || padded_width(&tables[founders[k]]) != width ||
+                sc_tables_differ(&tables[founders[k]], &tables[t]) != NULL))
             k++;
         if (k == stacks->count)
             founders[k] = t;
@@ -235,7 +242,9 @@ static bool lay_out(ScStacks *stacks, ScStack *stack, GError **error)
     }
     stack->name = name_stack(workload, stack);
     stack->shard_rows = columns / cores;
-    stack->rows = stack->feature_count * stacks->samples_per_core;
+    stack->first_rows = g_new0(int64_t, stack->feature_count + 1);
+    for (int j = 0; j < stack->feature_count; j++)
+        stack->first_rows[j + 1] = stack->first_rows[j] + feature_rows(stacks, stack->features[j]);
 
     if (!sc_entries_can_index(stacks, stack)) {
         g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
@@ -328,6 +337,19 @@ ScStacks *sc_stacks_new(const ScWorkload *workload, GError **error)
     return sc_stacks_assign_limits(stacks, error) ? g_steal_pointer(&stacks) : NULL;
 }
 
+int sc_stack_feature_of_row(const ScStack *stack, int64_t row)
+{
+    int low = 0, high = stack->feature_count - 1;
+    while (low < high) {
+        int middle = (low + high + 1) / 2;
+        if (stack->first_rows[middle] <= row)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
 void sc_stacks_free(ScStacks *stacks)
 {
     if (stacks == NULL)
@@ -337,6 +359,7 @@ void sc_stacks_free(ScStacks *stacks)
         g_free(stacks->stacks[k].tables);
         g_free(stacks->stacks[k].features);
         g_free(stacks->stacks[k].feature_tables);
+        g_free(stacks->stacks[k].first_rows);
     }
     g_free(stacks->stacks);
     g_ptr_array_unref(stacks->warnings);

@@ -20,8 +20,11 @@ typedef struct {
     char *name;
     ScStackTable *tables;
     int table_count;
-    int *features; /* indices in the workload; feature j has rows j * samples_per_core onward */
+    int *features;       /* indices in the workload */
     int *feature_tables; /* for each of them, an index in `tables` */
+    /* On each core, feature j has the activation rows from first_rows[j] up to first_rows[j + 1]:
+     * sample by sample, and for a sequence feature position by position within a sample. */
+    int64_t *first_rows;
     int feature_count;
     int64_t width;      /* the widest table's, padded to 8 */
     int64_t shard_rows; /* of the stacked table, on each core */
@@ -70,6 +73,16 @@ int64_t sc_stacks_default_buffer_entries(const ScStacks *stacks, int64_t max_ids
 /* The most that one core's ScCoreBuffers.length can be. That is an equal share of the device's
  * entries, except that with minibatching the cores take from a suggested size as they need. */
 int64_t sc_stack_core_capacity(const ScStacks *stacks, const ScStack *stack);
+
+/* The activation rows of the stack's feature `j` on one core. Those of core `c` are rows
+ * c * this onward in the feature's ScFeatureBatch. */
+static inline int64_t sc_stack_feature_rows(const ScStack *stack, int j)
+{
+    return stack->first_rows[j + 1] - stack->first_rows[j];
+}
+
+/* The index in stack->features of the feature that an activation row belongs to. */
+int sc_stack_feature_of_row(const ScStack *stack, int64_t row);
 
 static inline int64_t sc_pad_to(int64_t count, int64_t multiple)
 {

@@ -61,7 +61,8 @@ ScBatch *batch_of(const ScWorkload *workload, const char *const *features)
     batch->feature_count = workload->feature_count;
     batch->features = g_new(ScFeatureBatch, workload->feature_count);
     for (int f = 0; f < workload->feature_count; f++)
-        batch->features[f] = parse_feature(features[f], batch->samples);
+        batch->features[f] =
+            parse_feature(features[f], batch->samples * workload->features[f].rows_per_sample);
     return kept(batch);
 }
 

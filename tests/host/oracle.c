@@ -51,6 +51,14 @@ static float gain_of(ScCombiner combiner, const ScFeatureBatch *feature, int64_t
     return divisor == 0 ? 0 : weight / divisor;
 }
 
+static int64_t rows_per_core(const Stack *stack, int j)
+{
+    const ScWorkload *workload = stack->stacks->workload;
+    return workload->features[stack->stack->features[j]].rows_per_sample * workload->batch_size /
+           stack->stacks->cores;
+}
+
+/* `sample` counts the rows of a sequence feature. */
 static void add_sample(Stack *stack, int j, const ScBatch *batch, int64_t sample)
 {
     const ScFeature *feature = &stack->stacks->workload->features[stack->stack->features[j]];
@@ -58,7 +66,10 @@ static void add_sample(Stack *stack, int j, const ScBatch *batch, int64_t sample
     const ScStackTable *table = stack->stack->tables;
     while (table->table != feature->table)
         table++;
-    int64_t cores = stack->stacks->cores, per_core = batch->samples / cores;
+    int64_t cores = stack->stacks->cores, per_core = rows_per_core(stack, j), first_row = 0;
+    for (int earlier = 0; earlier < j; earlier++)
+        first_row += rows_per_core(stack, earlier);
+    ScCombiner combiner = stack->stacks->workload->tables[feature->table].combiner;
     guint first = stack->entries->len;
     for (uint32_t i = data->offsets[sample]; i < data->offsets[sample + 1]; i++) {
         int64_t id = data->ids[i];
@@ -67,10 +78,10 @@ static void add_sample(Stack *stack, int j, const ScBatch *batch, int64_t sample
         while (e < stack->entries->len && g_array_index(stack->entries, Entry, e).column != column)
             e++;
         Entry fresh = {sample / per_core, column % cores, 0, column,
-                       .row = j * per_core + sample % per_core};
+                       .row = first_row + sample % per_core};
         if (e == stack->entries->len)
             g_array_append_val(stack->entries, fresh);
-        g_array_index(stack->entries, Entry, e).gain += gain_of(feature->combiner, data, sample, i);
+        g_array_index(stack->entries, Entry, e).gain += gain_of(combiner, data, sample, i);
         g_array_index(stack->entries, Entry, e).repeats++;
     }
 }
@@ -163,7 +174,13 @@ static int group_samples(Stack *stack)
     int64_t per_core = stack->stacks->samples_per_core;
     for (int count = 1;; count++) {
         EACH_ENTRY(stack)
-        entry->group = entry->row % per_core * count / per_core;
+        {
+            int64_t row = entry->row;
+            int j = 0;
+            while (row >= rows_per_core(stack, j))
+                row -= rows_per_core(stack, j++);
+            entry->group = row / (rows_per_core(stack, j) / per_core) * count / per_core;
+        }
         if (!mark_drops(stack) || count == stack->stacks->max_minibatches)
             return count;
     }
@@ -245,7 +262,7 @@ ScPartitioned *oracle_partition(const ScStacks *stacks, const ScBatch *batch)
                          stack->limits.max_unique_ids_per_partition.value,
                          &result->stacks[k]};
         for (int j = 0; j < stack->feature_count; j++)
-            for (int64_t sample = 0; sample < batch->samples; sample++)
+            for (int64_t sample = 0; sample < rows_per_core(&all[k], j) * stacks->cores; sample++)
                 add_sample(&all[k], j, batch, sample);
         any_over |= mark_drops(&all[k]);
         count_need(&all[k]);

@@ -41,15 +41,17 @@ static void choose_partitions(ScExplanation *explanation, const ScStackBatch *as
 static ScHotId describe_id(const ScStacks *stacks, const ScStack *stack, const ScEntries *entries,
                            int owner, uint32_t start, uint32_t end)
 {
-    int64_t samples = stacks->samples_per_core, cores = stacks->cores;
-    int64_t commonest = 0;
+    int64_t cores = stacks->cores;
+    int commonest = 0, feature = -1;
     uint32_t most = 0;
     for (uint32_t first = start, e = start; e < end; e++) {
-        if (entries->rows[e] / samples != entries->rows[first] / samples)
+        if (entries->rows[e] >= stack->first_rows[feature + 1]) {
+            feature = sc_stack_feature_of_row(stack, entries->rows[e]);
             first = e;
+        }
         if (e - first + 1 > most) {
             most = e - first + 1;
-            commonest = entries->rows[e] / samples;
+            commonest = feature;
         }
     }
     const ScStackTable *table = &stack->tables[stack->feature_tables[commonest]];
@@ -83,8 +85,8 @@ static void find_hot_ids(const ScStacks *stacks, const ScStack *stack, ScCollect
             end++;
         rank_id(partition, describe_id(stacks, stack, &entries, part->owner, start, end));
         if (table_entries != NULL)
-            table_entries[stack->feature_tables[entries.rows[start] / stacks->samples_per_core]] +=
-                end - start;
+            table_entries[stack->feature_tables[sc_stack_feature_of_row(
+                stack, entries.rows[start])]] += end - start;
     }
 }
 

@@ -73,8 +73,9 @@ static int64_t most_entries_of_a_partition(const ScStacks *stacks, const ScStack
 {
     int64_t entries = 0;
     for (int j = 0; j < stack->feature_count; j++) {
-        int table = stacks->workload->features[stack->features[j]].table;
-        entries += (stacks->workload->tables[table].vocab - 1) / stacks->cores + 1;
+        const ScFeature *feature = &stacks->workload->features[stack->features[j]];
+        int64_t owned = (stacks->workload->tables[feature->table].vocab - 1) / stacks->cores + 1;
+        entries += feature->combiner == SC_COMBINER_NONE ? feature->rows_per_sample : owned;
     }
     return MIN(entries, INT32_MAX) * stacks->samples_per_core;
 }

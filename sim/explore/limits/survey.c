@@ -61,18 +61,23 @@ static int64_t count_losses(ScLimitsResult *result, const ScStack *stack, int j,
 {
     const uint32_t *offsets = batch->features[stack->features[j]].offsets;
     ScFeatureLoss *loss = &result->losses[stack->features[j]];
-    loss->ids += offsets[batch->samples] - offsets[0];
+    const int64_t positions = result->workload->features[stack->features[j]].rows_per_sample;
+    loss->ids += offsets[batch->samples * positions] - offsets[0];
     int64_t samples = result->stacks->samples_per_core, before = loss->lost_ids;
     for (int source = 0; lost != NULL && source < result->stacks->cores; source++)
         for (int64_t i = 0; i < samples; i++) {
-            uint32_t count = lost[source * stack->rows + j * samples + i];
+            const uint32_t *rows = lost + source * stack->rows + stack->first_rows[j];
+            uint32_t count = 0;
+            for (int64_t position = 0; position < positions; position++)
+                count += rows[i * positions + position];
             int64_t sample = source * samples + i;
             if (count == 0)
                 continue;
             if (loss->hit_samples++ == 0)
                 loss->first_sample = batch->step * batch->samples + sample;
             loss->lost_ids += count;
-            loss->emptied_samples += count == offsets[sample + 1] - offsets[sample];
+            loss->emptied_samples +=
+                count == offsets[(sample + 1) * positions] - offsets[sample * positions];
         }
     return loss->lost_ids - before;
 }

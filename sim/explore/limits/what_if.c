@@ -74,14 +74,15 @@ static void measure_without_id(const ScStacks *stacks, const ScStack *stack, ScB
                                ScWhatIf *what_if)
 {
     const ScFeatureBatch *original = &batch.features[what_if->feature];
-    g_autofree uint32_t *offsets = g_new0(uint32_t, batch.samples + 1);
-    g_autofree int32_t *ids = g_new(int32_t, original->offsets[batch.samples]);
+    int64_t rows = batch.samples * stacks->workload->features[what_if->feature].rows_per_sample;
+    g_autofree uint32_t *offsets = g_new0(uint32_t, rows + 1);
+    g_autofree int32_t *ids = g_new(int32_t, original->offsets[rows]);
     uint32_t kept = 0;
-    for (int64_t sample = 0; sample < batch.samples; sample++) {
-        for (uint32_t i = original->offsets[sample]; i < original->offsets[sample + 1]; i++)
+    for (int64_t row = 0; row < rows; row++) {
+        for (uint32_t i = original->offsets[row]; i < original->offsets[row + 1]; i++)
             if (original->ids[i] != what_if->value)
                 ids[kept++] = original->ids[i];
-        offsets[sample + 1] = kept;
+        offsets[row + 1] = kept;
     }
     g_autofree ScFeatureBatch *features =
         g_memdup2(batch.features, batch.feature_count * sizeof(ScFeatureBatch));
@@ -101,7 +102,7 @@ static void measure_rehashed(const ScStacks *stacks, const ScStack *stack, ScBat
         if (feature->input.rehash)
             continue;
         ScFeatureBatch *changed = &features[stack->features[j]];
-        uint32_t count = changed->offsets[batch.samples];
+        uint32_t count = changed->offsets[batch.samples * feature->rows_per_sample];
         int32_t *ids = g_new(int32_t, count);
         for (uint32_t i = 0; i < count; i++)
             ids[i] = sc_rehash(changed->ids[i], stacks->workload->tables[feature->table].vocab);
@@ -129,7 +130,9 @@ static void measure_unstacked(const ScStacks *stacks, const ScStack *stack, cons
 {
     g_autofree int *features = g_new(int, stack->feature_count);
     g_autofree int *feature_tables = g_new(int, stack->feature_count);
+    g_autofree int64_t *first_rows = g_new0(int64_t, stack->feature_count + 1);
     ScStack alone = *stack;
+    alone.first_rows = first_rows;
     alone.features = features;
     alone.feature_tables = feature_tables;
     for (int i = 0; i < stack->table_count; i++) {
@@ -137,6 +140,8 @@ static void measure_unstacked(const ScStacks *stacks, const ScStack *stack, cons
         for (int j = 0; j < stack->feature_count; j++)
             if (stack->feature_tables[j] == i) {
                 features[alone.feature_count] = stack->features[j];
+                first_rows[alone.feature_count + 1] =
+                    first_rows[alone.feature_count] + sc_stack_feature_rows(stack, j);
                 feature_tables[alone.feature_count++] = i;
             }
         measure(stacks, &alone, batch, what_if);
