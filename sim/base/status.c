@@ -13,6 +13,7 @@ static const struct {
     [SC_STATUS_HBM_OVERFLOW] = {"hbm_overflow", 3},
     [SC_STATUS_LIMIT_EXCEEDED] = {"limit_exceeded", 4},
     [SC_STATUS_FAULT] = {"fault", 5},
+    [SC_STATUS_CANCELLED] = {"cancelled", 130},
 };
 
 GQuark sc_error_quark(void)

@@ -13,6 +13,7 @@ typedef enum {
     SC_STATUS_HBM_OVERFLOW,
     SC_STATUS_LIMIT_EXCEEDED,
     SC_STATUS_FAULT,
+    SC_STATUS_CANCELLED,
 } ScStatus;
 
 #define SC_ERROR (sc_error_quark())
