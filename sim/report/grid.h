@@ -1,13 +1,21 @@
-/* Rows and columns of text, filled once and shown on a terminal, in CSV or in a page. */
+/* A table. Each cell has the text that people read and, if it is a number, the unrounded value
+ * that a data frame gets. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "sim/report/json.h"
+#include "sim/report/words.h"
+
+typedef struct {
+    char *text;
+    double value; /* NaN if the cell is only text */
+} ScGridCell;
 
 typedef struct {
     int columns;
-    bool *numeric;    /* by column */
-    GPtrArray *cells; /* of char *, row by row; the first row is the headings */
+    bool *numeric; /* by column */
+    GArray *cells; /* of ScGridCell, row by row; the first row is the headings */
+    /* If it is not 0, a screen without --details shows only this many rows, and says so. */
+    int screen_rows;
 } ScGrid;
 
 /* Headings are separated by '|'. One that starts with '>' heads numbers, which align right. */
@@ -18,20 +26,34 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScGrid, sc_grid_free)
 /* Adds a column whose heading is taken as it is. Only before the first cell. */
 void sc_grid_add_column(ScGrid *grid, const char *heading, bool numeric);
 
-/* Fills the next cell; a full row starts another. */
+/* Each of these fills the next cell; a full row starts another. */
 void sc_grid_add(ScGrid *grid, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void sc_grid_add_count(ScGrid *grid, int64_t count);
+/* A value that is NaN shows as "-". */
+void sc_grid_add_value(ScGrid *grid, ScQuantity quantity, double value);
+/* A number in words of your own, such as "69 of 256". */
+void sc_grid_add_worded(ScGrid *grid, double value, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* A column that shows one field of JSON objects. `path` is as for sc_json_find. */
+typedef struct {
+    const char *heading, *path;
+    ScQuantity quantity;
+} ScField;
+
+/* A row for each object of a JSON list, so that a table need not repeat the code that made the
+ * report's data. `fields` ends with {0}. A field that no object has gets no column. */
+ScGrid *sc_grid_of_json(const cJSON *list, const ScField *fields);
 
 /* Not counting the headings. */
 int sc_grid_rows(const ScGrid *grid);
 
+/* Row -1 is the headings. */
+const ScGridCell *sc_grid_cell(const ScGrid *grid, int row, int column);
+
+/* The cells' text. What a spreadsheet would take for a formula gets a leading apostrophe.
+ * For g_free. */
+char *sc_grid_csv(const ScGrid *grid);
+
+/* Until their last users have moved to documents. */
 void sc_grid_append_text(const ScGrid *grid, GString *out, int indent);
-
-/* Text that a spreadsheet would take for a formula gets a leading apostrophe. */
-void sc_grid_append_csv(const ScGrid *grid, GString *out);
-
-/* A user's text, made safe for a terminal: valid UTF-8, with '?' for control characters. */
-char *sc_printable(const char *text);
-
-/* Appends words as lines of at most 100 columns. The first line starts with `label`, padded to
- * `indent` columns, and the others with as many spaces. */
 void sc_append_wrapped(GString *out, const char *label, int indent, const char *words);

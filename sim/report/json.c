@@ -116,6 +116,26 @@ void sc_json_add_yaml(cJSON *parent, const char *key, const char *yaml)
         sc_json_add_text(parent, key, yaml);
 }
 
+const cJSON *sc_json_find(const cJSON *json, const char *path)
+{
+    g_auto(GStrv) steps = g_strsplit(path, ".", -1);
+    for (char **step = steps; *step != NULL; step++) {
+        guint64 index = 0;
+        if (cJSON_IsArray(json) && g_ascii_string_to_unsigned(*step, 10, 0, G_MAXINT, &index, NULL))
+            json = cJSON_GetArrayItem(json, (int)index);
+        else
+            json = cJSON_IsObject(json) ? cJSON_GetObjectItemCaseSensitive(json, *step) : NULL;
+    }
+    return json;
+}
+
+double sc_json_number(const cJSON *json)
+{
+    if (cJSON_IsRaw(json))
+        return g_ascii_strtod(json->valuestring, NULL);
+    return cJSON_IsNumber(json) ? json->valuedouble : NAN;
+}
+
 char *sc_json_print(const cJSON *json)
 {
     char *printed = cJSON_Print(json);

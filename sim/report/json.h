@@ -27,5 +27,12 @@ void sc_json_add_yaml(cJSON *parent, const char *key, const char *yaml);
 cJSON *sc_json_add_object(cJSON *parent, const char *key);
 cJSON *sc_json_add_array(cJSON *parent, const char *key);
 
+/* The value at a path of keys and list positions, such as "stacks.0.name"; NULL if there is none.
+ */
+const cJSON *sc_json_find(const cJSON *json, const char *path);
+
+/* NaN for NULL, and for anything but a number. */
+double sc_json_number(const cJSON *json);
+
 /* With a final newline. Free it with g_free. */
 char *sc_json_print(const cJSON *json);

@@ -1,8 +1,9 @@
 library_sources += files(
-  'chart_lanes.c',
-  'chart_map.c',
-  'chart_parts.c',
-  'chart_plot.c',
+  'chart.c',
+  'document.c',
+  'render_html.c',
+  'render_svg.c',
+  'render_text.c',
   'estimate.c',
   'facts.c',
   'final_state.c',

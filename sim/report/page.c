@@ -3,13 +3,16 @@
 #include <gio/gio.h>
 #include <string.h>
 
-void sc_markup(GString *page, const char *format, ...)
+void sc_plot_draw(ScChart *plot, GString *page, const char *caption, G_GNUC_UNUSED bool wide)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *markup = g_markup_vprintf_escaped(format, arguments);
-    va_end(arguments);
-    g_string_append(page, markup);
+    sc_chart_draw(plot, caption, page);
+    sc_chart_free(plot);
+}
+
+void sc_draw_core_matrix(GString *page, const char *caption, ScCoreMatrix matrix,
+                         const char *column_title, const char *noun)
+{
+    sc_plot_draw(sc_core_matrix_new(matrix, column_title, noun), page, caption, false);
 }
 
 GString *sc_page_new(const char *command, const char *title)
@@ -129,7 +132,7 @@ static void add_rows(GString *page, const ScGrid *table)
         const char *tag = i < (guint)table->columns ? "th" : "td";
         g_string_append_printf(page, "%s<%s%s>", column == 0 ? "<tr>" : "", tag,
                                table->numeric[column] ? " class=\"n\"" : "");
-        sc_markup(page, "%s</%s>", (char *)table->cells->pdata[i], tag);
+        sc_markup(page, "%s</%s>", g_array_index(table->cells, ScGridCell, i).text, tag);
         if (column + 1 == (guint)table->columns)
             g_string_append(page, "</tr>\n");
     }

@@ -2,6 +2,7 @@
  * titles show values on hover. A page is built in a GString. */
 #pragma once
 
+#include "sim/report/blocks.h"
 #include "sim/report/findings.h"
 #include "sim/report/grid.h"
 
@@ -9,9 +10,6 @@ GString *sc_page_new(const char *command, const char *title);
 
 /* Frees the page and returns its text. */
 char *sc_page_finish(GString *page);
-
-/* Appends markup. The arguments are escaped, so users' text stays text. */
-void sc_markup(GString *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Either may be NULL; `warnings` is of char *. */
 void sc_page_add_notices(GString *page, const GError *error, const GPtrArray *warnings);
@@ -26,3 +24,10 @@ void sc_page_start_section(GString *page, const char *heading, const char *capti
 
 /* Frees the table. One without rows is left out; one with a `summary` starts folded under it. */
 void sc_page_add_table(GString *page, const char *summary, ScGrid *table);
+
+/* Until their last users have moved to documents. */
+#define SC_UNIT_COUNT SC_AS_COUNT
+typedef ScChart ScPlot;
+void sc_plot_draw(ScChart *plot, GString *page, const char *caption, bool wide);
+void sc_draw_core_matrix(GString *page, const char *caption, ScCoreMatrix matrix,
+                         const char *column_title, const char *noun);

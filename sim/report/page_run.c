@@ -10,7 +10,7 @@
 /* A page draws no more stacks or cores than this; its tables list them all. */
 enum { MOST_LANES = 16, MOST_MAPS = 5, MOST_SAMPLES = 600 };
 
-static void add_spans(ScLanes *lanes, const ScResult *result, const ScAxis *axis, const char *lane,
+static void add_spans(ScChart *lanes, const ScResult *result, const ScAxis *axis, const char *lane,
                       unsigned phases)
 {
     bool started = false;
@@ -36,7 +36,7 @@ static void add_spans(ScLanes *lanes, const ScResult *result, const ScAxis *axis
  * the next step's lookups, which have none, begin. */
 static ScAxis time_axis(const ScResult *result)
 {
-    ScAxis axis = {"time from the first step's start", SC_UNIT_SECONDS, 0, 0};
+    ScAxis axis = {"time from the first step's start", SC_AS_SECONDS, 0, 0};
     int64_t last_step = 0;
     for (guint i = 0; result->timing.timeline != NULL && i < result->timing.timeline->len; i++) {
         const ScSpan *span = &g_array_index(result->timing.timeline, ScSpan, i);
@@ -60,7 +60,7 @@ static bool is_shown(const ScEvent *event, ScTrack track, const ScAxis *axis)
     return event->track == track && event->end <= sc_picos(axis->high);
 }
 
-static void add_tasks(ScLanes *lanes, const ScTimeline *timeline, const ScAxis *axis)
+static void add_tasks(ScChart *lanes, const ScTimeline *timeline, const ScAxis *axis)
 {
     sc_lanes_start(lanes, "tasks of core 0");
     for (guint i = 0; i < timeline->events->len; i++) {
@@ -104,7 +104,7 @@ static void add_timeline(GString *page, const ScResult *result, const ScTimeline
         page, "Timeline",
         "The first steps. Point at anything for its value; `--trace` has them all.");
     ScAxis axis = time_axis(result);
-    ScLanes *lanes = sc_lanes_new(axis);
+    ScChart *lanes = sc_lanes_new(axis);
     add_spans(lanes, result, &axis, "SparseCores",
               1 << SC_PHASE_LAUNCH | 1 << SC_PHASE_FORWARD | 1 << SC_PHASE_BACKWARD);
     if (timeline != NULL)
@@ -113,10 +113,10 @@ static void add_timeline(GString *page, const ScResult *result, const ScTimeline
               1 << SC_PHASE_DENSE_FORWARD | 1 << SC_PHASE_DENSE_BACKWARD);
     add_spans(lanes, result, &axis, "host", 1 << SC_PHASE_HOST);
     add_spans(lanes, result, &axis, "host to HBM", 1 << SC_PHASE_TRANSFER);
-    sc_lanes_draw(lanes, page);
+    sc_plot_draw(lanes, page, NULL, true);
     if (timeline == NULL)
         return;
-    ScPlot *plot = sc_plot_new(axis, (ScAxis){"chip 0 (GB/s)", SC_UNIT_COUNT, 0, 1});
+    ScPlot *plot = sc_plot_new(axis, (ScAxis){"chip 0 (GB/s)", SC_AS_COUNT, 0, 1});
     g_autofree char *hbm = g_strdup_printf(
         "HBM (peak %s GB/s)", sc_grouped((int64_t)result->workload->machine.hbm.gb_per_s).text);
     add_bandwidth(plot, timeline, &axis, SC_TRACK_HBM_GB_PER_S, hbm);
@@ -124,7 +124,7 @@ static void add_timeline(GString *page, const ScResult *result, const ScTimeline
     sc_plot_draw(plot, page, NULL, true);
 }
 
-static void add_cause_bar(ScLanes *lanes, const char *label, const uint64_t *cycles)
+static void add_cause_bar(ScChart *lanes, const char *label, const uint64_t *cycles)
 {
     double total = 0;
     for (ScCause cause = 0; cause < SC_CAUSE_COUNT; cause++)
@@ -147,17 +147,17 @@ static void add_causes(GString *page, const ScResult *result)
 {
     sc_page_start_section(page, "Stalls",
                           "Every cycle of every tile is busy, or waits for one thing.");
-    ScLanes *lanes = sc_lanes_new((ScAxis){"share of tile cycles", SC_UNIT_PERCENT, 0, 1});
+    ScChart *lanes = sc_lanes_new((ScAxis){"share of tile cycles", SC_AS_SHARE, 0, 1});
     add_cause_bar(lanes, "whole run", result->timing.cause_cycles);
     for (ScPass pass = 0; result->stacks != NULL && pass < SC_PASS_COUNT; pass++)
         add_cause_bar(lanes, sc_pass_name(pass), result->timing.passes[pass].cycles);
-    sc_lanes_draw(lanes, page);
+    sc_plot_draw(lanes, page, NULL, true);
     sc_page_add_table(page, "Cycles by cause", sc_table_of_causes(result));
     sc_page_add_table(page, "Time per step, and what it would be at each resource's peak",
                       sc_table_of_bounds(result));
 }
 
-static void add_need_bar(ScLanes *lanes, const char *kind, int64_t need, int64_t limit)
+static void add_need_bar(ScChart *lanes, const char *kind, int64_t need, int64_t limit)
 {
     g_autofree char *words =
         g_strdup_printf("%s of %s", sc_grouped(need).text, sc_grouped(limit).text);
@@ -169,7 +169,7 @@ static void add_needs(GString *page, const ScResult *result)
     sc_page_start_section(
         page, "Limits",
         "The fullest partition of any step. `scsim limits --html` shows each batch.");
-    ScLanes *lanes = sc_lanes_new((ScAxis){"need against the limit", SC_UNIT_PERCENT, 0, 1});
+    ScChart *lanes = sc_lanes_new((ScAxis){"need against the limit", SC_AS_SHARE, 0, 1});
     for (int i = 0; i < result->stacks->count; i++) {
         if (!sc_is_among_tightest(result, i, MOST_LANES / 2))
             continue;
@@ -183,12 +183,12 @@ static void add_needs(GString *page, const ScResult *result)
                      limits->max_unique_ids_per_partition.value);
     }
     sc_lanes_mark(lanes, 1, "limit");
-    sc_lanes_draw(lanes, page);
+    sc_plot_draw(lanes, page, NULL, true);
     sc_page_add_table(page, "Every stack's need and time", sc_table_of_needs(result, G_MAXINT));
     sc_page_add_table(page, "Tables handled together", sc_table_of_members(result->stacks));
 }
 
-static void add_spmem_lane(ScLanes *lanes, const ScStackPlan *plan, ScPass index, const char *title)
+static void add_spmem_lane(ScChart *lanes, const ScStackPlan *plan, ScPass index, const char *title)
 {
     const ScPassPlan *pass = &plan->passes[index];
     if (pass->program == NULL)
@@ -215,11 +215,11 @@ static void add_spmem(GString *page, const ScResult *result)
     int fullest = sc_fullest_stack(result->plan);
     const ScStackPlan *plan = &result->plan->stack_plans[fullest];
     g_autofree char *title = sc_stack_title(result->stacks, fullest);
-    ScLanes *lanes = sc_lanes_new((ScAxis){"address", SC_UNIT_BYTES, 0, 0});
+    ScChart *lanes = sc_lanes_new((ScAxis){"address", SC_AS_BYTES, 0, 0});
     for (ScPass pass = 0; pass < SC_PASS_COUNT; pass++)
         add_spmem_lane(lanes, plan, pass, title);
     sc_lanes_mark(lanes, (double)plan->spmem.capacity_bytes, "capacity");
-    sc_lanes_draw(lanes, page);
+    sc_plot_draw(lanes, page, NULL, true);
     sc_page_add_table(page, "These buffers", sc_table_of_buffers(plan, SC_SPACE_SPMEM));
     sc_page_add_table(page, "Every stack's limits and memory", sc_table_of_plans(result));
 }
@@ -233,7 +233,7 @@ static void add_hbm(GString *page, const ScHbmUse *hbm)
     sc_page_start_section(page, "HBM", caption);
     ScHbmPart parts[SC_HBM_PARTS];
     sc_hbm_parts(hbm, parts);
-    ScLanes *lanes = sc_lanes_new((ScAxis){"size", SC_UNIT_BYTES, 0, 0});
+    ScChart *lanes = sc_lanes_new((ScAxis){"size", SC_AS_BYTES, 0, 0});
     sc_lanes_start(lanes, "one chip");
     double before = 0;
     for (int i = 0; i < SC_HBM_PARTS; i++) {
@@ -246,7 +246,7 @@ static void add_hbm(GString *page, const ScHbmUse *hbm)
     /* Beside the whole capacity, a small use would be too thin to read. */
     if (hbm->total_bytes >= hbm->capacity_bytes / 10)
         sc_lanes_mark(lanes, (double)hbm->capacity_bytes, "capacity");
-    sc_lanes_draw(lanes, page);
+    sc_plot_draw(lanes, page, NULL, true);
     sc_page_add_table(page, "These parts", sc_table_of_hbm(hbm));
 }
 

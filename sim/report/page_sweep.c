@@ -59,14 +59,6 @@ static char *describe_point(const ScSweep *sweep, int64_t index)
     return g_string_free(text, FALSE);
 }
 
-static char **value_names(const ScVariation *variation)
-{
-    char **names = g_new0(char *, variation->values->len + 1);
-    for (guint i = 0; i < variation->values->len; i++)
-        names[i] = g_strdup(variation->values->pdata[i]);
-    return names;
-}
-
 /* The settings of the keys that a map does not span. */
 static char *name_map(const ScSweep *sweep, int64_t first)
 {
@@ -78,19 +70,19 @@ static char *name_map(const ScSweep *sweep, int64_t first)
     return g_string_free(name, FALSE);
 }
 
-static void add_keys(ScMap *map, const Colouring *colouring, const bool *present)
+static void add_keys(ScChart *map, const Colouring *colouring, const bool *present)
 {
     bool shaded = colouring->fastest < colouring->slowest;
     for (int end = 0; end < 2 && shaded; end++) {
         double seconds = end == 0 ? colouring->fastest : colouring->slowest;
         g_autofree char *name = g_strdup_printf("fits, %s", sc_seconds_text(seconds).text);
-        sc_map_add_key(map, colour_of_time(colouring, seconds), name);
+        sc_map_add_key(map, colour_of_time(colouring, seconds), "%s", name);
     }
     if (!shaded && present[SC_OUTCOME_FITS])
         sc_map_add_key(map, colour_of_time(colouring, NAN), "fits");
     for (ScOutcome outcome = SC_OUTCOME_DROPS; outcome < SC_OUTCOME_COUNT; outcome++)
         if (present[outcome])
-            sc_map_add_key(map, sc_outcome_style(outcome)->colour,
+            sc_map_add_key(map, sc_outcome_style(outcome)->colour, "%s",
                            sc_outcome_style(outcome)->meaning);
 }
 
@@ -101,11 +93,12 @@ static int64_t draw_map(GString *page, const Colouring *colouring, int64_t first
     guint axes = sweep->variations->len;
     const ScVariation *across = sc_sweep_variation(sweep, axes - 1);
     const ScVariation *down = axes > 1 ? sc_sweep_variation(sweep, axes - 2) : NULL;
-    g_auto(GStrv) columns = value_names(across);
-    g_auto(GStrv) rows = down != NULL ? value_names(down) : g_strsplit(" ", ",", 1);
-    int64_t count = (int64_t)g_strv_length(rows) * across->values->len;
+    g_autoptr(GPtrArray) one = g_ptr_array_new();
+    g_ptr_array_add(one, "");
+    const GPtrArray *rows = down != NULL ? down->values : one, *columns = across->values;
+    int64_t count = (int64_t)rows->len * across->values->len;
 
-    ScMap *map =
+    ScChart *map =
         sc_map_new(down != NULL ? down->name : "", rows, across->name, columns, CELL_WIDTH);
     bool present[SC_OUTCOME_COUNT] = {false};
     for (int64_t i = first; i < first + count; i++) {
@@ -116,12 +109,12 @@ static int64_t draw_map(GString *page, const Colouring *colouring, int64_t first
         uint32_t colour = outcome == SC_OUTCOME_FITS
                               ? colour_of_time(colouring, sc_point_seconds(point))
                               : sc_outcome_style(outcome)->colour;
-        sc_map_add(map, (ScCell){colour, label.text, i == colouring->best}, "%s", hover);
+        sc_map_add(map, colour, label.text, i == colouring->best, "%s", hover);
         present[outcome] = true;
     }
     add_keys(map, colouring, present);
     g_autofree char *name = name_map(sweep, first);
-    sc_map_draw(map, page, name);
+    sc_plot_draw(map, page, name, false);
     return count;
 }
 
@@ -159,7 +152,7 @@ static void add_bars(GString *page, const ScSweep *sweep)
     sc_page_start_section(
         page, "Step times",
         "The points that ran, named by their values and coloured by their bottleneck.");
-    ScLanes *lanes = sc_lanes_new((ScAxis){"step time", SC_UNIT_SECONDS, 0, 0});
+    ScChart *lanes = sc_lanes_new((ScAxis){"step time", SC_AS_SECONDS, 0, 0});
     for (int64_t i = 0; i < sweep->count; i++) {
         const ScPoint *point = &sweep->points[i];
         if (isnan(sc_point_seconds(point)))
@@ -175,7 +168,7 @@ static void add_bars(GString *page, const ScSweep *sweep)
         sc_lanes_add(lanes, 0, sc_point_seconds(point), sc_bottleneck_title(point->bottleneck),
                      label, "%s", hover);
     }
-    sc_lanes_draw(lanes, page);
+    sc_plot_draw(lanes, page, NULL, true);
 }
 
 char *sc_report_sweep_html(const ScSweep *sweep)

@@ -38,6 +38,8 @@ void sc_json_add_point(cJSON *json, const ScPoint *point)
     sc_json_add_text(json, "status", sc_status_name(point->status));
     for (ScMetric metric = 0; metric < SC_METRIC_COUNT; metric++) {
         double value = point->metrics[metric];
+        if (fields[metric].name == NULL)
+            continue;
         if (!isnan(value) && fields[metric].is_count)
             sc_json_add_int(json, fields[metric].name, as_count(value));
         else if (!isnan(value) || metric <= SC_METRIC_DROPPED_IDS) /* every point has these two */
@@ -95,7 +97,8 @@ static void add_row(ScGrid *grid, const ScSweep *sweep, int64_t index)
             sc_grid_add(grid, "%s", sc_sweep_value(sweep, index, axis));
     sc_grid_add(grid, "%s", sc_status_name(point->status));
     for (ScMetric metric = 0; metric < SC_METRIC_COUNT; metric++)
-        add_cell(grid, point->metrics[metric], fields[metric].is_count);
+        if (fields[metric].name != NULL)
+            add_cell(grid, point->metrics[metric], fields[metric].is_count);
     double seconds = sc_point_seconds(point);
     add_cell(grid, sweep->anchor_scale > 0 ? seconds * sweep->anchor_scale : NAN, false);
     sc_grid_add(grid, "%s", isnan(seconds) ? "" : sc_bottleneck_name(point->bottleneck));
@@ -111,13 +114,12 @@ char *sc_report_sweep_csv(const ScSweep *sweep)
             sc_grid_add_column(grid, *key, false);
     sc_grid_add_column(grid, "status", false);
     for (ScMetric metric = 0; metric < SC_METRIC_COUNT; metric++)
-        sc_grid_add_column(grid, fields[metric].name, true);
+        if (fields[metric].name != NULL)
+            sc_grid_add_column(grid, fields[metric].name, true);
     sc_grid_add_column(grid, anchored_field, true);
     sc_grid_add_column(grid, "bottleneck", false);
     sc_grid_add_column(grid, "error", false);
     for (int64_t i = 0; i < sweep->count; i++)
         add_row(grid, sweep, i);
-    GString *out = g_string_new(NULL);
-    sc_grid_append_csv(grid, out);
-    return g_string_free(out, FALSE);
+    return sc_grid_csv(grid);
 }

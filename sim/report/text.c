@@ -18,8 +18,9 @@ static void add_members(GString *out, const ScStacks *stacks)
     if (sc_grid_rows(members) > 0)
         g_string_append(out, "\nTables handled together\n");
     for (guint cell = 2; cell < members->cells->len; cell += 2) {
-        g_autofree char *line = g_strdup_printf("%s: %s", (char *)members->cells->pdata[cell],
-                                                (char *)members->cells->pdata[cell + 1]);
+        g_autofree char *line =
+            g_strdup_printf("%s: %s", g_array_index(members->cells, ScGridCell, cell).text,
+                            g_array_index(members->cells, ScGridCell, cell + 1).text);
         sc_append_wrapped(out, "", INDENT, line);
     }
 }

@@ -24,6 +24,54 @@ ScText sc_magnitude_text(double number)
     return out;
 }
 
+static ScText joules_text(double joules)
+{
+    static const char *const units[] = {"pJ", "nJ", "uJ", "mJ", "J", "kJ", "MJ"};
+    size_t unit = 0;
+    for (joules *= 1e12; joules >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        joules /= 1000;
+    ScText out;
+    g_snprintf(out.text, sizeof out.text, "%.3g %s", joules, units[unit]);
+    return out;
+}
+
+ScText sc_quantity_text(ScQuantity quantity, double value)
+{
+    ScText out = {"-"};
+    if (isnan(value))
+        return out;
+    switch (quantity) {
+    case SC_AS_COUNT:
+        return sc_grouped(value < 0x1p63 ? llround(value) : INT64_MAX);
+    case SC_AS_SECONDS:
+        return sc_seconds_text(value);
+    case SC_AS_BYTES:
+        return sc_bytes_text(value);
+    case SC_AS_JOULES:
+        return joules_text(value);
+    case SC_AS_SHARE:
+        return sc_percent_text(value, 1);
+    case SC_AS_RATE:
+        return sc_magnitude_text(value);
+    case SC_AS_REAL:
+        g_snprintf(out.text, sizeof out.text, "%.4g", value);
+        return out;
+    default:
+        return sc_number_text(value);
+    }
+}
+
+char *sc_printable(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *out = g_string_new(NULL);
+    for (const char *at = valid; *at != '\0'; at = g_utf8_next_char(at)) {
+        gunichar letter = g_utf8_get_char(at);
+        g_string_append_unichar(out, g_unichar_iscntrl(letter) ? '?' : letter);
+    }
+    return g_string_free(out, FALSE);
+}
+
 ScText sc_count_text(int64_t count, const char *noun)
 {
     ScText out;
@@ -36,9 +84,7 @@ ScText sc_count_text(int64_t count, const char *noun)
 const char *sc_cause_title(ScCause cause)
 {
     static const char *const titles[SC_CAUSE_COUNT] = {
-        [SC_CAUSE_BUSY] = "busy",
         [SC_CAUSE_BANK_CONFLICT] = "bank conflicts",
-        [SC_CAUSE_CHECKS] = "checks",
         [SC_CAUSE_TILE_PORT] = "tile port",
         [SC_CAUSE_SHARED_SPMEM] = "shared SPMEM",
         [SC_CAUSE_HBM_LATENCY] = "HBM latency",
@@ -50,7 +96,7 @@ const char *sc_cause_title(ScCause cause)
         [SC_CAUSE_TENSORCORE] = "TensorCore",
         [SC_CAUSE_HOST] = "host",
     };
-    return titles[cause];
+    return titles[cause] != NULL ? titles[cause] : sc_cause_name(cause);
 }
 
 const char *sc_phase_title(ScPhase phase)

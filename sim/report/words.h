@@ -4,6 +4,21 @@
 #include "sim/base/text.h"
 #include "sim/run/result.h"
 
+/* What a number measures, which decides how it is shown. Values are in base units. */
+typedef enum {
+    SC_AS_TEXT, /* not a number */
+    SC_AS_COUNT,
+    SC_AS_SECONDS,
+    SC_AS_BYTES,
+    SC_AS_JOULES,
+    SC_AS_SHARE, /* 1 is 100% */
+    SC_AS_RATE,  /* a large number, such as "1.62 M" */
+    SC_AS_REAL,
+} ScQuantity;
+
+/* NaN is "-". */
+ScText sc_quantity_text(ScQuantity quantity, double value);
+
 /* "72%", "0.4%"; a share of nothing is "0%". */
 ScText sc_percent_text(double part, double whole);
 
@@ -12,6 +27,17 @@ ScText sc_magnitude_text(double number);
 
 /* "1 step", "1,024 steps" */
 ScText sc_count_text(int64_t count, const char *noun);
+
+/* A user's text, made safe to show: valid UTF-8, with '?' for control characters. For g_free. */
+char *sc_printable(const char *text);
+
+/* Inside a function that takes `format, ...`: declares `name`, the formatted text, until the end
+ * of the scope. */
+#define SC_FORMATTED(name, format)                                                                 \
+    va_list name##_arguments;                                                                      \
+    va_start(name##_arguments, format);                                                            \
+    g_autofree char *(name) = g_strdup_vprintf(format, name##_arguments);                          \
+    va_end(name##_arguments)
 
 /* "HBM latency" */
 const char *sc_cause_title(ScCause cause);

@@ -33,10 +33,9 @@ START_TEST(csv_cells_stay_text)
 {
     g_autoptr(ScGrid) grid = sc_grid_new("h");
     sc_grid_add(grid, "%s", csv_cells[_i].cell);
-    g_autoptr(GString) out = g_string_new(NULL);
-    sc_grid_append_csv(grid, out);
+    g_autofree char *csv = sc_grid_csv(grid);
     g_autofree char *expected = g_strdup_printf("h\n%s\n", csv_cells[_i].written);
-    ck_assert_str_eq(out->str, expected);
+    ck_assert_str_eq(csv, expected);
 }
 
 START_TEST(columns_align_and_controls_are_hidden)
