@@ -19,9 +19,21 @@ typedef struct {
     double refresh_interval_ns; /* tREFI */
 } ScHbmTiming;
 
+typedef enum {
+    SC_HBM_OF_PRESET,
+    SC_HBM_2,
+    SC_HBM_2E,
+    SC_HBM_3,
+    SC_HBM_3E,
+    SC_HBM_4
+} ScHbmGeneration;
+
 typedef struct {
+    ScHbmGeneration generation; /* with `stacks`, gives the capacity, bandwidth and channels */
+    int64_t stacks;
     double capacity_gib;
-    double gb_per_s; /* peak, over all channels */
+    double reserved_gib; /* of the capacity, kept by XLA's runtime */
+    double gb_per_s;     /* peak, over all channels */
     int64_t channels;
     int64_t bank_groups, banks_per_group; /* per channel; powers of two */
     int64_t active_banks;                 /* that a channel's controller keeps at work at once */
@@ -34,3 +46,9 @@ typedef struct {
     int64_t bytes_in_flight;   /* that the whole chip can have waiting for its HBM */
     ScHbmTiming timing;
 } ScHbmConfig;
+
+/* What programs may use of one chip's HBM. */
+static inline uint64_t sc_hbm_usable_bytes(const ScHbmConfig *hbm)
+{
+    return (uint64_t)((hbm->capacity_gib - hbm->reserved_gib) * 0x1p30);
+}

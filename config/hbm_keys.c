@@ -43,6 +43,9 @@ static const ScSection timing_section = {
 static const ScKey hbm_keys[] = {
     {SC_FIELD(ScHbmConfig, capacity_gib, SC_KEY_REAL), .min = 1e-6, .max = 1 << 20, .unit = "GiB",
      .meaning = "Of one chip."},
+    {SC_FIELD(ScHbmConfig, reserved_gib, SC_KEY_REAL), .min = 0, .max = 1 << 20, .unit = "GiB",
+     .meaning = "The part of the capacity that XLA's runtime keeps for itself. The preset's "
+                "figure shrinks in proportion if you lower the capacity."},
     {SC_FIELD(ScHbmConfig, gb_per_s, SC_KEY_REAL), .min = 1, .max = 1e6, .unit = "GB/s",
      .meaning = "Peak bandwidth, which the channels divide."},
     {SC_FIELD(ScHbmConfig, channels, SC_KEY_INT), .min = 1, .max = 1024,

@@ -41,13 +41,33 @@ typedef struct {
     int64_t packet_header_bytes;
 } ScIciConfig;
 
+typedef enum { SC_CACHE_LRU, SC_CACHE_FIFO, SC_CACHE_RANDOM, SC_CACHE_SRRIP } ScCachePolicy;
+
+/* An optional cache of gathered rows, one per chip, in front of its HBM. */
+typedef struct {
+    int64_t bytes; /* 0: there is none */
+    int64_t ways, line_bytes;
+    ScCachePolicy policy;
+    double latency_ns, gb_per_s;
+} ScCacheConfig;
+
+/* What each event costs. docs/energy.md says how they are counted. */
+typedef struct {
+    double hbm_pj_per_bit, hbm_activation_pj_per_kib;
+    double on_chip_pj_per_bit, spmem_pj_per_bit, cache_pj_per_bit, ici_pj_per_bit;
+    double instruction_pj, lane_pj, matrix_pj_per_flop;
+    double idle_watts;
+} ScEnergyConfig;
+
 typedef struct {
     char *preset;
     int64_t chips;
-    int64_t max_chips;            /* the largest real pod */
+    int64_t devices;   /* as the workload gives it, or 0; the other fields already follow from it */
+    int64_t max_chips; /* the largest real pod */
+    int64_t max_slice_chips;      /* the most that one job can have */
     int64_t sparsecores_per_chip; /* 0 on a GPU preset */
     int64_t devices_per_chip;
-    int64_t tiles;       /* per core; a power of two, at most 64 */
+    int64_t tiles;       /* per core */
     int64_t lanes;       /* a power of two from 4 to 32 */
     int64_t spmem_bytes; /* per tile */
     int64_t smem_bytes;  /* the sequencer's own memory */
@@ -61,10 +81,18 @@ typedef struct {
     ScStreamConfig stream;
     ScIciConfig ici;
     ScHbmConfig hbm;
+    ScCacheConfig cache;
     ScTensorCoreConfig tensorcore;
+    ScEnergyConfig energy;
 } ScMachineConfig;
 
 static inline int sc_machine_cores(const ScMachineConfig *machine)
 {
     return (int)(machine->chips * machine->sparsecores_per_chip);
+}
+
+/* Cores are numbered device by device. A device's cores share its part of the chip's HBM. */
+static inline int sc_machine_cores_per_device(const ScMachineConfig *machine)
+{
+    return (int)(machine->sparsecores_per_chip / machine->devices_per_chip);
 }

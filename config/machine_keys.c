@@ -86,13 +86,40 @@ static const ScKey ici_keys[] = {
 };
 static const ScSection ici_section = {.keys = ici_keys, .size = sizeof(ScIciConfig)};
 
+#define ENERGY(field, units, what)                                                                 \
+    {                                                                                              \
+        SC_FIELD(ScEnergyConfig, field, SC_KEY_REAL), .min = 0, .max = 1e6, .unit = (units),       \
+                                                      .meaning = (what)                            \
+    }
+
+static const ScKey energy_keys[] = {
+    ENERGY(hbm_pj_per_bit, "pJ/bit", "Moving data between an open HBM page and the chip."),
+    ENERGY(hbm_activation_pj_per_kib, "pJ/KiB", "Opening and closing an HBM page, by its size."),
+    ENERGY(on_chip_pj_per_bit, "pJ/bit", "Moving data between the HBM controller and a core."),
+    ENERGY(spmem_pj_per_bit, "pJ/bit", "Reading or writing SPMEM."),
+    ENERGY(cache_pj_per_bit, "pJ/bit", "Reading or writing the row cache, if there is one."),
+    ENERGY(ici_pj_per_bit, "pJ/bit", "Sending data over one link between chips."),
+    ENERGY(instruction_pj, "pJ", "Fetching, decoding and issuing one instruction."),
+    ENERGY(lane_pj, "pJ", "One lane's part of a vector operation, with its registers."),
+    ENERGY(matrix_pj_per_flop, "pJ/FLOP", "Matrix products on the TensorCore, with their VMEM."),
+    ENERGY(idle_watts, "W", "What one chip draws while it does nothing."),
+    {0},
+};
+static const ScSection energy_section = {.keys = energy_keys, .size = sizeof(ScEnergyConfig)};
+
 static const ScKey machine_keys[] = {
     {SC_FIELD(ScMachineConfig, preset, SC_KEY_TEXT), .initial_text = SC_DEFAULT_PRESET,
      .meaning = "The generation that supplies every other figure; `scsim machines` lists them."},
     {SC_FIELD(ScMachineConfig, chips, SC_KEY_INT), .min = 1, .max = MAX_CHIPS, .initial = 1,
      .default_note = "1", .meaning = "Chips in the slice."},
+    {SC_FIELD(ScMachineConfig, devices, SC_KEY_INT), .min = 1, .max = MAX_CHIPS,
+     .default_note = "all of the chips' devices",
+     .meaning = "JAX devices in the slice, instead of `chips`. A 7x chip is two devices, so 1 "
+                "selects half of its cores, HBM and TensorCores."},
     {SC_FIELD(ScMachineConfig, max_chips, SC_KEY_INT), .min = 1, .max = MAX_CHIPS,
      .meaning = "The largest real pod. More chips are simulated, with a warning."},
+    {SC_FIELD(ScMachineConfig, max_slice_chips, SC_KEY_INT), .min = 1, .max = MAX_CHIPS,
+     .meaning = "The largest slice, which is the most chips that one job can have."},
     {SC_FIELD(ScMachineConfig, sparsecores_per_chip, SC_KEY_INT), .min = 0, .max = 16,
      .meaning = "SparseCores on a chip; 0 on a GPU."},
     {SC_FIELD(ScMachineConfig, devices_per_chip, SC_KEY_INT), .min = 1, .max = 16, .initial = 1,
@@ -127,12 +154,74 @@ static const ScKey machine_keys[] = {
      .meaning = "One chip's HBM."},
     {SC_FIELD(ScMachineConfig, tensorcore, SC_KEY_SECTION), .section = &sc_tensorcore_section,
      .meaning = "One chip's matrix engines."},
+    {SC_FIELD(ScMachineConfig, energy, SC_KEY_SECTION), .section = &energy_section,
+     .meaning = "The energy of each simulated event. These figures change no time."},
     {0},
 };
 
+/* Turns `devices` into a number of chips. */
+static bool count_chips(ScMachineConfig *machine, const ScNode *map, GError **error)
+{
+    if (machine->devices == 0)
+        return true;
+    if (machine->devices > 1 && machine->devices % machine->devices_per_chip != 0)
+        return sc_node_fail(sc_node_blame(map, "devices"), error,
+                            "machine.devices (%d) must be 1 or a multiple of %d, the devices on "
+                            "one %s chip",
+                            (int)machine->devices, (int)machine->devices_per_chip, machine->preset);
+    int64_t chips = MAX(machine->devices / machine->devices_per_chip, 1);
+    if (sc_node_get(map, "chips") != NULL && machine->chips != chips)
+        return sc_node_fail(sc_node_blame(map, "chips"), error,
+                            "machine.chips (%d) does not match machine.devices (%d)\n"
+                            "  give only one of them",
+                            (int)machine->chips, (int)machine->devices);
+    machine->chips = chips;
+    return true;
+}
+
+/* Cuts the chip down to one of its devices, which share it evenly. */
+static void keep_one_device(ScMachineConfig *machine)
+{
+    int64_t parts = machine->devices_per_chip;
+    ScHbmConfig *hbm = &machine->hbm;
+    ScTensorCoreConfig *matrix = &machine->tensorcore;
+    int64_t *counts[] = {&machine->sparsecores_per_chip,
+                         &machine->devices_per_chip,
+                         &machine->cache.bytes,
+                         &hbm->stacks,
+                         &hbm->channels,
+                         &hbm->bytes_in_flight,
+                         &matrix->cores,
+                         &matrix->cache_bytes,
+                         &matrix->bytes_in_flight};
+    double *amounts[] = {&machine->host_link_gb_per_s, &machine->cache.gb_per_s,
+                         &machine->energy.idle_watts,  &hbm->capacity_gib,
+                         &hbm->reserved_gib,           &hbm->gb_per_s,
+                         &matrix->bf16_tflops,         &matrix->fp8_tflops,
+                         &matrix->fp4_tflops,          &matrix->cache_gb_per_s};
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
+        *counts[i] = (*counts[i] + parts - 1) / parts;
+    for (size_t i = 0; i < G_N_ELEMENTS(amounts); i++)
+        *amounts[i] /= (double)parts;
+}
+
+static bool settle_reserve(ScHbmConfig *hbm, const ScHbmConfig *preset, const ScNode *map,
+                           GError **error)
+{
+    if (sc_node_get(map, "reserved_gib") == NULL)
+        hbm->reserved_gib *= MIN(hbm->capacity_gib / preset->capacity_gib, 1);
+    return hbm->reserved_gib < hbm->capacity_gib ||
+           sc_node_fail(sc_node_blame(map, "reserved_gib"), error,
+                        "machine.hbm.reserved_gib (%g) must be less than "
+                        "machine.hbm.capacity_gib (%g)",
+                        hbm->reserved_gib, hbm->capacity_gib);
+}
+
 static bool finish_machine(void *target, const ScNode *map, ScLoader *loader, GError **error)
 {
-    const ScMachineConfig *machine = target;
+    ScMachineConfig *machine = target;
+    if (!count_chips(machine, map, error))
+        return false;
     if (machine->sparsecores_per_chip % machine->devices_per_chip != 0)
         return sc_node_fail(sc_node_blame(map, "sparsecores_per_chip"), error,
                             "machine.sparsecores_per_chip (%d) must be a multiple of "
@@ -174,5 +263,9 @@ bool sc_workload_read_machine(void *workload, const ScNode *node, ScLoader *load
                             "%s has no figures for SparseCores\n"
                             "  start from a TPU preset, and override its machine.hbm",
                             preset->name);
+    if (!settle_reserve(&machine->hbm, &preset->machine.hbm, sc_node_get(map, "hbm"), error))
+        return false;
+    if (machine->devices == 1)
+        keep_one_device(machine);
     return true;
 }

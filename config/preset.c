@@ -163,11 +163,19 @@ static bool fail_unknown(const char *name, GError **error)
                         name, sc_nearest(name, (const char *const *)names), list);
 }
 
+/* Google's product names stand for their generations. */
+static char *generation_of(const char *name)
+{
+    if (g_ascii_strcasecmp(name, "trillium") == 0)
+        return g_strdup("v6e");
+    return g_ascii_strdown(g_ascii_strcasecmp(name, "ironwood") == 0 ? "7x" : name, -1);
+}
+
 ScPreset *sc_preset_load(const char *name, GError **error)
 {
     g_autoptr(ScPreset) preset = g_new0(ScPreset, 1);
     preset->arena = sc_arena_new();
-    preset->name = sc_arena_adopt(preset->arena, g_ascii_strdown(name, -1));
+    preset->name = sc_arena_adopt(preset->arena, generation_of(name));
     g_autofree char *file = g_strconcat(preset->name, ".yaml", NULL);
     g_autofree char *matrix_file = g_strconcat("tensorcore/", file, NULL);
     if (strchr(name, '/') != NULL || !has_file(file)) {

@@ -1,7 +1,8 @@
-description: TPU 7x
+description: TPU 7x (ironwood)
 order: 4
 include: [common/tpu.yaml]
 max_chips: {value: 9216, mark: published, source: "Cloud TPU docs"}
+max_slice_chips: {value: 9216, mark: published, source: "Cloud TPU docs"}
 sparsecores_per_chip: {value: 4, mark: published, source: "OpenXLA SparseCore page"}
 devices_per_chip: {value: 2, mark: published, source: "Pallas SparseCore guide"}
 lanes: {value: 16, mark: published, source: "Pallas SparseCore guide"}
@@ -22,5 +23,9 @@ ici:
   link_gb_per_s: {value: 100, mark: derived, source: "the chip's ICI bandwidth over its links"}
 hbm:
   capacity_gib: {value: 192, mark: published, source: "Cloud TPU docs"}
+  reserved_gib: {value: 2.5, mark: assumed, range: [1.5, 6], source: "v4's, on each of two devices"}
   gb_per_s: {value: 7380, mark: published, source: "Cloud TPU docs"}
   channels: {value: 128, mark: assumed, range: [128, 256], source: "8 stacks of 16 channels"}
+energy:
+  ici_pj_per_bit: {value: 1.6, mark: assumed, range: [0.8, 6], source: "as on v6e"}
+  idle_watts: {value: 180, mark: assumed, range: [90, 400], source: "twice v4's, for two dies"}

@@ -2,6 +2,7 @@ description: TPU v4
 order: 1
 include: [common/tpu.yaml]
 max_chips: {value: 4096, mark: published, source: "Cloud TPU docs"}
+max_slice_chips: {value: 4096, mark: published, source: "Cloud TPU docs"}
 sparsecores_per_chip: {value: 4, mark: published, source: "OpenXLA SparseCore page"}
 devices_per_chip: {value: 1, mark: published, source: "Pallas SparseCore guide"}
 lanes: {value: 8, mark: published, source: "Pallas SparseCore guide"}
@@ -15,8 +16,12 @@ stream:
 ici:
   dimensions: {value: 3, mark: published, source: "Cloud TPU docs"}
   wrap_chips: {value: 4, mark: published, source: "Cloud TPU docs"}
-  link_gb_per_s: {value: 45, mark: derived, source: "the chip's ICI bandwidth over its links"}
+  link_gb_per_s: {value: 50, mark: reported, range: [45, 50],
+    source: "TPU v4 paper, table 4, second-hand; 45 is what traffic reaches"}
 hbm:
   capacity_gib: {value: 32, mark: published, source: "Cloud TPU docs"}
-  gb_per_s: {value: 1230, mark: published, source: "Cloud TPU docs"}
+  reserved_gib: {value: 1.25, mark: derived, source: "XLA's out-of-memory messages give 30.75 GiB"}
+  gb_per_s: {value: 1230, mark: published, source: "JAX tpu_info.py; Cloud TPU docs say 1200"}
   channels: {value: 32, mark: assumed, range: [32, 64], source: "4 stacks of 8 channels"}
+energy:
+  idle_watts: {value: 90, mark: reported, range: [80, 100], source: "the TPU v4 paper"}

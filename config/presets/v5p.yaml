@@ -2,6 +2,7 @@ description: TPU v5p
 order: 2
 include: [common/tpu.yaml]
 max_chips: {value: 8960, mark: published, source: "Cloud TPU docs"}
+max_slice_chips: {value: 6144, mark: published, source: "Cloud TPU docs"}
 sparsecores_per_chip: {value: 4, mark: published, source: "OpenXLA SparseCore page"}
 devices_per_chip: {value: 1, mark: published, source: "Pallas SparseCore guide"}
 lanes: {value: 8, mark: published, source: "Pallas SparseCore guide"}
@@ -16,6 +17,7 @@ ici:
   wrap_chips: {value: 4, mark: published, source: "Cloud TPU docs"}
   link_gb_per_s: {value: 100, mark: derived, source: "the chip's ICI bandwidth over its links"}
 hbm:
-  capacity_gib: {value: 96, mark: published, source: "Cloud TPU docs"}
-  gb_per_s: {value: 2765, mark: published, source: "Cloud TPU docs"}
+  capacity_gib: {value: 96, mark: published, source: "Pallas SparseCore guide; Cloud TPU docs say 95"}
+  reserved_gib: {value: 1.25, mark: assumed, range: [0.25, 3], source: "as on v4"}
+  gb_per_s: {value: 2765, mark: published, source: "Cloud TPU docs; JAX tpu_info.py says 2460"}
   channels: {value: 48, mark: assumed, range: [48, 96], source: "6 stacks of 8 channels"}

@@ -1,7 +1,8 @@
-description: TPU v6e
+description: TPU v6e (trillium)
 order: 3
 include: [common/tpu.yaml]
 max_chips: {value: 256, mark: published, source: "Cloud TPU docs"}
+max_slice_chips: {value: 256, mark: published, source: "Cloud TPU docs"}
 sparsecores_per_chip: {value: 2, mark: published, source: "OpenXLA SparseCore page"}
 devices_per_chip: {value: 1, mark: published, source: "Pallas SparseCore guide"}
 lanes: {value: 8, mark: published, source: "Pallas SparseCore guide"}
@@ -17,5 +18,8 @@ ici:
   link_gb_per_s: {value: 100, mark: derived, source: "the chip's ICI bandwidth over its links"}
 hbm:
   capacity_gib: {value: 32, mark: published, source: "Cloud TPU docs"}
+  reserved_gib: {value: 0.75, mark: derived, source: "XLA's out-of-memory messages give 31.25 GiB"}
   gb_per_s: {value: 1638, mark: published, source: "Cloud TPU docs"}
   channels: {value: 32, mark: assumed, range: [32, 64], source: "2 stacks of 16 channels"}
+energy:
+  ici_pj_per_bit: {value: 1.6, mark: reported, range: [0.8, 6], source: "NeuSim's model of v6e"}

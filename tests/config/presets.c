@@ -80,12 +80,53 @@ START_TEST(a_machine_alone_takes_settings)
     assert_error(error, SC_STATUS_BAD_INPUT, "unknown preset");
 }
 
+START_TEST(product_names_select_their_generations)
+{
+    g_autoptr(ScWorkload) trillium = sc_workload_of_machine("Trillium", NULL, NULL);
+    g_autoptr(ScWorkload) ironwood = sc_workload_of_machine("ironwood", NULL, NULL);
+    ck_assert_str_eq(trillium->machine.preset, "v6e");
+    ck_assert_str_eq(ironwood->machine.preset, "7x");
+}
+
+START_TEST(xlas_reserve_is_not_usable)
+{
+    g_autoptr(ScWorkload) v6e = sc_workload_of_machine("v6e", NULL, NULL);
+    ck_assert_uint_eq(sc_hbm_usable_bytes(&v6e->machine.hbm), UINT64_C(32000) << 20);
+    g_autoptr(ScWorkload) small =
+        sc_workload_of_machine("v6e", SETTINGS("hbm.capacity_gib=1"), NULL);
+    ck_assert_uint_eq(sc_hbm_usable_bytes(&small->machine.hbm), 1000 << 20);
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(sc_workload_of_machine("v6e", SETTINGS("hbm.reserved_gib=32"), &error));
+    assert_error(error, SC_STATUS_BAD_INPUT, "must be less than machine.hbm.capacity_gib");
+}
+
+START_TEST(devices_select_chips_or_part_of_one)
+{
+    g_autoptr(ScWorkload) one = sc_workload_of_machine("7x", SETTINGS("devices=1"), NULL);
+    ck_assert_int_eq(sc_machine_cores(&one->machine), 2);
+    ck_assert_int_eq(one->machine.devices_per_chip, 1);
+    ck_assert_double_eq(one->machine.hbm.gb_per_s, 3690);
+    ck_assert_double_eq(one->machine.hbm.capacity_gib, 96);
+    ck_assert_int_eq(one->machine.tensorcore.cores, 1);
+    g_autoptr(ScWorkload) eight = sc_workload_of_machine("7x", SETTINGS("devices=8"), NULL);
+    ck_assert_int_eq(eight->machine.chips, 4);
+    g_autoptr(GError) odd = NULL;
+    ck_assert_ptr_null(sc_workload_of_machine("7x", SETTINGS("devices=3"), &odd));
+    assert_error(odd, SC_STATUS_BAD_INPUT, "1 or a multiple of 2");
+    g_autoptr(GError) both = NULL;
+    ck_assert_ptr_null(sc_workload_of_machine("7x", SETTINGS("devices=2", "chips=2"), &both));
+    assert_error(both, SC_STATUS_BAD_INPUT, "give only one of them");
+}
+
 void add_preset_tests(Suite *suite)
 {
     TCase *tests = test_case(suite, "presets");
     tcase_add_loop_test(tests, tpus_have_their_published_figures, 0, G_N_ELEMENTS(published));
     tcase_add_loop_test(tests, uncertain_figures_have_a_range_that_loads, 0,
                         G_N_ELEMENTS(published));
+    tcase_add_test(tests, product_names_select_their_generations);
+    tcase_add_test(tests, xlas_reserve_is_not_usable);
+    tcase_add_test(tests, devices_select_chips_or_part_of_one);
     tcase_add_test(tests, every_preset_loads);
     tcase_add_test(tests, a_machine_alone_takes_settings);
 }

@@ -72,3 +72,22 @@ hbm:
     write_to_read_ns: {value: 6, mark: assumed, range: [4, 10], source: "as in HBM2"}
     refresh_ns: {value: 260, mark: assumed, range: [160, 350], source: "as in HBM2"}
     refresh_interval_ns: {value: 3900, mark: assumed, range: [1950, 3900], source: "as in HBM2"}
+# Nothing is public for HBM3 or for a SparseCore's parts, so these come from older chips. All were
+# read second-hand.
+energy:
+  hbm_pj_per_bit: {value: 2.7, mark: reported, range: [2, 6],
+    source: "HBM2's 3.9 pJ/bit less 1.21 for activation (O'Connor et al., MICRO 2017); Jouppi et al., ISCA 2021, give up to 7 in all"}
+  hbm_activation_pj_per_kib: {value: 909, mark: reported, range: [600, 1200],
+    source: "HBM2 (O'Connor et al., MICRO 2017)"}
+  on_chip_pj_per_bit: {value: 2, mark: assumed, range: [0.5, 6],
+    source: "an A100's whole path takes 13.1 pJ/bit (Antepara et al., SC 2025), through caches that a SparseCore lacks"}
+  spmem_pj_per_bit: {value: 0.2, mark: assumed, range: [0.12, 0.4],
+    source: "between 7 nm SRAMs of 32 KB and 1 MB (Jouppi et al., ISCA 2021)"}
+  cache_pj_per_bit: {value: 0.3, mark: assumed, range: [0.13, 0.6],
+    source: "a 7 nm SRAM of 1 MB takes 0.22 (Jouppi et al., ISCA 2021), and tags add to it"}
+  ici_pj_per_bit: {value: 2.2, mark: reported, range: [1.1, 6], source: "NeuSim's model of v4 and v5p"}
+  instruction_pj: {value: 10, mark: assumed, range: [4, 30], source: "about one read of a small 7 nm SRAM, and control"}
+  lane_pj: {value: 1.5, mark: assumed, range: [0.5, 4], source: "a 32-bit operation at 7 nm, and its registers"}
+  matrix_pj_per_flop: {value: 0.3, mark: assumed, range: [0.15, 0.6],
+    source: "a v4 draws about 80 W above idle, and peaks at 275 TFLOP/s"}
+  idle_watts: {value: 90, mark: assumed, range: [60, 250], source: "v4's; later chips are larger"}
