@@ -9,6 +9,10 @@ enum { SC_MAX_IDS_PER_SAMPLE = 1 << 20 };
 
 typedef enum { SC_HEADER_AUTO, SC_HEADER_TRUE, SC_HEADER_FALSE } ScHeader;
 
+/* A path that starts so names an Arrow stream of the library's caller, not a file. The stream
+ * "arrow:-" can be read only once, like standard input. */
+#define SC_ARROW_PREFIX "arrow:"
+
 typedef struct {
     char **paths; /* `path`: files or globs, "-" being standard input; NULL if all is generated */
     char *separator, *list_separator; /* NULL: detected */
@@ -17,10 +21,13 @@ typedef struct {
     char *encoding;
     int64_t samples_per_record; /* of a TFRecord file; 0: detected */
     char *group_by;             /* a column; neighbouring rows that agree in it are one sample */
+    bool shuffle;
+    bool whole_batches; /* each Arrow record batch is one batch of the job */
 } ScDataConfig;
 
 typedef enum { SC_IDS_DECIMAL, SC_IDS_HEX, SC_IDS_TEXT } ScIdKind;
 typedef enum { SC_OUT_OF_RANGE_ERROR, SC_OUT_OF_RANGE_MOD, SC_OUT_OF_RANGE_DROP } ScOutOfRange;
+typedef enum { SC_LONG_ERROR, SC_LONG_KEEP_FIRST, SC_LONG_KEEP_LAST } ScLongSequences;
 
 typedef enum {
     SC_DISTRIBUTION_UNIFORM,
@@ -55,7 +62,15 @@ typedef struct {
     ScOutOfRange out_of_range;
     bool has_padding_id;
     int64_t padding_id;
-    char *padding_text; /* instead, where IDs are text */
-    bool rehash;        /* look IDs up through a fixed permutation of the vocabulary */
+    char *padding_text;          /* instead, where IDs are text */
+    bool rehash;                 /* look IDs up through a fixed permutation of the vocabulary */
+    int64_t max_sequence_length; /* 0 unless it is a sequence feature */
+    ScLongSequences long_sequences;
     ScGenerate generate;
 } ScFeatureInput;
+
+/* A sequence feature has an output row for each position; any other has one for each sample. */
+static inline int64_t sc_rows_per_sample(const ScFeatureInput *input)
+{
+    return input->max_sequence_length > 0 ? input->max_sequence_length : 1;
+}

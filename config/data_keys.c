@@ -44,6 +44,11 @@ static bool finish_data(void *target, const ScNode *map, ScLoader *loader, GErro
         piped += strcmp(*path, "-") == 0;
     if (piped > 1)
         return sc_node_fail(sc_node_get(map, "path"), error, "data.path has `-` twice");
+    if (data->whole_batches && (data->shuffle || data->group_by != NULL))
+        return sc_node_fail(sc_node_get(map, "whole_batches"), error,
+                            "data.whole_batches keeps the batches as they are, so it cannot go "
+                            "with `%s`",
+                            data->shuffle ? "shuffle" : "group_by");
     return settle_separator(&data->separator, map, "separator", loader, error) &&
            settle_separator(&data->list_separator, map, "list_separator", loader, error);
 }
@@ -73,6 +78,12 @@ static const ScKey data_keys[] = {
      .meaning = "A column. Neighbouring rows that agree in it make one sample."},
     {SC_FIELD(ScDataConfig, samples_per_record, SC_KEY_INT), .min = 1, .max = 1 << 24,
      .default_note = "detected", .meaning = "In a TFRecord file whose records hold whole batches."},
+    {SC_FIELD(ScDataConfig, shuffle, SC_KEY_BOOL),
+     .meaning = "Read the samples in a random order, which `seed` fixes. Data of more than 64 MB "
+                "is shuffled through a temporary file."},
+    {SC_FIELD(ScDataConfig, whole_batches, SC_KEY_BOOL),
+     .meaning = "For data from Python: each batch that it supplies is one step, even if it is "
+                "shorter than `batch_size`."},
     {0},
 };
 const ScSection sc_data_section = {
@@ -182,6 +193,10 @@ static bool check_column(const ScNode *map, const char *key, ScLoader *loader, G
 static bool finish_input(void *target, const ScNode *map, ScLoader *loader, GError **error)
 {
     ScFeatureInput *input = target;
+    if (input->long_sequences != SC_LONG_ERROR && input->max_sequence_length == 0)
+        return sc_node_fail(sc_node_get(map, "long_sequences"), error,
+                            "%s.long_sequences is only for a feature with `max_sequence_length`",
+                            sc_loader_where(loader));
     if (input->generate.enabled)
         return check_generated(map, loader, error);
     if (map != NULL && loader->workload->data.paths == NULL)
@@ -210,6 +225,12 @@ static const ScKey feature_input_keys[] = {
     {SC_FIELD(ScFeatureInput, rehash, SC_KEY_BOOL),
      .meaning = "Look IDs up through a fixed permutation of the vocabulary, which spreads strided "
                 "or clustered IDs over the cores."},
+    {SC_FIELD(ScFeatureInput, max_sequence_length, SC_KEY_INT), .min = 1,
+     .max = SC_MAX_IDS_PER_SAMPLE, .default_note = "none",
+     .meaning = "With `combiner: none`, the positions of a sample. Each has its own output row."},
+    {SC_FIELD(ScFeatureInput, long_sequences, SC_KEY_CHOICE),
+     SC_CHOICES("error", "keep_first", "keep_last"),
+     .meaning = "What becomes of a list that is longer than `max_sequence_length`."},
     {SC_FIELD(ScFeatureInput, weights, SC_KEY_TEXT), .default_note = "none",
      .meaning = "A column with a weight for each ID."},
     {SC_FIELD(ScFeatureInput, offsets, SC_KEY_TEXT), .default_note = "COLUMN_offsets, if it exists",

@@ -173,7 +173,8 @@ static char *locate(const ScNode *value, ScLoader *loader)
     const char *path = value->text;
     if (g_str_has_prefix(path, "~/"))
         return g_build_filename(g_get_home_dir(), path + 2, NULL);
-    if (strcmp(path, "-") == 0 || g_path_is_absolute(path) || strcmp(loader->folder, ".") == 0)
+    if (strcmp(path, "-") == 0 || g_str_has_prefix(path, SC_ARROW_PREFIX) ||
+        g_path_is_absolute(path) || strcmp(loader->folder, ".") == 0)
         return g_strdup(path);
     g_autofree char *joined = g_build_filename(loader->folder, path, NULL);
     if (value->line > 0 || !g_file_test(path, G_FILE_TEST_EXISTS))

@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+#include "sim/base/text.h"
 #include "sim/input/collector.h"
 #include "sim/input/files.h"
 #include "sim/input/formats.h"
 #include "sim/input/grouping.h"
+#include "sim/input/rehash.h"
 
 enum { NO_COLUMN = -1 };
 
@@ -75,10 +77,14 @@ static bool open_next_file(ScBatcher *batcher, GError **error)
     g_clear_pointer(&batcher->reader, sc_reader_free);
     if (batcher->files_opened == batcher->files->len)
         return true;
-    batcher->reader = sc_reader_open(batcher->files->pdata[batcher->files_opened++],
-                                     &batcher->workload->data, batcher->columns, error);
+    batcher->reader =
+        sc_reader_open(batcher->files->pdata[batcher->files_opened++], &batcher->workload->data,
+                       batcher->columns, batcher->workload->caller, error);
     if (batcher->reader == NULL)
         return false;
+    if (batcher->workload->data.whole_batches && batcher->reader->format != SC_FORMAT_ARROW)
+        return sc_bad_data(error, "%s: has no batches of its own for data.whole_batches to keep",
+                           batcher->reader->name);
     take_warnings(batcher);
     return true;
 }
@@ -221,32 +227,59 @@ static bool add_group(ScBatcher *batcher, ScBatch *batch, GError **error)
     return add_ids(batcher, rows, continued, error);
 }
 
+static bool fill_with_rows(ScBatcher *batcher, ScBatch *batch, GError **error)
+{
+    bool whole = batcher->workload->data.whole_batches;
+    while (batch->real_samples < batch->samples) {
+        if (!find_rows(batcher, error))
+            return false;
+        if (batcher->reader == NULL)
+            return true;
+        if (!add_rows(batcher, batch, error))
+            return false;
+        if (whole && batcher->reader->ends_batch && batcher->row == batcher->reader->rows)
+            return true;
+    }
+    return !whole || sc_bad_data(error, "%s: has a batch of more than batch_size, %s samples",
+                                 batcher->reader->name, sc_grouped(batch->samples).text);
+}
+
+/* A full batch of groups is finished only by the first row of the next. */
+static bool fill_with_groups(ScBatcher *batcher, ScBatch *batch, GError **error)
+{
+    while (find_rows(batcher, error)) {
+        if (batcher->reader == NULL ||
+            (batch->real_samples == batch->samples && !continues_sample(batcher, batcher->row)))
+            return true;
+        if (!add_group(batcher, batch, error))
+            return false;
+    }
+    return false;
+}
+
 bool sc_batcher_fill(ScBatcher *batcher, ScBatch *batch, GError **error)
 {
     for (int i = 0; i < batch->feature_count; i++)
         if (batcher->inputs[i].collector != NULL)
             sc_id_collector_begin(batcher->inputs[i].collector, &batch->features[i]);
-    if (batcher->label != NO_COLUMN)
-        batch->labels = g_new0(float, batch->samples);
-    batch->numeric = g_new0(float, batch->samples * batcher->numeric_count);
-
-    /* A full batch of groups is finished only by the first row of the next. */
-    while (batch->real_samples < batch->samples || batcher->grouping != NULL) {
-        if (!find_rows(batcher, error))
-            return false;
-        if (batcher->reader == NULL ||
-            (batch->real_samples == batch->samples && !continues_sample(batcher, batcher->row)))
-            break;
-        if (!(batcher->grouping != NULL ? add_group : add_rows)(batcher, batch, error))
-            return false;
+    if (!(batcher->grouping != NULL ? fill_with_groups : fill_with_rows)(batcher, batch, error))
+        return false;
+    for (int i = 0; i < batch->feature_count; i++) {
+        const ScIdCollector *collector = batcher->inputs[i].collector;
+        if (collector == NULL)
+            continue;
+        int32_t *ids = batch->features[i].ids;
+        for (uint32_t j = 0; collector->feature->input.rehash && j < collector->count; j++)
+            if (ids[j] != SC_EMPTY_POSITION)
+                ids[j] = sc_rehash(ids[j], collector->table->vocab);
+        sc_batch_finish_feature(batch, i, &collector->feature->input);
     }
     return true;
 }
 
 ScSourceCounts sc_batcher_counts(const ScBatcher *batcher, int feature)
 {
-    const ScIdCollector *collector = batcher->inputs[feature].collector;
-    return collector != NULL ? collector->counts : (ScSourceCounts){0};
+    return batcher->inputs[feature].collector->counts;
 }
 
 double sc_batcher_progress(const ScBatcher *batcher)

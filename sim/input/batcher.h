@@ -12,10 +12,10 @@ ScBatcher *sc_batcher_new(const ScWorkload *workload, GPtrArray *warnings, GErro
 void sc_batcher_free(ScBatcher *batcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScBatcher, sc_batcher_free)
 
-/* Sets `real_samples`, which is 0 when the data has ended, and the offsets that far. */
+/* Takes a new batch. Its `real_samples` stays 0 when the data has ended. */
 bool sc_batcher_fill(ScBatcher *batcher, ScBatch *batch, GError **error);
 
-/* All zero for a generated feature. Samples are not counted. */
+/* Only of padding, and of dropped, wrapped and cut IDs. The feature must be read from the data. */
 ScSourceCounts sc_batcher_counts(const ScBatcher *batcher, int feature);
 
 double sc_batcher_progress(const ScBatcher *batcher);

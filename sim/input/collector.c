@@ -8,7 +8,6 @@
 #include "sim/base/text.h"
 #include "sim/input/formats.h"
 #include "sim/input/npy_stream.h"
-#include "sim/input/rehash.h"
 
 enum { SAFE_DIGITS = 18, NARROW_BLOCK = 4 };
 
@@ -106,6 +105,17 @@ static inline bool store(ScIdCollector *collector, uint64_t row_of_table, GError
     return true;
 }
 
+/* For an item that is not looked up. In a sequence it keeps its position. */
+static bool store_nothing(ScIdCollector *collector, GError **error)
+{
+    if (collector->feature->input.max_sequence_length == 0)
+        return true;
+    if (!reserve(collector, 1, error))
+        return false;
+    collector->batch->ids[collector->count++] = SC_EMPTY_POSITION;
+    return true;
+}
+
 static bool is_padding(const ScFeatureInput *input, ScId id)
 {
     return input->has_padding_id &&
@@ -119,16 +129,17 @@ static inline bool add_id(ScIdCollector *collector, ScId id, GError **error)
     collector->row_items++;
     if (is_padding(input, id)) {
         collector->counts.padding_ids++;
-        return true;
+        return store_nothing(collector, error);
     }
-    collector->counts.lookups++;
     if (!id.negative && id.magnitude < vocab)
         return store(collector, id.magnitude, error);
     if (input->out_of_range == SC_OUT_OF_RANGE_ERROR)
         return refuse_out_of_range(collector, id, error);
-    collector->counts.out_of_range_ids++;
-    if (input->out_of_range == SC_OUT_OF_RANGE_DROP)
-        return true;
+    if (input->out_of_range == SC_OUT_OF_RANGE_DROP) {
+        collector->counts.out_of_range_ids++;
+        return store_nothing(collector, error);
+    }
+    collector->counts.wrapped_ids++;
     /* A 32-bit division is several times as quick. */
     uint64_t remainder =
         id.magnitude >> 32 == 0 ? (uint32_t)id.magnitude % (uint32_t)vocab : id.magnitude % vocab;
@@ -141,9 +152,8 @@ static bool add_text_id(ScIdCollector *collector, ScSubstring item, GError **err
     collector->row_items++;
     if (padding != NULL && sc_span_equal(item, sc_span(padding))) {
         collector->counts.padding_ids++;
-        return true;
+        return store_nothing(collector, error);
     }
-    collector->counts.lookups++;
     return store(collector, XXH64(item.start, item.length, 0) % collector->table->vocab, error);
 }
 
@@ -187,14 +197,17 @@ static bool refuse_item(ScSubstring item, ScItemStatus status, ScIdKind kind, GE
 static bool add_item(ScIdCollector *collector, ScSubstring item, GError **error)
 {
     ScIdKind kind = collector->feature->input.ids;
-    if (kind == SC_IDS_TEXT)
+    if (kind == SC_IDS_TEXT && item.length > 0)
         return add_text_id(collector, item, error);
     ScId id;
-    ScItemStatus status = (kind == SC_IDS_HEX ? sc_parse_hex_id : sc_parse_decimal_id)(item, &id);
+    ScItemStatus status =
+        item.length == 0 ? SC_ITEM_MISSING
+                         : (kind == SC_IDS_HEX ? sc_parse_hex_id : sc_parse_decimal_id)(item, &id);
     if (status == SC_ITEM_OK)
         return add_id(collector, id, error);
     collector->row_items++;
-    return status == SC_ITEM_MISSING || refuse_item(item, status, kind, error);
+    return status == SC_ITEM_MISSING ? store_nothing(collector, error)
+                                     : refuse_item(item, status, kind, error);
 }
 
 /* The usual cell, plain digits between single separators, is parsed in one pass. It is taken off
@@ -256,6 +269,8 @@ static Wide wide_value(const ScCells *cells, size_t index)
 
 ScItemStatus sc_cells_id(const ScCells *cells, size_t index, ScId *id)
 {
+    if (cells->missing != NULL && cells->missing[index])
+        return SC_ITEM_MISSING;
     Wide value = wide_value(cells, index);
     if (cells->type >= SC_NPY_F16 && cells->type <= SC_NPY_F64)
         return sc_id_of_real(value.real, cells->type != SC_NPY_F64, id);
@@ -266,6 +281,8 @@ ScItemStatus sc_cells_id(const ScCells *cells, size_t index, ScId *id)
 
 double sc_cells_number(const ScCells *cells, size_t index)
 {
+    if (cells->missing != NULL && cells->missing[index])
+        return NAN;
     Wide value = wide_value(cells, index);
     if (sc_npy_type_is_float(cells->type))
         return value.real;
@@ -279,9 +296,10 @@ static bool add_number(ScIdCollector *collector, const ScCells *cells, size_t in
     ScItemStatus status = sc_cells_id(cells, index, &id);
     if (status != SC_ITEM_OK) {
         collector->row_items++;
+        if (status == SC_ITEM_MISSING)
+            return store_nothing(collector, error);
         g_ascii_dtostr(text, sizeof text, sc_cells_number(cells, index));
-        return status == SC_ITEM_MISSING ||
-               refuse_item(sc_span(text), status, SC_IDS_DECIMAL, error);
+        return refuse_item(sc_span(text), status, SC_IDS_DECIMAL, error);
     }
     if (collector->feature->input.ids != SC_IDS_TEXT)
         return add_id(collector, id, error);
@@ -300,10 +318,12 @@ static bool add_row(ScIdCollector *collector, const ScCollection *rows, GError *
     }
     collector->row_items = 0;
     size_t start = sc_cells_start(cells, rows->row), end = start + sc_cells_count(cells, rows->row);
+    const ScSubstring *texts = cells->values;
+    bool whole_items = cells->items && collector->list_separator == NULL;
     for (size_t i = start; i < end; i++) {
-        bool added = cells->text
-                         ? add_cell(collector, ((const ScSubstring *)cells->values)[i], error)
-                         : add_number(collector, cells, i, error);
+        bool added = !cells->text  ? add_number(collector, cells, i, error)
+                     : whole_items ? add_item(collector, texts[i], error)
+                                   : add_cell(collector, texts[i], error);
         if (!added)
             return false;
     }
@@ -345,7 +365,8 @@ static void add_rows_at_once(ScIdCollector *collector, ScCollection *rows)
     const ScFeatureInput *input = &collector->feature->input;
     if (cells->text || sc_npy_type_is_float(cells->type) || sc_npy_type_bytes(cells->type) < 4 ||
         (cells->starts == NULL && cells->stride != cells->width) || rows->weights != NULL ||
-        rows->one_sample || input->ids == SC_IDS_TEXT || input->has_padding_id)
+        cells->missing != NULL || input->max_sequence_length > 0 || rows->one_sample ||
+        input->ids == SC_IDS_TEXT || input->has_padding_id)
         return;
     size_t start = sc_cells_start(cells, rows->row);
     size_t count = sc_cells_start(cells, rows->end) - start;
@@ -365,25 +386,25 @@ static void add_rows_at_once(ScIdCollector *collector, ScCollection *rows)
         *ends++ = shift + (uint32_t)sc_cells_start(&layout, row);
     rows->row = rows->end;
     collector->count += (uint32_t)count;
-    collector->counts.lookups += count;
 }
 
 bool sc_id_collector_add(ScIdCollector *collector, ScCollection *rows, GError **error)
 {
     ScFeatureBatch *batch = collector->batch;
-    uint32_t first = collector->count;
+    const ScFeatureInput *input = &collector->feature->input;
     add_rows_at_once(collector, rows);
     for (int64_t sample = rows->sample; rows->row < rows->end; rows->row++) {
         if (!add_row(collector, rows, error))
             return false;
         if (collector->count - batch->offsets[sample] > SC_MAX_IDS_PER_SAMPLE)
             return refuse_long_list(error);
+        if (input->max_sequence_length > 0 &&
+            !sc_sequence_fit(input, batch, batch->offsets[sample], &collector->count,
+                             &collector->counts.cut_ids, error))
+            return false;
         batch->offsets[sample + 1] = collector->count;
         sample += !rows->one_sample;
     }
-    if (collector->feature->input.rehash)
-        for (uint32_t i = first; i < collector->count; i++)
-            batch->ids[i] = sc_rehash(batch->ids[i], collector->table->vocab);
     return true;
 }
 

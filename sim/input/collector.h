@@ -9,7 +9,8 @@ typedef struct {
     const ScFeature *feature;
     const ScTable *table;
     const char *list_separator;
-    ScSourceCounts counts; /* over all batches; its samples are not counted */
+    ScSourceCounts
+        counts; /* over all batches; only of padding, and of dropped, wrapped and cut IDs */
 
     ScFeatureBatch *batch;
     uint32_t count, capacity; /* of the batch's IDs */

@@ -44,7 +44,7 @@ static char *pattern_for(const char *path)
 
 static bool expand(const char *path, GPtrArray *files, GError **error)
 {
-    if (strcmp(path, "-") == 0 ||
+    if (strcmp(path, "-") == 0 || g_str_has_prefix(path, SC_ARROW_PREFIX) ||
         (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_DIR))) {
         g_ptr_array_add(files, g_strdup(path));
         return true;
@@ -80,7 +80,7 @@ bool sc_data_can_repeat(char *const *paths)
 {
     for (; paths != NULL && *paths != NULL; paths++) {
         struct stat status;
-        if (strcmp(*paths, "-") == 0 ||
+        if (strcmp(*paths, "-") == 0 || strcmp(*paths, SC_ARROW_PREFIX "-") == 0 ||
             (stat(*paths, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
             return false;
     }

@@ -10,6 +10,7 @@ enum { SC_MAX_LISTED_COLUMNS = 4096 };
 bool sc_delimited_start(ScReader *reader, GError **error);
 bool sc_arrays_start(ScReader *reader, ScZip *zip /* taken; NULL for an npy file */,
                      GError **error);
+bool sc_arrow_start(ScReader *reader, GError **error);
 bool sc_tfrecord_start(ScReader *reader, GError **error);
 
 bool sc_tfrecord_recognise(const ScByteStream *stream);

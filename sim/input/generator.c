@@ -186,14 +186,29 @@ static void remove_id(ScFeatureBatch *batch, int64_t samples, int64_t unwanted)
     }
 }
 
-void sc_generator_fill(const ScGenerator *generator, int64_t step, int64_t samples,
-                       ScFeatureBatch *batch, ScSourceCounts *counts)
+static bool fit_sequences(const ScFeatureInput *input, ScFeatureBatch *batch, int64_t samples,
+                          ScSourceCounts *counts, GError **error)
+{
+    for (uint32_t sample = 0, from = 0; sample < samples; sample++) {
+        uint32_t start = batch->offsets[sample], *end = &batch->offsets[sample + 1];
+        uint32_t length = *end - from;
+        memmove(batch->ids + start, batch->ids + from, length * sizeof(int32_t));
+        from += length;
+        *end = start + length;
+        if (!sc_sequence_fit(input, batch, start, end, &counts->cut_ids, error))
+            return false;
+    }
+    return true;
+}
+
+bool sc_generator_fill(const ScGenerator *generator, int64_t step, int64_t samples,
+                       ScFeatureBatch *batch, ScSourceCounts *counts, GError **error)
 {
     uint64_t random = generator->seed + (uint64_t)step;
     random = sc_random_next(&random);
     draw_offsets(generator, &random, samples, batch->offsets);
     uint32_t drawn = batch->offsets[samples];
-    batch->ids = g_new(int32_t, MAX(drawn, 1));
+    batch->ids = g_renew(int32_t, batch->ids, MAX(drawn, 1));
     draw_ids(generator, random, batch->ids, drawn);
 
     if (generator->input->has_padding_id)
@@ -202,6 +217,7 @@ void sc_generator_fill(const ScGenerator *generator, int64_t step, int64_t sampl
     if (generator->input->rehash)
         for (uint32_t i = 0; i < kept; i++)
             batch->ids[i] = sc_rehash(batch->ids[i], generator->vocab);
-    counts->lookups += kept;
     counts->padding_ids += drawn - kept;
+    return generator->input->max_sequence_length == 0 ||
+           fit_sequences(generator->input, batch, samples, counts, error);
 }

@@ -12,6 +12,6 @@ ScGenerator *sc_generator_new(const ScWorkload *workload, const ScFeature *featu
 void sc_generator_free(ScGenerator *generator);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScGenerator, sc_generator_free)
 
-/* Writes offsets[1] to offsets[samples], and allocates the IDs. */
-void sc_generator_fill(const ScGenerator *generator, int64_t step, int64_t samples,
-                       ScFeatureBatch *batch, ScSourceCounts *counts);
+/* Gives the feature a list of IDs for each sample. Counts padding and cut IDs. */
+bool sc_generator_fill(const ScGenerator *generator, int64_t step, int64_t samples,
+                       ScFeatureBatch *batch, ScSourceCounts *counts, GError **error);

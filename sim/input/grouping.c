@@ -33,7 +33,7 @@ void sc_grouping_free(ScGrouping *grouping)
 static ScSubstring key_of(const ScCells *keys, int64_t row)
 {
     size_t start = sc_cells_start(keys, row), count = sc_cells_count(keys, row);
-    if (count == 0)
+    if (count == 0 || (keys->missing != NULL && keys->missing[start]))
         return sc_span("");
     if (keys->text)
         return ((const ScSubstring *)keys->values)[start];

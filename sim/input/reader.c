@@ -32,18 +32,6 @@ void sc_reader_add_column(ScReader *reader, const char *name)
     g_array_append_val(reader->columns, column);
 }
 
-static bool refuse_parquet(const ScReader *reader, GError **error)
-{
-    g_autofree char *file = g_shell_quote(reader->name);
-    return sc_bad_data(
-        error,
-        "%s: is Parquet, which scsim does not read; convert it, to a file or through a pipe:\n"
-        "  python3 -c 'import sys, pandas; pandas.read_parquet(sys.argv[1]).apply(lambda c: "
-        "c.map(lambda v: v.tolist() if hasattr(v, \"tolist\") else v)).to_csv(sys.stdout, "
-        "index=False)' %s | gzip > data.csv.gz",
-        reader->name, file);
-}
-
 static bool start_format(ScReader *reader, bool may_be_zip, GError **error);
 
 /* An npz, or else a zip that holds one data file. */
@@ -85,7 +73,7 @@ static bool start_format(ScReader *reader, bool may_be_zip, GError **error)
     if (may_be_zip && sc_byte_stream_starts_with(stream, SC_ZIP_MAGIC))
         return start_zip(reader, error);
     if (sc_byte_stream_starts_with(stream, "PAR1") && !g_ascii_isprint(stream->data[4]))
-        return refuse_parquet(reader, error);
+        return sc_arrow_start(reader, error);
     if (stream->size >= SIGNATURE_BYTES && memcmp(stream->data + TAR_MAGIC_AT, "ustar", 5) == 0 &&
         strlen(stream->data) < TAR_MAGIC_AT)
         return sc_bad_data(error, "%s: is a tar archive; unpack it, and name the data file",
@@ -95,22 +83,29 @@ static bool start_format(ScReader *reader, bool may_be_zip, GError **error)
 }
 
 ScReader *sc_reader_open(const char *path, const ScDataConfig *config, const GArray *columns,
-                         GError **error)
+                         const ScCaller *caller, GError **error)
 {
     g_autoptr(ScReader) reader = g_new0(ScReader, 1);
     reader->config = config;
+    reader->caller = caller;
     reader->columns = g_array_new(FALSE, FALSE, sizeof(ScColumn));
     reader->warnings = g_ptr_array_new_with_free_func(g_free);
     reader->strings = g_string_chunk_new(256);
     if (columns != NULL)
         g_array_append_vals(reader->columns, columns->data, columns->len);
 
-    reader->stream = sc_byte_stream_open(path, error);
-    if (reader->stream == NULL)
-        return NULL;
-    reader->name = g_strdup(reader->stream->name);
-    if (!start_format(reader, true, error))
-        return NULL;
+    if (g_str_has_prefix(path, SC_ARROW_PREFIX)) {
+        reader->name = g_strdup(path);
+        if (!sc_arrow_start(reader, error))
+            return NULL;
+    } else {
+        reader->stream = sc_byte_stream_open(path, error);
+        if (reader->stream == NULL)
+            return NULL;
+        reader->name = g_strdup(reader->stream->name);
+        if (!start_format(reader, true, error))
+            return NULL;
+    }
     reader->cells = g_new0(ScCells, reader->columns->len);
     return g_steal_pointer(&reader);
 }

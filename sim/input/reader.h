@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/data.h"
+#include "sim/base/caller.h"
 #include "sim/input/cell.h"
 #include "sim/input/npy.h"
 #include "sim/input/stream.h"
@@ -17,9 +18,11 @@ typedef struct {
 
 /* A column's values in a chunk. */
 typedef struct {
-    bool text;      /* the values are ScSpans, each a whole cell */
+    bool text;      /* the values are ScSubstrings, each a whole cell */
+    bool items;     /* each of them is one item of a list */
     ScNpyType type; /* or else numbers of this type */
     const void *values;
+    const bool *missing;    /* per number; may be NULL */
     const uint32_t *starts; /* rows + 1; if NULL, row i has `width` values from i x `stride` */
     uint32_t width, stride;
     int64_t identity; /* equal for two names of one column */
@@ -35,7 +38,13 @@ static inline size_t sc_cells_count(const ScCells *cells, int64_t row)
     return cells->starts != NULL ? cells->starts[row + 1] - cells->starts[row] : cells->width;
 }
 
-typedef enum { SC_FORMAT_TEXT, SC_FORMAT_NPY, SC_FORMAT_NPZ, SC_FORMAT_TFRECORD } ScFormat;
+typedef enum {
+    SC_FORMAT_TEXT,
+    SC_FORMAT_NPY,
+    SC_FORMAT_NPZ,
+    SC_FORMAT_TFRECORD,
+    SC_FORMAT_ARROW
+} ScFormat;
 
 typedef struct ScReader ScReader;
 
@@ -50,12 +59,14 @@ struct ScReader {
     ScFormat format;
     char *name;
     const ScDataConfig *config;
-    GArray *columns;     /* of ScColumn */
-    GPtrArray *warnings; /* of char * */
+    const ScCaller *caller; /* may be NULL */
+    GArray *columns;        /* of ScColumn */
+    GPtrArray *warnings;    /* of char * */
 
     /* The present chunk, valid until the next. */
-    int64_t rows;   /* 0 at the end of the file */
-    ScCells *cells; /* per column */
+    int64_t rows;    /* 0 at the end of the file */
+    ScCells *cells;  /* per column */
+    bool ends_batch; /* it is the last of an Arrow record batch */
 
     /* What a text file was found to be. */
     struct {
@@ -73,7 +84,7 @@ struct ScReader {
 
 /* Recognises the format by the file's content. With no `columns`, it reads all that it finds. */
 ScReader *sc_reader_open(const char *path, const ScDataConfig *config, const GArray *columns,
-                         GError **error);
+                         const ScCaller *caller, GError **error);
 void sc_reader_free(ScReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScReader, sc_reader_free)
 

@@ -1,37 +1,28 @@
 #include "sim/input/source.h"
 
+#include <string.h>
+
+#include "sim/base/caller.h"
 #include "sim/base/text.h"
 #include "sim/input/batcher.h"
 #include "sim/input/files.h"
 #include "sim/input/formats.h"
 #include "sim/input/generator.h"
+#include "sim/input/shuffle.h"
 
 struct ScSource {
     const ScWorkload *workload;
     ScBatcher *batcher;       /* NULL if nothing is read from files */
+    ScShuffler *shuffler;     /* with data.shuffle, from the first batch on */
     ScGenerator **generators; /* per feature; NULL for one that is read */
     int64_t step, steps;      /* `steps` is SC_UNSET for all of the data */
     bool ended;
-    ScSourceCounts counts; /* of samples, and of generated IDs */
+    ScSourceCounts *counts; /* per feature, without what the batcher counts */
+    uint64_t samples, empty_samples;
     GPtrArray *warnings;
 };
 
-void sc_batch_free(ScBatch *batch)
-{
-    if (batch == NULL)
-        return;
-    for (int i = 0; i < batch->feature_count; i++) {
-        g_free(batch->features[i].offsets);
-        g_free(batch->features[i].ids);
-        g_free(batch->features[i].weights);
-    }
-    g_free(batch->features);
-    g_free(batch->labels);
-    g_free(batch->numeric);
-    g_free(batch);
-}
-
-static bool reads_files(const ScWorkload *workload)
+bool sc_source_reads_data(const ScWorkload *workload)
 {
     for (int i = 0; i < workload->feature_count; i++)
         if (!workload->features[i].input.generate.enabled)
@@ -41,22 +32,24 @@ static bool reads_files(const ScWorkload *workload)
 
 bool sc_source_can_repeat(const ScWorkload *workload)
 {
-    return !reads_files(workload) || sc_data_can_repeat(workload->data.paths);
+    return !sc_source_reads_data(workload) || sc_data_can_repeat(workload->data.paths);
 }
 
-/* A list takes an offset even when it is empty, so it counts as at least one ID. */
+/* A row takes an offset even when it is empty, so it counts as at least one ID. */
 static bool check_batch_size(const ScWorkload *workload, GError **error)
 {
     double ids = 0;
     for (int i = 0; i < workload->feature_count; i++) {
-        const ScGenerate *generate = &workload->features[i].input.generate;
+        const ScFeatureInput *input = &workload->features[i].input;
+        const ScGenerate *generate = &input->generate;
         double length = MIN(generate->ids_per_sample, (double)generate->max_ids_per_sample);
-        ids += (double)workload->batch_size * (generate->enabled ? MAX(length, 1) : 1);
+        ids += (double)workload->batch_size *
+               MAX(generate->enabled ? length : 0, (double)sc_rows_per_sample(input));
     }
     return ids <= SC_MAX_IDS_PER_BATCH ||
            sc_bad_data(error,
                        "%s: a batch would have about %s IDs, and the limit is %s; lower "
-                       "batch_size or ids_per_sample",
+                       "batch_size, ids_per_sample or max_sequence_length",
                        workload->path, sc_grouped((int64_t)ids).text,
                        sc_grouped(SC_MAX_IDS_PER_BATCH).text);
 }
@@ -69,7 +62,9 @@ ScSource *sc_source_open(const ScWorkload *workload, GError **error)
     source->workload = workload;
     source->warnings = g_ptr_array_new_with_free_func(g_free);
     source->generators = g_new0(ScGenerator *, workload->feature_count);
-    source->steps = workload->steps == SC_UNSET && !reads_files(workload) ? 1 : workload->steps;
+    source->counts = g_new0(ScSourceCounts, workload->feature_count);
+    source->steps =
+        workload->steps == SC_UNSET && !sc_source_reads_data(workload) ? 1 : workload->steps;
 
     for (int i = 0; i < workload->feature_count; i++) {
         const ScFeature *feature = &workload->features[i];
@@ -79,7 +74,7 @@ ScSource *sc_source_open(const ScWorkload *workload, GError **error)
         if (source->generators[i] == NULL)
             return NULL;
     }
-    if (reads_files(workload)) {
+    if (sc_source_reads_data(workload)) {
         if (workload->data.paths == NULL) {
             sc_bad_data(error, "%s: has columns to read, but no data.path", workload->path);
             return NULL;
@@ -98,54 +93,48 @@ void sc_source_free(ScSource *source)
     for (int i = 0; i < source->workload->feature_count; i++)
         sc_generator_free(source->generators[i]);
     g_free(source->generators);
+    g_free(source->counts);
+    sc_shuffler_free(source->shuffler);
     sc_batcher_free(source->batcher);
     g_ptr_array_unref(source->warnings);
     g_free(source);
 }
 
-static ScBatch *batch_new(const ScSource *source)
+/* Clears `empty` for each sample in which the feature has an ID. */
+static void count_feature(ScSourceCounts *counts, const uint32_t *offsets, int64_t samples,
+                          int64_t rows_per_sample, uint8_t *restrict empty)
 {
-    ScBatch *batch = g_new0(ScBatch, 1);
-    batch->step = source->step;
-    batch->samples = source->workload->batch_size;
-    batch->feature_count = source->workload->feature_count;
-    batch->features = g_new0(ScFeatureBatch, batch->feature_count);
-    for (int i = 0; i < batch->feature_count; i++) {
-        batch->features[i].offsets = g_new(uint32_t, batch->samples + 1);
-        batch->features[i].offsets[0] = 0;
+    uint32_t longest = 0, empty_samples = 0;
+    for (int64_t i = 0; i < samples; i++) {
+        uint32_t length = offsets[(i + 1) * rows_per_sample] - offsets[i * rows_per_sample];
+        longest = MAX(longest, length);
+        empty_samples += length == 0;
+        empty[i] &= length == 0;
     }
-    return batch;
+    counts->lookups += offsets[samples * rows_per_sample];
+    counts->empty_samples += empty_samples;
+    counts->longest_sample = MAX(counts->longest_sample, longest);
 }
 
-static void pad_with_empty_samples(ScBatch *batch)
+static void count_batch(ScSource *source, const ScBatch *batch)
 {
-    for (int i = 0; i < batch->feature_count; i++) {
-        uint32_t *offsets = batch->features[i].offsets;
-        for (int64_t sample = batch->real_samples; sample < batch->samples; sample++)
-            offsets[sample + 1] = offsets[sample];
-    }
-}
-
-static uint64_t count_empty_samples(const ScBatch *batch)
-{
-    uint64_t empty = 0;
-    for (int64_t sample = 0; sample < batch->real_samples; sample++) {
-        const ScFeatureBatch *feature = batch->features, *end = feature + batch->feature_count;
-        while (feature < end && feature->offsets[sample] == feature->offsets[sample + 1])
-            feature++;
-        empty += feature == end;
-    }
-    return empty;
+    g_autofree uint8_t *empty = memset(g_malloc(batch->real_samples), 1, batch->real_samples);
+    for (int i = 0; i < batch->feature_count; i++)
+        count_feature(&source->counts[i], batch->features[i].offsets, batch->real_samples,
+                      sc_rows_per_sample(&source->workload->features[i].input), empty);
+    for (int64_t i = 0; i < batch->real_samples; i++)
+        source->empty_samples += empty[i];
+    source->samples += (uint64_t)batch->real_samples;
 }
 
 static void warn_of_feature(ScSource *source, int index)
 {
     const ScFeature *feature = &source->workload->features[index];
-    ScSourceCounts counts = sc_batcher_counts(source->batcher, index);
+    ScSourceCounts counts = sc_source_feature_counts(source, index);
     if (counts.lookups == 0)
         g_ptr_array_add(source->warnings,
                         g_strdup_printf("feature %s has no IDs in the data", feature->name));
-    if (counts.out_of_range_ids > 0 && feature->input.out_of_range == SC_OUT_OF_RANGE_DROP)
+    if (counts.out_of_range_ids > 0)
         g_ptr_array_add(source->warnings,
                         g_strdup_printf("feature %s: %s of %s IDs were out of range, and dropped",
                                         feature->name,
@@ -155,7 +144,6 @@ static void warn_of_feature(ScSource *source, int index)
 
 static void finish(ScSource *source, GError **error)
 {
-    source->ended = true;
     if (source->batcher == NULL)
         return;
     if (source->step == 0) {
@@ -171,40 +159,105 @@ static void finish(ScSource *source, GError **error)
             warn_of_feature(source, i);
 }
 
+static ScBatch *read_in_order(ScSource *source, GError **error)
+{
+    if (!sc_caller_continues(source->workload->caller, error))
+        return NULL;
+    g_autoptr(ScBatch) batch = sc_batch_new(source->workload);
+    if (source->batcher == NULL)
+        batch->real_samples = batch->samples;
+    else if (!sc_batcher_fill(source->batcher, batch, error))
+        return NULL;
+    return g_steal_pointer(&batch);
+}
+
+static ScBatch *read_shuffled(ScSource *source, GError **error)
+{
+    const ScWorkload *workload = source->workload;
+    if (source->shuffler == NULL) {
+        int64_t wanted;
+        if (source->steps == SC_UNSET ||
+            __builtin_mul_overflow(source->steps, workload->batch_size, &wanted))
+            wanted = INT64_MAX;
+        source->shuffler = sc_shuffler_new(workload, wanted, SC_SHUFFLE_BYTES);
+        for (bool more = true; more;) {
+            g_autoptr(ScBatch) batch = read_in_order(source, error);
+            if (batch == NULL || !sc_shuffler_add(source->shuffler, batch, error))
+                return NULL;
+            more = batch->real_samples > 0;
+        }
+    }
+    return sc_caller_continues(workload->caller, error) ? sc_shuffler_next(source->shuffler, error)
+                                                        : NULL;
+}
+
+static bool generate_features(ScSource *source, ScBatch *batch, GError **error)
+{
+    for (int i = 0; i < batch->feature_count; i++) {
+        const ScFeature *feature = &source->workload->features[i];
+        if (source->generators[i] == NULL)
+            continue;
+        if (!sc_generator_fill(source->generators[i], batch->step, batch->real_samples,
+                               &batch->features[i], &source->counts[i], error)) {
+            g_prefix_error(error, "%s: feature %s: ", feature->place, feature->name);
+            return false;
+        }
+        sc_batch_finish_feature(batch, i, &feature->input);
+    }
+    return true;
+}
+
 ScBatch *sc_source_next(ScSource *source, GError **error)
 {
     if (source->ended)
         return NULL;
-    g_autoptr(ScBatch) batch = source->step != source->steps ? batch_new(source) : NULL;
-    if (batch != NULL && source->batcher == NULL) {
-        batch->real_samples = batch->samples;
-    } else if (batch != NULL && !sc_batcher_fill(source->batcher, batch, error)) {
-        source->ended = true;
-        return NULL;
+    source->ended = true;
+    g_autoptr(ScBatch) batch = NULL;
+    if (source->step != source->steps) {
+        bool shuffles = source->batcher != NULL && source->workload->data.shuffle;
+        batch = (shuffles ? read_shuffled : read_in_order)(source, error);
+        if (batch == NULL)
+            return NULL;
     }
     if (batch == NULL || batch->real_samples == 0) {
         finish(source, error);
         return NULL;
     }
-    for (int i = 0; i < batch->feature_count; i++)
-        if (source->generators[i] != NULL)
-            sc_generator_fill(source->generators[i], source->step, batch->real_samples,
-                              &batch->features[i], &source->counts);
-    pad_with_empty_samples(batch);
-    source->counts.samples += (uint64_t)batch->real_samples;
-    source->counts.empty_samples += count_empty_samples(batch);
-    source->step++;
+    batch->step = source->step++;
+    if (!generate_features(source, batch, error))
+        return NULL;
+    count_batch(source, batch);
+    source->ended = false;
     return g_steal_pointer(&batch);
+}
+
+ScSourceCounts sc_source_feature_counts(const ScSource *source, int feature)
+{
+    ScSourceCounts counts = source->counts[feature];
+    counts.samples = source->samples;
+    if (source->generators[feature] != NULL)
+        return counts;
+    ScSourceCounts read = sc_batcher_counts(source->batcher, feature);
+    double share = source->shuffler != NULL ? sc_shuffler_progress(source->shuffler) : 1;
+    counts.padding_ids = (uint64_t)((double)read.padding_ids * share);
+    counts.out_of_range_ids = (uint64_t)((double)read.out_of_range_ids * share);
+    counts.wrapped_ids = (uint64_t)((double)read.wrapped_ids * share);
+    counts.cut_ids = (uint64_t)((double)read.cut_ids * share);
+    counts.lookups += counts.out_of_range_ids;
+    return counts;
 }
 
 ScSourceCounts sc_source_counts(const ScSource *source)
 {
-    ScSourceCounts total = source->counts;
-    for (int i = 0; source->batcher != NULL && i < source->workload->feature_count; i++) {
-        ScSourceCounts counts = sc_batcher_counts(source->batcher, i);
+    ScSourceCounts total = {.samples = source->samples, .empty_samples = source->empty_samples};
+    for (int i = 0; i < source->workload->feature_count; i++) {
+        ScSourceCounts counts = sc_source_feature_counts(source, i);
         total.lookups += counts.lookups;
+        total.longest_sample = MAX(total.longest_sample, counts.longest_sample);
         total.padding_ids += counts.padding_ids;
         total.out_of_range_ids += counts.out_of_range_ids;
+        total.wrapped_ids += counts.wrapped_ids;
+        total.cut_ids += counts.cut_ids;
     }
     return total;
 }
@@ -212,8 +265,9 @@ ScSourceCounts sc_source_counts(const ScSource *source)
 double sc_source_progress(const ScSource *source)
 {
     double of_steps = source->steps > 0 ? (double)source->step / (double)source->steps : -1;
-    double of_data = source->batcher != NULL ? sc_batcher_progress(source->batcher) : -1;
-    return MAX(of_steps, of_data);
+    if (source->shuffler != NULL)
+        return MAX(of_steps, sc_shuffler_progress(source->shuffler));
+    return source->batcher != NULL ? MAX(of_steps, sc_batcher_progress(source->batcher)) : of_steps;
 }
 
 const GPtrArray *sc_source_warnings(const ScSource *source)

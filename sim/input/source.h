@@ -1,36 +1,18 @@
 /* Batches of IDs, from a workload's files and generators alike. */
 #pragma once
 
-#include <glib.h>
+#include "sim/input/batch.h"
 
-#include "config/workload.h"
-
-enum { SC_MAX_IDS_PER_BATCH = 1 << 28 };
-
+/* When `steps` takes only part of shuffled data, the last four are that part's share of the whole
+ * data's counts. */
 typedef struct {
-    uint32_t *offsets; /* samples + 1: sample i has ids[offsets[i]] up to ids[offsets[i + 1]] */
-    int32_t *ids;      /* rows of the feature's table: in range, and without padding IDs */
-    float *weights;    /* one per ID, or NULL */
-} ScFeatureBatch;
-
-typedef struct {
-    int64_t step;
-    int64_t samples;      /* the batch size */
-    int64_t real_samples; /* the rest pad a short last batch, and are empty */
-    ScFeatureBatch *features;
-    int feature_count;
-    float *labels;  /* [samples], if dense.label_column is set; an empty cell is NaN */
-    float *numeric; /* [samples][dense.numeric_columns], as read; an empty cell is NaN */
-} ScBatch;
-
-/* A batch does not depend on its source, and any thread may free it. */
-void sc_batch_free(ScBatch *batch);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScBatch, sc_batch_free)
-
-typedef struct {
-    uint64_t lookups; /* IDs as read, padding IDs aside */
+    uint64_t lookups; /* the IDs in the batches, and those dropped as out of range */
     uint64_t samples, empty_samples;
-    uint64_t padding_ids, out_of_range_ids;
+    uint64_t longest_sample; /* in IDs of one feature */
+    uint64_t padding_ids;
+    uint64_t out_of_range_ids; /* dropped by `out_of_range: drop` */
+    uint64_t wrapped_ids;      /* brought into range by `out_of_range: mod` */
+    uint64_t cut_ids;          /* cut off by `long_sequences` */
 } ScSourceCounts;
 
 typedef struct ScSource ScSource;
@@ -43,13 +25,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScSource, sc_source_free)
 /* NULL without an error is the end: of the data, or of the workload's `steps`. */
 ScBatch *sc_source_next(ScSource *source, GError **error);
 
+/* Of the batches so far. A sample is empty if none of its features has an ID. */
 ScSourceCounts sc_source_counts(const ScSource *source);
+ScSourceCounts sc_source_feature_counts(const ScSource *source, int feature);
 
 /* The share of the input that has been read, or a negative number if that is not known. */
 double sc_source_progress(const ScSource *source);
 
 /* Of char *; complete once the source has ended. */
 const GPtrArray *sc_source_warnings(const ScSource *source);
+
+/* False if everything is generated. */
+bool sc_source_reads_data(const ScWorkload *workload);
 
 /* False on standard input. */
 bool sc_source_can_repeat(const ScWorkload *workload);

@@ -308,17 +308,22 @@ double sc_byte_stream_progress(const ScByteStream *stream)
     return used * (double)state->position / (double)state->file_bytes;
 }
 
+int sc_temporary_file(void)
+{
+    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "scsim-XXXXXX", NULL);
+    int descriptor = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (descriptor >= 0)
+        g_unlink(path);
+    return descriptor;
+}
+
 int sc_byte_stream_spool(ScByteStream *stream, GError **error)
 {
-    g_autofree char *path = NULL;
-    int descriptor = g_file_open_tmp("scsim-XXXXXX", &path, error);
-    if (descriptor < 0)
-        return -1;
-    g_unlink(path);
+    int descriptor = sc_temporary_file();
     while (sc_byte_stream_fill(stream, 1, error)) {
-        if (stream->size == 0)
+        if (stream->size == 0 && descriptor >= 0)
             return descriptor;
-        ssize_t written = write(descriptor, stream->data, stream->size);
+        ssize_t written = descriptor < 0 ? -1 : write(descriptor, stream->data, stream->size);
         if (written < 0) {
             g_set_error(error, SC_ERROR, SC_STATUS_IO_ERROR,
                         "%s: cannot make a temporary copy in %s: %s", stream->name, g_get_tmp_dir(),
@@ -327,7 +332,8 @@ int sc_byte_stream_spool(ScByteStream *stream, GError **error)
         }
         sc_byte_stream_consume(stream, (size_t)written);
     }
-    close(descriptor);
+    if (descriptor >= 0)
+        close(descriptor);
     return -1;
 }
 

@@ -39,6 +39,9 @@ bool sc_byte_stream_start_text(ScByteStream *stream, const char *encoding, GErro
 /* The share of the file that has been read, or a negative number for a pipe. */
 double sc_byte_stream_progress(const ScByteStream *stream);
 
+/* The descriptor of a new file without a name, or -1 with errno set. */
+int sc_temporary_file(void);
+
 /* Moves what is left into a temporary file without a name. Returns its descriptor, or -1. */
 int sc_byte_stream_spool(ScByteStream *stream, GError **error);
 

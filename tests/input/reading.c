@@ -24,16 +24,27 @@ ScWorkload *workload_for(const char *path, const char *data_keys, const char *fe
                        feature_keys != NULL ? feature_keys : "");
 }
 
-static void append_sample(GString *text, const ScBatch *batch, int64_t sample)
+static void append_row(GString *text, const ScFeatureBatch *feature, int64_t row)
+{
+    for (uint32_t i = feature->offsets[row]; i < feature->offsets[row + 1]; i++) {
+        g_string_append_printf(text, "%s%d", i > feature->offsets[row] ? " " : "", feature->ids[i]);
+        if (feature->weights != NULL)
+            g_string_append_printf(text, "*%g", (double)feature->weights[i]);
+    }
+}
+
+static void append_sample(GString *text, const ScWorkload *workload, const ScBatch *batch,
+                          int64_t sample)
 {
     for (int i = 0; i < batch->feature_count; i++) {
         const ScFeatureBatch *feature = &batch->features[i];
+        int64_t rows = sc_rows_per_sample(&workload->features[i].input);
         g_string_append(text, i > 0 ? " / " : "");
-        for (uint32_t j = feature->offsets[sample]; j < feature->offsets[sample + 1]; j++) {
-            g_string_append_printf(text, "%s%d", j > feature->offsets[sample] ? " " : "",
-                                   feature->ids[j]);
-            if (feature->weights != NULL)
-                g_string_append_printf(text, "*%g", (double)feature->weights[j]);
+        for (int64_t row = sample * rows; row < (sample + 1) * rows; row++) {
+            g_string_append(text, row > sample * rows ? "," : "");
+            if (rows > 1 && feature->offsets[row] == feature->offsets[row + 1])
+                g_string_append(text, "_");
+            append_row(text, feature, row);
         }
     }
 }
@@ -46,11 +57,13 @@ Reading read_all(const ScWorkload *workload)
     for (ScBatch *batch; source != NULL && (batch = sc_source_next(source, &error)) != NULL;) {
         for (int64_t sample = 0; sample < batch->real_samples; sample++) {
             g_string_append(text, batch->step + sample > 0 ? ";" : "");
-            append_sample(text, batch, sample);
+            append_sample(text, workload, batch, sample);
         }
-        for (int i = 0; i < batch->feature_count; i++)
-            ck_assert_uint_eq(batch->features[i].offsets[batch->real_samples],
-                              batch->features[i].offsets[batch->samples]);
+        for (int i = 0; i < batch->feature_count; i++) {
+            int64_t rows = sc_rows_per_sample(&workload->features[i].input);
+            ck_assert_uint_eq(batch->features[i].offsets[batch->real_samples * rows],
+                              batch->features[i].offsets[batch->samples * rows]);
+        }
         sc_batch_free(batch);
     }
     if (error != NULL) {
@@ -80,6 +93,8 @@ Suite *test_suite(void)
     add_binary_tests(test_case(suite, "binary"));
     add_source_tests(test_case(suite, "source"));
     add_generator_tests(test_case(suite, "generators"));
+    add_shuffle_tests(test_case(suite, "shuffle"));
+    add_arrow_tests(test_case(suite, "arrow"));
     add_init_tests(test_case(suite, "init"));
     add_real_data_tests(test_case(suite, "real_data"));
     return suite;

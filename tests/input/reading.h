@@ -1,5 +1,6 @@
 /* What the tests of readers share. Batches are compared as text: "1 2;;3" is three samples, the
- * second without IDs. Features are parted by " / ", and a weight follows its ID after a "*". */
+ * second without IDs. Features are parted by " / ", and a weight follows its ID after a "*".
+ * An empty position of a sequence is "_". */
 #pragma once
 
 #include "sim/base/status.h"
@@ -30,5 +31,7 @@ void add_text_tests(TCase *tests);
 void add_binary_tests(TCase *tests);
 void add_source_tests(TCase *tests);
 void add_generator_tests(TCase *tests);
+void add_shuffle_tests(TCase *tests);
+void add_arrow_tests(TCase *tests);
 void add_init_tests(TCase *tests);
 void add_real_data_tests(TCase *tests);

@@ -175,6 +175,58 @@ START_TEST(rehash_spreads_strided_ids)
                      g_strdup_printf("%d %d", sc_rehash(0, 1000), sc_rehash(16, 1000)));
 }
 
+static const char *const sequences[][3] = {
+    {"items\n1|2|3\n[]\n4\n", "", "1,2,3;_,_,_;4,_,_"},
+    {"items\n0|0|0|5|6\n5|0|6|0|0\n", "padding_id: 0", "_,5,6;5,_,6"},
+    {"items\n1|nan|2\n1|1000|2\n", "out_of_range: drop", "1,_,2;1,_,2"},
+    {"items\n1|2|3|4|5\n6\n", "long_sequences: keep_first", "1,2,3;6,_,_"},
+    {"items,w\n1|2|3|4,5|6|7|8\n9,2\n", "long_sequences: keep_last, weights: w",
+     "2*6,3*7,4*8;9*2,_,_"},
+    {"items\n1\n1|2|3|4\n", "",
+     "d.csv:3: column items: a list of 4 IDs is longer than max_sequence_length"},
+    {"", "generate: {ids_per_sample: 4}", "feature items: a list of 4 IDs is longer"},
+};
+
+START_TEST(a_sequence_has_a_row_for_each_position)
+{
+    const char *const *test = sequences[_i];
+    char *keys = g_strdup_printf("combiner: none, max_sequence_length: 3, %s", test[1]);
+    const char *text = read_all(workload_for(test_write("d.csv", test[0]), NULL, keys)).text;
+    if (g_str_has_prefix(text, "error"))
+        assert_contains(text, test[2]);
+    else
+        ck_assert_str_eq(text, test[2]);
+}
+
+START_TEST(generated_sequences_are_the_pooled_lists_cut_short)
+{
+    const char *pooled = read_all(workload_for("d", NULL, "generate: {ids_per_sample: 3}")).text;
+    char **ids = g_strsplit_set(pooled, " ;", -1);
+    Reading cut = read_all(workload_for("d", NULL,
+                                        "generate: {ids_per_sample: 3}, combiner: none, "
+                                        "max_sequence_length: 2, long_sequences: keep_last"));
+    ck_assert_str_eq(cut.text, g_strdup_printf("%s,%s;%s,%s", ids[1], ids[2], ids[4], ids[5]));
+    ck_assert_uint_eq(cut.counts.lookups, 4);
+    ck_assert_uint_eq(cut.counts.cut_ids, 2);
+}
+
+START_TEST(each_feature_has_its_own_counts)
+{
+    test_write("d.csv", "a,b\n1|2|13,\n,\n0|4,15\n5,6\n");
+    ScSource *source = sc_source_open(
+        workload_of("{machine: v5p, batch_size: 4, data: d.csv, tables: [{name: t, vocab: 9, "
+                    "width: 8}], features: [{name: a, table: t, padding_id: 0, out_of_range: mod}, "
+                    "{name: b, table: t, out_of_range: drop}]}"),
+        NULL);
+    sc_batch_free(sc_source_next(source, NULL));
+    ScSourceCounts counts[] = {sc_source_feature_counts(source, 0),
+                               sc_source_feature_counts(source, 1), sc_source_counts(source)};
+    ScSourceCounts expected[] = {
+        {5, 4, 1, 3, 1, 0, 1, 0}, {2, 4, 3, 1, 0, 1, 0, 0}, {7, 4, 1, 3, 1, 1, 1, 0}};
+    ck_assert_mem_eq(counts, expected, sizeof counts);
+    sc_source_free(source);
+}
+
 static const char *const contradictions[][3] = {
     {"", "", "w.yaml:4: features.f has no IDs"},
     {"data: {path: []}", "", "w.yaml:2: data.path names no file"},
@@ -183,6 +235,8 @@ static const char *const contradictions[][3] = {
     {"data: {path: d, header: maybe}", "", "true, false or auto"},
     {"data: {path: d}", "column: 0", "positions count from 1"},
     {"data: {path: d}", "padding_id: pad", "a whole number of 64 bits"},
+    {"data: {path: d, shuffle: true, whole_batches: true}", "", "cannot go with `shuffle`"},
+    {"data: {path: d}", "long_sequences: keep_last", "only for a feature with `max_sequence"},
     {"", "column: a, generate: {}", "w.yaml:4: features.f has both `generate` and `column`"},
     {"", "generate: {distribution: uniform, exponent: 2}", "only for `distribution: zipf`"},
     {"", "generate: {distribution: reuse}", "needs a `histogram` file"},
@@ -212,6 +266,9 @@ void add_source_tests(TCase *tests)
     tcase_add_test(tests, steps_end_with_the_data);
     tcase_add_test(tests, generated_features_follow_the_files_samples);
     tcase_add_test(tests, labels_and_numbers_come_with_the_ids);
+    tcase_add_loop_test(tests, a_sequence_has_a_row_for_each_position, 0, G_N_ELEMENTS(sequences));
+    tcase_add_test(tests, generated_sequences_are_the_pooled_lists_cut_short);
+    tcase_add_test(tests, each_feature_has_its_own_counts);
     tcase_add_test(tests, rehash_is_a_permutation);
     tcase_add_test(tests, rehash_spreads_strided_ids);
     tcase_add_loop_test(tests, contradictory_settings_are_refused, 0, G_N_ELEMENTS(contradictions));

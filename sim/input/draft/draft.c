@@ -411,7 +411,8 @@ static ScWorkload *load_skeleton(const ScDraftRequest *request, GError **error)
     return document != NULL ? sc_workload_new(document, request->settings, error) : NULL;
 }
 
-char *sc_draft_workload(const ScDraftRequest *request, GPtrArray *warnings, GError **error)
+char *sc_draft(const ScDraftRequest *request, const ScCaller *caller, GPtrArray *warnings,
+               GError **error)
 {
     g_autoptr(ScWorkload) skeleton = load_skeleton(request, error);
     if (skeleton == NULL)
@@ -421,7 +422,8 @@ char *sc_draft_workload(const ScDraftRequest *request, GPtrArray *warnings, GErr
     if (is_histogram(&data))
         return draft_from_histogram(data.paths[0], error);
 
-    g_autoptr(ScSurvey) survey = sc_survey_new(&data, request->max_rows, request->progress, error);
+    g_autoptr(ScSurvey) survey =
+        sc_survey_new(&data, request->max_rows, request->progress, caller, error);
     if (survey == NULL)
         return NULL;
     g_autoptr(ScGuesses) guesses = sc_guesses_new(survey);

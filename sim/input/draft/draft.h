@@ -11,4 +11,11 @@ typedef struct {
 } ScDraftRequest;
 
 /* YAML, for g_free. Doubts that deserve more than a comment are added to `warnings`. */
-char *sc_draft_workload(const ScDraftRequest *request, GPtrArray *warnings, GError **error);
+char *sc_draft(const ScDraftRequest *request, const ScCaller *caller, GPtrArray *warnings,
+               GError **error);
+
+static inline char *sc_draft_workload(const ScDraftRequest *request, GPtrArray *warnings,
+                                      GError **error)
+{
+    return sc_draft(request, NULL, warnings, error);
+}

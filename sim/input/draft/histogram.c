@@ -18,11 +18,11 @@ static int compare_ids(const void *one, const void *other)
     return *(const int32_t *)one - *(const int32_t *)other;
 }
 
-static void tally_batch(Tally *tally, ScFeatureBatch *batch, int64_t samples)
+static void tally_batch(Tally *tally, ScFeatureBatch *batch, int64_t samples, int64_t rows)
 {
-    uint32_t count = batch->offsets[samples];
+    uint32_t count = batch->offsets[samples * rows];
     for (int64_t i = 0; i < samples; i++)
-        tally->empty_samples += batch->offsets[i] == batch->offsets[i + 1];
+        tally->empty_samples += batch->offsets[i * rows] == batch->offsets[(i + 1) * rows];
     qsort(batch->ids, count, sizeof *batch->ids, compare_ids);
     for (uint32_t start = 0, end = 0; start < count; start = end) {
         while (end < count && batch->ids[end] == batch->ids[start])
@@ -76,7 +76,8 @@ char *sc_describe_reuse(const ScWorkload *workload, GError **error)
         if (batch->real_samples < batch->samples && batches > 0)
             continue;
         for (int i = 0; i < batch->feature_count; i++)
-            tally_batch(&tallies[i], &batch->features[i], batch->real_samples);
+            tally_batch(&tallies[i], &batch->features[i], batch->real_samples,
+                        sc_rows_per_sample(&workload->features[i].input));
         samples += (uint64_t)batch->real_samples;
         batches++;
     }

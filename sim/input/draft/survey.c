@@ -275,7 +275,7 @@ static bool visit_chunk(ScSurvey *survey, const ScReader *reader, ScGrouping *gr
 }
 
 ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, ScSurveyProgress *progress,
-                        GError **error)
+                        const ScCaller *caller, GError **error)
 {
     g_autoptr(GPtrArray) files = sc_data_files(config->paths, error);
     if (files == NULL)
@@ -289,18 +289,21 @@ ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, ScSurveyPr
     survey->whole = true;
 
     for (guint i = 0; i < files->len && survey->whole; i++) {
-        g_autoptr(ScReader) reader = sc_reader_open(files->pdata[i], config, columns, error);
+        g_autoptr(ScReader) reader =
+            sc_reader_open(files->pdata[i], config, columns, caller, error);
         if (reader == NULL || (columns->len == 0 && reader->columns->len > 0 &&
                                !adopt_columns(survey, reader, columns, error)))
             return NULL;
         do {
-            if (!sc_reader_next(reader, error))
+            if (!sc_caller_continues(caller, error) || !sc_reader_next(reader, error))
                 return NULL;
             survey->whole = reader->rows == 0 || max_rows == 0 || survey->rows < max_rows;
             if (survey->whole && !visit_chunk(survey, reader, grouping, error))
                 return NULL;
-            if (progress != NULL && sc_reader_progress(reader) >= 0)
-                progress((i + sc_reader_progress(reader)) / files->len);
+            double share = (i + MAX(sc_reader_progress(reader), 0)) / files->len;
+            sc_caller_progress(caller, "percent", (int64_t)(100 * share), 100);
+            if (progress != NULL)
+                progress(share);
         } while (reader->rows > 0 && survey->whole);
     }
     if (survey->rows > 0)

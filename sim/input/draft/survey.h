@@ -60,7 +60,7 @@ typedef void ScSurveyProgress(double share);
 
 /* Reads about `max_rows` rows, or all if that is 0. `progress` may be NULL. */
 ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, ScSurveyProgress *progress,
-                        GError **error);
+                        const ScCaller *caller, GError **error);
 void sc_survey_free(ScSurvey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScSurvey, sc_survey_free)
 
