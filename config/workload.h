@@ -82,6 +82,9 @@ typedef struct {
     int64_t batch_size, sparsecores, sparsecores_per_device, rotation;
 } ScLimitsOrigin;
 
+#define SC_REMAKE_LIMITS_FILE                                                                      \
+    "make new ones with `scsim limits WORKLOAD --set limits_file=null --write FILE`"
+
 typedef struct {
     int64_t threads, chips_per_host;
     double ids_per_second; /* of one thread */
@@ -171,6 +174,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScWorkload, sc_workload_free)
 /* The document with the settings applied, as YAML that runs as it is from `folder`. */
 char *sc_workload_file_write(const ScWorkloadFile *document, const char *const *settings,
                              const char *folder, GError **error);
+
+/* A device is a chip, or half of a 7x chip. */
+int sc_workload_cores_per_device(const ScWorkload *workload);
+
+/* "jax-tpu-embedding", "keras-rs" or "TensorFlow". */
+const char *sc_library_title(ScLibrary library);
 
 /* Whether the file or a setting gives the key, such as "machine.tile.vector_slots". */
 bool sc_workload_sets(const ScWorkload *workload, const char *key);

@@ -1,4 +1,5 @@
 /* Resolves the names of tables, reads the limits file, and refuses keys that contradict. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "config/values.h"
@@ -62,6 +63,19 @@ static int find_table(const ScWorkload *workload, Index *tables, const char *nam
     fail_at(place, error, "there is no table '%.80s'\n  the nearest is '%s'", name,
             sc_nearest(name, names));
     return -1;
+}
+
+static int compare_feature_names(const void *a, const void *b)
+{
+    return strcmp(((const ScFeature *)a)->name, ((const ScFeature *)b)->name);
+}
+
+/* JAX visits a dict in the order of its keys, and that order decides the stacks. */
+static void order_features(ScWorkload *workload, const ScNode *map)
+{
+    if (sc_node_get(map, "features")->kind == SC_NODE_MAP)
+        qsort(workload->features, workload->feature_count, sizeof(ScFeature),
+              compare_feature_names);
 }
 
 static bool resolve_features(ScWorkload *workload, Index *tables, GError **error)
@@ -157,14 +171,28 @@ bool sc_workload_read_stacking(void *target, const ScNode *value, ScLoader *load
 
 typedef struct {
     int64_t format;
+    ScLimitsOrigin made_for;
     ScTableGroup *stacks;
     int stack_count;
 } LimitsFile;
+
+#define ORIGIN(field) SC_FIELD(ScLimitsOrigin, field, SC_KEY_INT), .flags = SC_KEY_REQUIRED
+
+static const ScKey origin_keys[] = {
+    {ORIGIN(batch_size), .meaning = "The global batch."},
+    {ORIGIN(sparsecores), .meaning = "The SparseCores of all chips."},
+    {ORIGIN(sparsecores_per_device), .meaning = "The SparseCores of one device."},
+    {ORIGIN(rotation), .meaning = "The rotation of stacked tables."},
+    {0},
+};
+static const ScSection origin_section = {.keys = origin_keys, .size = sizeof(ScLimitsOrigin)};
 
 static const ScKey limits_file_keys[] = {
     {SC_FIELD(LimitsFile, format, SC_KEY_INT), .min = LIMITS_FORMAT, .max = LIMITS_FORMAT,
      .flags = SC_KEY_REQUIRED, .values = "1, the only version that this scsim reads",
      .meaning = "A limits file begins with `format: 1`."},
+    {SC_FIELD(LimitsFile, made_for, SC_KEY_SECTION), .section = &origin_section,
+     .meaning = "The job that the limits hold for."},
     {SC_FIELD(LimitsFile, stacks, SC_KEY_LIST), .section = &sc_stack_section,
      .count_offset = offsetof(LimitsFile, stack_count), .flags = SC_KEY_REQUIRED,
      .meaning = "`scsim limits --write` writes a limits file."},
@@ -179,6 +207,28 @@ static bool names_statistics(const char *path)
         (g_ascii_strcasecmp(extension, ".csv") == 0 || g_ascii_strcasecmp(extension, ".npz") == 0))
         return true;
     return g_file_test(path, G_FILE_TEST_IS_DIR);
+}
+
+/* The stacks are compared later, in sim/host, once they are known. */
+static bool check_origin(const ScWorkload *workload, GError **error)
+{
+    const ScLimitsOrigin *origin = &workload->limits_origin;
+    const struct {
+        const char *what;
+        int64_t then, now;
+    } figures[] = {
+        {"batch_size", origin->batch_size, workload->batch_size},
+        {"the number of SparseCores", origin->sparsecores, sc_machine_cores(&workload->machine)},
+        {"the number of SparseCores in a device", origin->sparsecores_per_device,
+         sc_workload_cores_per_device(workload)},
+    };
+    for (size_t i = 0; origin->place != NULL && i < G_N_ELEMENTS(figures); i++)
+        if (figures[i].then != figures[i].now)
+            return fail_at(origin->place, error,
+                           "these limits were made for another job: %s was %" PRId64
+                           ", and here it is %" PRId64 "\n  " SC_REMAKE_LIMITS_FILE,
+                           figures[i].what, figures[i].then, figures[i].now);
+    return true;
 }
 
 /* Its stacks follow the workload's own. FDO statistics are left for the host to read. */
@@ -199,15 +249,83 @@ static bool read_limits_file(ScWorkload *workload, const ScNode *map, Index *tab
     if (!sc_section_read(&limits_file_section, root, &file, loader, error) ||
         !resolve_groups(file.stacks, file.stack_count, tables, loader, error))
         return false;
+    const ScNode *made_for = sc_node_get(root, "made_for");
+    workload->limits_origin = file.made_for;
+    workload->limits_origin.place =
+        made_for != NULL ? sc_node_place(made_for, loader->arena) : NULL;
     int own = workload->stack_limit_count;
     ScTableGroup *all =
         sc_arena_alloc(loader->arena, (size_t)(own + file.stack_count) * sizeof *all);
-    for (int i = 0; i < own + file.stack_count; i++)
+    for (int i = 0; i < own + file.stack_count; i++) {
         all[i] = i < own ? workload->stack_limits[i] : file.stacks[i - own];
+        all[i].from_file = i >= own;
+    }
     workload->stack_limits = all;
     workload->stack_limit_count += file.stack_count;
     workload->limits_file = NULL;
+    return check_origin(workload, error);
+}
+
+int sc_workload_cores_per_device(const ScWorkload *workload)
+{
+    const ScMachineConfig *machine = &workload->machine;
+    bool splits = machine->sparsecores_per_chip % machine->devices_per_chip == 0;
+    return (int)(machine->sparsecores_per_chip / (splits ? machine->devices_per_chip : 1));
+}
+
+const char *sc_library_title(ScLibrary library)
+{
+    static const char *const titles[] = {"jax-tpu-embedding", "keras-rs", "TensorFlow"};
+    return titles[library];
+}
+
+/* TensorFlow's limits "per table" bound a partition. */
+static void take_as_partition_limit(ScLimit *per_table, ScLimit *per_partition)
+{
+    if (per_table->value == SC_UNSET)
+        return;
+    *per_partition = (ScLimit){MIN(per_table->value, INT32_MAX), per_table->place};
+    per_table->value = SC_UNSET;
+}
+
+static bool check_tensorflow(ScWorkload *workload, const ScNode *map, GError **error)
+{
+    if (workload->stacking == SC_STACKING_MANUAL)
+        return sc_node_fail(sc_node_blame(map, "stacking"), error,
+                            "TensorFlow takes no lists of tables to stack\n"
+                            "  use `stacking: auto` or `stacking: off`");
+    if (workload->machine.devices_per_chip > 1)
+        return sc_node_fail(sc_node_blame(map, "machine"), error,
+                            "TensorFlow does not support %s, whose chips are several devices\n"
+                            "  choose v5p or v6e, or `library: jax`",
+                            workload->machine.preset);
+    for (ScTable *table = workload->tables; table < workload->tables + workload->table_count;
+         table++) {
+        take_as_partition_limit(&table->max_ids_per_table, &table->limits.max_ids_per_partition);
+        take_as_partition_limit(&table->max_unique_ids_per_table,
+                                &table->limits.max_unique_ids_per_partition);
+    }
     return true;
+}
+
+/* Refuses what a job on this library cannot ask for, as its limits would then be wrong. */
+static bool check_library(ScWorkload *workload, const ScNode *map, GError **error)
+{
+    if (workload->library == SC_LIBRARY_JAX)
+        return true;
+    const char *library = sc_library_title(workload->library);
+    int cores_per_device = sc_workload_cores_per_device(workload);
+    if (workload->rotation != SC_UNSET && workload->rotation != cores_per_device)
+        return sc_node_fail(sc_node_blame(map, "rotation"), error,
+                            "%s always rotates stacked tables by the SparseCores of one device, "
+                            "here %d\n  leave `rotation` out, or use `library: jax`",
+                            library, cores_per_device);
+    if (workload->minibatching != SC_MINIBATCHING_OFF)
+        return sc_node_fail(sc_node_blame(map, "minibatching"), error,
+                            "%s has no minibatching\n"
+                            "  use `minibatching: off`, or `library: jax`",
+                            library);
+    return workload->library != SC_LIBRARY_TENSORFLOW || check_tensorflow(workload, map, error);
 }
 
 static bool check_own_program(const ScNode *map, GError **error)
@@ -267,7 +385,10 @@ bool sc_workload_finish(void *target, const ScNode *map, ScLoader *loader, GErro
     if (workload->program.path != NULL)
         return check_own_program(map, error);
     g_autoptr(GHashTable) tables = g_hash_table_new(g_str_hash, g_str_equal);
-    return check_embeddings(workload, map, error) && settle_initialization(workload, map, error) &&
+    if (!check_embeddings(workload, map, error))
+        return false;
+    order_features(workload, map);
+    return check_library(workload, map, error) && settle_initialization(workload, map, error) &&
            index_tables(workload, tables, error) && resolve_features(workload, tables, error) &&
            resolve_groups(workload->manual_stacks, workload->manual_stack_count, tables, loader,
                           error) &&

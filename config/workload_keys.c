@@ -11,20 +11,31 @@ static const ScKey feature_keys[] = {
      .type = SC_KEY_TEXT,
      .default_note = "the feature's name",
      .meaning = "The table that it looks up."},
-    {SC_FIELD(ScFeature, combiner, SC_KEY_CHOICE), SC_CHOICES("sum", "mean", "sqrtn"),
-     .meaning = "How a sample's rows are combined. Features of one table must agree."},
+    {SC_FIELD(ScFeature, combiner, SC_KEY_CHOICE), SC_CHOICES("sum", "mean", "sqrtn", "none"),
+     .meaning = "How a sample's rows are combined. `none` keeps one row for each of "
+                "`max_sequence_length` positions. The other features of one table must agree."},
     {SC_FIELD(ScFeature, input, SC_KEY_INLINE), .section = &sc_feature_input_section},
     {0},
 };
 
-static bool finish_feature(void *target, const ScNode *map, ScLoader *loader,
-                           GError **error G_GNUC_UNUSED)
+static bool finish_feature(void *target, const ScNode *map, ScLoader *loader, GError **error)
 {
     ScFeature *feature = target;
     feature->place = sc_node_place(map, loader->arena);
     if (feature->table_name == NULL)
         feature->table_name = feature->name;
-    feature->rows_per_sample = 1;
+    int64_t positions = feature->input.max_sequence_length;
+    feature->rows_per_sample = sc_rows_per_sample(&feature->input);
+    if (feature->combiner == SC_COMBINER_NONE && positions <= 0)
+        return sc_node_fail(sc_node_blame(map, "combiner"), error,
+                            "%s has `combiner: none`, so it needs max_sequence_length\n"
+                            "  that is the number of positions, each of which gets an output row",
+                            sc_loader_where(loader));
+    if (feature->combiner != SC_COMBINER_NONE && positions > 0)
+        return sc_node_fail(sc_node_blame(map, "max_sequence_length"), error,
+                            "%s has a max_sequence_length, but its IDs are combined into one row\n"
+                            "  add `combiner: none` to keep a row for each position",
+                            sc_loader_where(loader));
     return true;
 }
 
@@ -133,7 +144,8 @@ static const ScKey workload_keys[] = {
      .count_offset = offsetof(ScWorkload, table_count), .meaning = "The embedding tables."},
     {SC_FIELD(ScWorkload, features, SC_KEY_LIST), .section = &feature_section, .max = MAX_FEATURES,
      .count_offset = offsetof(ScWorkload, feature_count),
-     .meaning = "The lists of IDs that each sample has."},
+     .meaning = "The lists of IDs that each sample has. A list of features keeps its order; a "
+                "mapping is ordered by key, as JAX orders a dict."},
     {TOP_LIMIT(max_ids_per_partition), .initial = 256,
      .meaning = "The most entries that one core may send to another, for stacks without a limit of "
                 "their own. `auto` takes it from the data."},
@@ -141,7 +153,7 @@ static const ScKey workload_keys[] = {
      .meaning = "The same for distinct IDs."},
     {TOP_LIMIT(suggested_coo_buffer_size), .default_note = "none",
      .meaning = "Entries in a device's input buffer, in place of the most that the limits allow. "
-                "Entries beyond it are dropped, even without `allow_id_dropping`."},
+                "A batch that needs more is refused, unless `allow_id_dropping` is set."},
     {.name = "stacks",
      .offset = offsetof(ScWorkload, stack_limits),
      .type = SC_KEY_LIST,
@@ -151,7 +163,8 @@ static const ScKey workload_keys[] = {
      .meaning = "Limits for particular stacks. A stack of several tables ignores its tables' own."},
     {SC_FIELD(ScWorkload, limits_file, SC_KEY_PATH), .default_note = "none",
      .meaning = "Limits from `scsim limits --write`, or FDO statistics (.csv, "
-                ".npz, or a folder of them). `stacks` comes before it, and it before tables' own."},
+                ".npz, or a folder of them). `stacks` and limits given with --set come before it, "
+                "and it before the others."},
     {SC_FIELD(ScWorkload, max_ids_per_chip_per_sample, SC_KEY_LIMIT), .min = 1, .max = INT32_MAX,
      .default_note = "none", .meaning = "If set, a sample with more IDs is refused."},
     {SC_FIELD(ScWorkload, allow_id_dropping, SC_KEY_BOOL),

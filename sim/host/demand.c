@@ -54,14 +54,32 @@ static void add_stack(ScStackDemand *total, const ScStackBatch *batch, int64_t s
                &limits->max_unique_ids_per_partition);
 }
 
-void sc_demand_add(ScDemand *demand, const ScPartitioned *partitioned)
+/* Looking only where the need reaches a new high keeps this cheap. */
+static void find_hottest(ScStackDemand *total, const ScStacks *stacks, int k, const ScBatch *batch,
+                         const ScStackBatch *asked)
+{
+    const ScStack *stack = &stacks->stacks[k];
+    bool matters = asked->loads != NULL ||
+                   sc_exceeds(asked->need.max_ids, &stack->limits.max_ids_per_partition);
+    if (!matters ||
+        (asked->need.max_ids <= total->need.max_ids && asked->excess_ids.count <= total->ids.most))
+        return;
+    int source = asked->excess_ids.count > 0 ? asked->excess_ids.source : asked->fullest_source;
+    ScHotId hottest = sc_hottest_id(stacks, stack, batch, source);
+    if (hottest.entries > total->hottest.entries)
+        total->hottest = hottest;
+}
+
+void sc_demand_add(ScDemand *demand, const ScBatch *batch, const ScPartitioned *partitioned)
 {
     const ScWorkload *workload = demand->of->workload;
     int64_t step = partitioned->step;
     demand->steps++;
     demand->refused |= partitioned->refused;
-    for (int k = 0; k < partitioned->count; k++)
+    for (int k = 0; k < partitioned->count; k++) {
+        find_hottest(&demand->stacks[k], demand->of, k, batch, &partitioned->stacks[k]);
         add_stack(&demand->stacks[k], &partitioned->stacks[k], step, &demand->of->stacks[k].limits);
+    }
     for (int t = 0; t < workload->table_count; t++) {
         const ScTableNeed *need = &partitioned->tables[t];
         add_excess(&demand->tables[t].ids, step, (ScPeak){.count = need->ids},
@@ -133,19 +151,69 @@ static bool append_stack(GString *text, const ScDemand *demand, int k, bool with
     return true;
 }
 
-static void append_ways_out(GString *text, const ScStacks *stacks)
+int sc_demand_stack_with_hot_id(const ScDemand *demand)
 {
-    const char *split = "split the batch with `minibatching: vocab` or `sample`";
-    if (stacks->workload->minibatching == SC_MINIBATCHING_VOCAB)
-        split = "use `minibatching: sample`, which can split a hot ID";
-    if (stacks->workload->minibatching == SC_MINIBATCHING_SAMPLE)
-        split = stacks->max_minibatches < stacks->samples_per_core
-                    ? "raise max_minibatches"
-                    : "use `minibatching: vocab`, which can split a long sample";
-    g_string_append_printf(text,
-                           "  set those values or `auto`, or %s, or set `allow_id_dropping: true`; "
-                           "`scsim limits` adds headroom\n",
-                           split);
+    for (int k = 0; k < demand->of->count; k++)
+        if (sc_exceeds(demand->stacks[k].hottest.entries,
+                       &demand->of->stacks[k].limits.max_ids_per_partition))
+            return k;
+    return -1;
+}
+
+static void append_ways_out(GString *text, const ScDemand *demand)
+{
+    const ScStacks *stacks = demand->of;
+    const ScWorkload *workload = stacks->workload;
+    int hot = sc_demand_stack_with_hot_id(demand);
+    if (hot >= 0 && workload->minibatching != SC_MINIBATCHING_SAMPLE) {
+        g_autofree char *advice = sc_hot_id_advice(workload, demand->stacks[hot].hottest);
+        g_string_append_printf(text, "  %s\n", advice);
+    }
+    if (workload->library == SC_LIBRARY_KERAS)
+        g_string_append(text, "  keras-rs would drop the IDs over the limits silently\n");
+    g_string_append(text, "  set those values or `auto`");
+    if (workload->minibatching == SC_MINIBATCHING_SAMPLE &&
+        stacks->max_minibatches < stacks->samples_per_core)
+        g_string_append(text, ", or raise max_minibatches");
+    else if (workload->minibatching != SC_MINIBATCHING_VOCAB && hot < 0 &&
+             workload->library == SC_LIBRARY_JAX)
+        g_string_append(text, ", or split the batch with `minibatching: vocab`");
+    if (workload->library != SC_LIBRARY_TENSORFLOW)
+        g_string_append(text, ", or set `allow_id_dropping: true`");
+    g_string_append(text, "; `scsim limits` adds headroom\n");
+}
+
+static char *describe_full_buffer(const ScDemand *demand, int k)
+{
+    const ScStack *stack = &demand->of->stacks[k];
+    const ScLimit *size = &stack->limits.suggested_coo_buffer_size;
+    return g_strdup_printf("%s ID%s for lack of room in suggested_coo_buffer_size = %" PRId64
+                           " (%s); %" PRId64 " would hold them",
+                           sc_grouped(demand->stacks[k].buffer_overflow).text,
+                           demand->stacks[k].buffer_overflow == 1 ? "" : "s", size->value,
+                           size->place, sc_demand_buffer_size(demand, k));
+}
+
+static void append_full_buffers(GString *text, const ScDemand *demand)
+{
+    const ScWorkload *workload = demand->of->workload;
+    gsize before = text->len;
+    for (int k = 0; k < demand->of->count && !workload->allow_id_dropping; k++) {
+        if (demand->stacks[k].buffer_overflow == 0)
+            continue;
+        g_autofree char *loss = describe_full_buffer(demand, k);
+        g_string_append_printf(text, "stack %s would lose %s\n", demand->of->stacks[k].name, loss);
+    }
+    if (text->len == before)
+        return;
+    g_string_append(
+        text,
+        workload->library == SC_LIBRARY_TENSORFLOW
+            ? "  TensorFlow would fail; `scsim limits --emit tensorflow` gives a "
+              "max_ids_per_chip_per_sample that holds\n"
+            : "  jax-tpu-embedding would drop them silently, although dropping is not allowed\n"
+              "  set that size or `auto`, or leave the size out, or set `allow_id_dropping: "
+              "true`\n");
 }
 
 static void append_check(GString *text, const ScDemand *demand, const ScExcess *excess,
@@ -178,57 +246,51 @@ static void append_checks(GString *text, const ScDemand *demand)
     }
 }
 
-static bool refuse_if_any(GString *causes, GError **error)
+static bool refuse_if_any(const ScDemand *demand, GString *causes, GError **error)
 {
-    if (causes->len > 0)
-        g_set_error_literal(error, SC_ERROR, SC_STATUS_LIMIT_EXCEEDED, g_strchomp(causes->str));
-    return causes->len == 0;
+    if (causes->len == 0)
+        return sc_stacks_check_buffers(demand->of, error);
+    g_set_error_literal(error, SC_ERROR, SC_STATUS_LIMIT_EXCEEDED, g_strchomp(causes->str));
+    return false;
 }
 
 bool sc_demand_check(const ScDemand *demand, GError **error)
 {
-    if (!demand->refused)
-        return true;
     g_autoptr(GString) text = g_string_new(NULL);
     int over = 0;
-    for (int k = 0; k < demand->of->count && !demand->of->workload->allow_id_dropping; k++)
+    for (int k = 0; k < demand->of->count && !sc_drops_over_limits(demand->of->workload); k++)
         over += append_stack(text, demand, k, over < STACKS_WITH_STEPS);
     if (over > 0)
-        append_ways_out(text, demand->of);
+        append_ways_out(text, demand);
+    append_full_buffers(text, demand);
     append_checks(text, demand);
-    return refuse_if_any(text, error);
+    return refuse_if_any(demand, text, error);
 }
 
 bool sc_demand_check_totals(const ScDemand *demand, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     append_checks(text, demand);
-    return refuse_if_any(text, error);
+    return refuse_if_any(demand, text, error);
 }
 
 void sc_demand_warn(const ScDemand *demand, GPtrArray *warnings)
 {
-    for (int k = 0; k < demand->of->count; k++) {
+    for (int k = 0; k < demand->of->count && !demand->refused; k++) {
         const ScStackDemand *asked = &demand->stacks[k];
-        const ScStack *stack = &demand->of->stacks[k];
+        const char *name = demand->of->stacks[k].name;
         int64_t over_limits = asked->need.dropped_ids - asked->buffer_overflow;
         if (over_limits > 0)
             g_ptr_array_add(warnings,
                             g_strdup_printf("stack %s dropped %s IDs; it would drop none with "
                                             "max_ids_per_partition = %" PRId64
                                             " and max_unique_ids_per_partition = %" PRId64,
-                                            stack->name, sc_grouped(over_limits).text,
-                                            asked->need.max_ids, asked->need.max_unique_ids));
-        if (asked->buffer_overflow > 0)
-            g_ptr_array_add(
-                warnings,
-                g_strdup_printf("stack %s dropped %s IDs for lack of room in "
-                                "suggested_coo_buffer_size = %" PRId64 " (%s), which happens even "
-                                "if dropping is not allowed; %" PRId64 " would hold them",
-                                stack->name, sc_grouped(asked->buffer_overflow).text,
-                                stack->limits.suggested_coo_buffer_size.value,
-                                stack->limits.suggested_coo_buffer_size.place,
-                                sc_demand_buffer_size(demand, k)));
+                                            name, sc_grouped(over_limits).text, asked->need.max_ids,
+                                            asked->need.max_unique_ids));
+        if (asked->buffer_overflow > 0) {
+            g_autofree char *loss = describe_full_buffer(demand, k);
+            g_ptr_array_add(warnings, g_strdup_printf("stack %s dropped %s", name, loss));
+        }
     }
 }
 
@@ -236,6 +298,7 @@ int64_t sc_demand_buffer_size(const ScDemand *demand, int stack)
 {
     const ScStacks *stacks = demand->of;
     int64_t max_ids = stacks->stacks[stack].limits.max_ids_per_partition.value;
-    return MIN(demand->stacks[stack].buffer_bound * stacks->cores_per_device,
-               sc_stacks_default_buffer_entries(stacks, max_ids));
+    return sc_stacks_valid_buffer_entries(
+        stacks, max_ids == SC_AUTO ? demand->stacks[stack].need.max_ids : max_ids,
+        demand->stacks[stack].buffer_bound * stacks->cores_per_device);
 }

@@ -11,9 +11,18 @@ enum { MOST_DIGIT_BITS = 11, FEWEST_DIGIT_BITS = 4 };
 
 /* Gains */
 
-static ScCombiner combiner_of(const ScCollector *collector)
+static ScCombiner combiner_of(const ScCollector *collector, int j)
 {
-    return collector->stacks->workload->tables[collector->stack->tables[0].table].combiner;
+    const ScWorkload *workload = collector->stacks->workload;
+    return workload->tables[workload->features[collector->stack->features[j]].table].combiner;
+}
+
+static bool only_sums(const ScCollector *collector)
+{
+    for (int j = 0; j < collector->stack->feature_count; j++)
+        if (combiner_of(collector, j) != SC_COMBINER_SUM)
+            return false;
+    return true;
 }
 
 static bool has_weights(const ScCollector *collector)
@@ -38,9 +47,9 @@ static float divisor_of(ScCombiner combiner, const float *weights, uint32_t coun
 
 static void weigh_records(ScCollector *collector)
 {
-    ScCombiner combiner = combiner_of(collector);
     float *out = collector->weights;
     for (int j = 0; j < collector->stack->feature_count; j++) {
+        ScCombiner combiner = combiner_of(collector, j);
         const float *all = sc_collected_feature(collector, j)->weights;
         const uint32_t *offsets = sc_collected_offsets(collector, j);
         for (int64_t sample = 0; sample < sc_stack_feature_rows(collector->stack, j); sample++) {
@@ -56,8 +65,7 @@ static void weigh_records(ScCollector *collector)
 /* Without weights a gain depends on the row alone, so the sort need not carry it. */
 static void weigh_entries(const ScCollector *collector, ScEntries *entries, uint32_t count)
 {
-    ScCombiner combiner = combiner_of(collector);
-    if (combiner == SC_COMBINER_SUM) {
+    if (only_sums(collector)) {
         for (uint32_t e = 0; e < count; e++)
             entries->gains[e] = (float)(int32_t)entries->repeats[e];
         return;
@@ -65,6 +73,7 @@ static void weigh_entries(const ScCollector *collector, ScEntries *entries, uint
     g_autofree float *row_gains = g_new(float, collector->stack->rows);
     float *out = row_gains;
     for (int j = 0; j < collector->stack->feature_count; j++) {
+        ScCombiner combiner = combiner_of(collector, j);
         const uint32_t *offsets = sc_collected_offsets(collector, j);
         for (int64_t sample = 0; sample < sc_stack_feature_rows(collector->stack, j); sample++)
             *out++ = 1 / divisor_of(combiner, NULL, MAX(offsets[sample + 1] - offsets[sample], 1));

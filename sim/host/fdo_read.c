@@ -49,6 +49,12 @@ static bool record(GHashTable *recorded, const char *key, const int64_t *values,
 
 static bool read_npz(const char *path, GHashTable *recorded, GError **error)
 {
+    /* A job without stacks records an archive without members, which libarchive does not know. */
+    g_autoptr(ScByteStream) stream = sc_byte_stream_open(path, error);
+    if (stream == NULL || !sc_byte_stream_fill(stream, 4, error))
+        return false;
+    if (sc_byte_stream_starts_with(stream, "PK\5\6"))
+        return true;
     g_autoptr(GPtrArray) arrays = sc_npz_load(path, SC_NPY_I64, error);
     if (arrays == NULL)
         return false;
@@ -224,7 +230,8 @@ static void take(ScLimit *limit, const Recorded *stack, ScFdoKey key, int64_t fa
         *limit = (ScLimit){MAX(stack->most[key], 1) * factor, (char *)path};
 }
 
-static void apply(ScStacks *stacks, ScStack *stack, const Recorded *recorded, const char *path)
+static bool apply(ScStacks *stacks, ScStack *stack, const Recorded *recorded, const char *path,
+                  GError **error)
 {
     ScLimits *limits = &stack->limits;
     take(&limits->max_ids_per_partition, recorded, SC_FDO_MAX_IDS, 1, path);
@@ -238,11 +245,13 @@ static void apply(ScStacks *stacks, ScStack *stack, const Recorded *recorded, co
                                             path, stack->name, sc_fdo_suffix(key)));
     /* A host records its devices x all cores for the limits, and its own cores for the buffer. */
     int64_t pairs = recorded->length[SC_FDO_MAX_IDS], own = recorded->length[SC_FDO_BUFFER_SIZE];
-    if (pairs > 0 && own > 1 && pairs * stacks->cores_per_device != own * stacks->cores)
-        g_ptr_array_add(stacks->warnings,
-                        g_strdup_printf("%s was recorded on another number of SparseCores than "
-                                        "%d, so its limits may not carry over",
-                                        path, stacks->cores));
+    if (pairs == 0 || own <= 1 || pairs * stacks->cores_per_device == own * stacks->cores)
+        return true;
+    g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
+                "%s was recorded on another number of SparseCores than %d, so its limits do not "
+                "hold here\n  " SC_REMAKE_LIMITS_FILE,
+                path, stacks->cores);
+    return false;
 }
 
 static void refuse_unrelated(const ScStacks *stacks, GHashTable *recorded, const char *path,
@@ -268,9 +277,9 @@ bool sc_fdo_apply(ScStacks *stacks, const char *path, GError **error)
     for (int k = 0; k < stacks->count; k++) {
         const Recorded *found = g_hash_table_lookup(recorded, stacks->stacks[k].name);
         any |= found != NULL;
-        if (found != NULL)
-            apply(stacks, &stacks->stacks[k], found, path);
-        else
+        if (found != NULL && !apply(stacks, &stacks->stacks[k], found, path, error))
+            return false;
+        if (found == NULL)
             g_ptr_array_add(stacks->warnings, g_strdup_printf("%s has no statistics for stack %s",
                                                               path, stacks->stacks[k].name));
     }

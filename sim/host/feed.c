@@ -1,95 +1,40 @@
-/* Workers take turns at the source, partition their batches side by side, and leave them in a ring
- * by step. The order in which they finish changes nothing. */
+/* Works in rounds. In each, one thread reads the next group of batches while the others partition
+ * the group that was read in the round before. The order in which they finish changes nothing. */
 #include "sim/host/feed.h"
 
+#include "sim/base/parallel.h"
 #include "sim/base/status.h"
 
 enum {
-    MOST_WORKERS = 16,              /* one reader keeps no more busy, and each holds a batch */
-    FEWEST_IDS_FOR_WORKERS = 16384, /* a smaller batch takes less time than handing it over */
+    MOST_BATCHES = 16,              /* in a group: one reader keeps no more threads busy */
+    FEWEST_IDS_FOR_THREADS = 16384, /* a smaller batch takes less time than waking a thread */
 };
+
+typedef struct {
+    ScHostBatch *batches[MOST_BATCHES];
+    int count;
+} Group;
 
 struct ScFeed {
     const ScStacks *stacks;
     ScSource *source;
     ScDemand *demand;
+    unsigned want;
     int threads;
-    guint want; /* atomic */
-
-    GMutex reading; /* held around the source; taken before `lock` */
-    GMutex lock;    /* for all that follows */
-    GCond changed;
-    GThread *workers[MOST_WORKERS];
-    int worker_count;
-    ScHostBatch *ring[MOST_WORKERS];
-    int64_t read, handed_over;
-    bool ended, closing;
+    Group read;  /* but not yet partitioned */
+    Group ready; /* partitioned */
+    int next;    /* in `ready` */
+    bool ended;
     GError *error; /* what ended the source, if not its end */
 };
 
-void sc_host_batch_free(ScHostBatch *fed)
+void sc_host_batch_free(ScHostBatch *prepared)
 {
-    if (fed == NULL)
+    if (prepared == NULL)
         return;
-    g_clear_pointer(&fed->batch, sc_batch_free);
-    sc_partitioned_free(fed->partitioned);
-    g_free(fed);
-}
-
-static ScHostBatch *read_batch(ScFeed *feed, GError **error)
-{
-    ScBatch *batch = sc_source_next(feed->source, error);
-    if (batch == NULL)
-        return NULL;
-    ScHostBatch *fed = g_new0(ScHostBatch, 1);
-    fed->batch = batch;
-    fed->progress = sc_source_progress(feed->source);
-    return fed;
-}
-
-static void partition(ScFeed *feed, ScHostBatch *fed, int threads)
-{
-    fed->partitioned =
-        sc_partition(feed->stacks, fed->batch, g_atomic_int_get(&feed->want), threads);
-}
-
-static bool wait_for_room(ScFeed *feed)
-{
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&feed->lock);
-    while (!feed->closing && !feed->ended && feed->read - feed->handed_over >= feed->worker_count)
-        g_cond_wait(&feed->changed, &feed->lock);
-    return !feed->closing && !feed->ended;
-}
-
-static ScHostBatch *take_turn(ScFeed *feed, int64_t *number)
-{
-    g_autoptr(GMutexLocker) turn G_GNUC_UNUSED = g_mutex_locker_new(&feed->reading);
-    if (!wait_for_room(feed))
-        return NULL;
-    GError *error = NULL;
-    ScHostBatch *fed = read_batch(feed, &error);
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&feed->lock);
-    if (fed != NULL) {
-        *number = feed->read++;
-        return fed;
-    }
-    feed->ended = true;
-    feed->error = error;
-    g_cond_broadcast(&feed->changed);
-    return NULL;
-}
-
-static void *work(void *data)
-{
-    ScFeed *feed = data;
-    int64_t number = 0;
-    for (ScHostBatch *fed = NULL; (fed = take_turn(feed, &number)) != NULL;) {
-        partition(feed, fed, 1);
-        g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&feed->lock);
-        feed->ring[number % MOST_WORKERS] = fed;
-        g_cond_broadcast(&feed->changed);
-    }
-    return NULL;
+    g_clear_pointer(&prepared->batch, sc_batch_free);
+    sc_partitioned_free(prepared->partitioned);
+    g_free(prepared);
 }
 
 ScFeed *sc_feed_open(const ScStacks *stacks, unsigned want, int threads, GError **error)
@@ -97,15 +42,8 @@ ScFeed *sc_feed_open(const ScStacks *stacks, unsigned want, int threads, GError 
     ScSource *source = sc_source_open(stacks->workload, error);
     if (source == NULL)
         return NULL;
-    ScFeed *feed = g_new0(ScFeed, 1);
-    feed->stacks = stacks;
-    feed->source = source;
-    feed->demand = sc_demand_new(stacks);
-    feed->want = want;
-    feed->threads = threads;
-    g_mutex_init(&feed->reading);
-    g_mutex_init(&feed->lock);
-    g_cond_init(&feed->changed);
+    ScFeed *feed = g_new(ScFeed, 1);
+    *feed = (ScFeed){stacks, source, sc_demand_new(stacks), want, .threads = MAX(threads, 1)};
     return feed;
 }
 
@@ -113,79 +51,90 @@ void sc_feed_free(ScFeed *feed)
 {
     if (feed == NULL)
         return;
-    g_mutex_lock(&feed->lock);
-    feed->closing = true;
-    g_cond_broadcast(&feed->changed);
-    g_mutex_unlock(&feed->lock);
-    for (int i = 0; i < feed->worker_count; i++)
-        g_thread_join(feed->workers[i]);
-    for (int i = 0; i < MOST_WORKERS; i++)
-        sc_host_batch_free(feed->ring[i]);
+    for (int i = 0; i < feed->read.count; i++)
+        sc_host_batch_free(feed->read.batches[i]);
+    for (int i = feed->next; i < feed->ready.count; i++)
+        sc_host_batch_free(feed->ready.batches[i]);
     g_clear_error(&feed->error);
-    g_cond_clear(&feed->changed);
-    g_mutex_clear(&feed->lock);
-    g_mutex_clear(&feed->reading);
     sc_demand_free(feed->demand);
     sc_source_free(feed->source);
     g_free(feed);
 }
 
-static ScHostBatch *next_from_workers(ScFeed *feed, GError **error)
+static void read_group(ScFeed *feed, int count)
 {
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&feed->lock);
-    ScHostBatch **slot = &feed->ring[feed->handed_over % MOST_WORKERS];
-    while (*slot == NULL && !(feed->ended && feed->handed_over == feed->read))
-        g_cond_wait(&feed->changed, &feed->lock);
-    if (*slot == NULL) {
-        if (feed->error != NULL)
-            g_propagate_error(error, g_steal_pointer(&feed->error));
-        return NULL;
+    while (!feed->ended && feed->read.count < count) {
+        ScBatch *batch = sc_source_next(feed->source, &feed->error);
+        feed->ended = batch == NULL;
+        if (batch == NULL)
+            return;
+        ScHostBatch *prepared = g_new(ScHostBatch, 1);
+        *prepared = (ScHostBatch){batch, .progress = sc_source_progress(feed->source)};
+        feed->read.batches[feed->read.count++] = prepared;
     }
-    feed->handed_over++;
-    g_cond_broadcast(&feed->changed);
-    return g_steal_pointer(slot);
 }
 
-static void start_workers_if_worthwhile(ScFeed *feed, const ScBatch *batch)
+static void partition(const ScFeed *feed, ScHostBatch *prepared, int threads)
 {
+    prepared->partitioned = sc_partition(feed->stacks, prepared->batch, feed->want, threads);
+}
+
+static void read_or_partition(void *data, int number)
+{
+    ScFeed *feed = data;
+    if (number == 0)
+        read_group(feed, MIN(feed->threads, MOST_BATCHES));
+    else
+        partition(feed, feed->ready.batches[number - 1], 1);
+}
+
+static bool is_worth_threads(const ScFeed *feed, const ScBatch *batch)
+{
+    const ScFeature *features = feed->stacks->workload->features;
     int64_t ids = 0;
     for (int f = 0; f < batch->feature_count; f++)
-        ids += batch->features[f]
-                   .offsets[batch->samples * feed->stacks->workload->features[f].rows_per_sample];
-    if (feed->threads < 2 || ids < FEWEST_IDS_FOR_WORKERS)
-        return;
-    feed->worker_count = MIN(feed->threads, MOST_WORKERS);
-    for (int i = 0; i < feed->worker_count; i++)
-        feed->workers[i] = g_thread_new("scsim-host", work, feed);
+        ids += batch->features[f].offsets[batch->samples * features[f].rows_per_sample];
+    return feed->threads > 1 && ids >= FEWEST_IDS_FOR_THREADS;
 }
 
-static ScHostBatch *next_in_place(ScFeed *feed, GError **error)
+static void run_round(ScFeed *feed)
 {
-    ScHostBatch *fed = feed->ended ? NULL : read_batch(feed, error);
-    feed->ended = fed == NULL;
-    if (fed == NULL)
-        return NULL;
-    start_workers_if_worthwhile(feed, fed->batch);
-    /* Everything waits for this one. */
-    partition(feed, fed, feed->worker_count);
-    return fed;
+    read_group(feed, 1);
+    feed->ready = feed->read;
+    feed->read.count = feed->next = 0;
+    if (feed->ready.count == 0)
+        return;
+    ScHostBatch *first = feed->ready.batches[0];
+    int threads = is_worth_threads(feed, first->batch) ? feed->threads : 1;
+    /* Everything waits for the first batch, and often it is the only one. */
+    if (feed->ready.count == 1 && (threads == 1 || first->batch->step == 0))
+        partition(feed, first, threads);
+    else
+        sc_parallel_for(feed->threads, feed->ready.count + 1, read_or_partition, feed);
 }
 
 ScHostBatch *sc_feed_next(ScFeed *feed, GError **error)
 {
-    ScHostBatch *fed =
-        feed->worker_count > 0 ? next_from_workers(feed, error) : next_in_place(feed, error);
-    if (fed != NULL)
-        sc_demand_add(feed->demand, fed->partitioned);
-    return fed;
+    if (feed->next == feed->ready.count)
+        run_round(feed);
+    if (feed->ready.count == 0) {
+        if (feed->error != NULL)
+            g_propagate_error(error, g_steal_pointer(&feed->error));
+        return NULL;
+    }
+    ScHostBatch *prepared = feed->ready.batches[feed->next++];
+    sc_demand_add(feed->demand, prepared->batch, prepared->partitioned);
+    prepared->partitioned->refused |= !sc_stacks_check_buffers(feed->stacks, NULL);
+    feed->demand->refused |= prepared->partitioned->refused;
+    return prepared;
 }
 
 bool sc_feed_drain(ScFeed *feed, GError **error)
 {
-    g_atomic_int_and(&feed->want, ~(guint)SC_WANT_BUFFERS);
+    feed->want &= ~(unsigned)SC_WANT_BUFFERS;
     GError *failure = NULL;
-    for (ScHostBatch *fed = NULL; (fed = sc_feed_next(feed, &failure)) != NULL;)
-        sc_host_batch_free(fed);
+    for (ScHostBatch *prepared = NULL; (prepared = sc_feed_next(feed, &failure)) != NULL;)
+        sc_host_batch_free(prepared);
     if (failure == NULL)
         return true;
     g_propagate_error(error, failure);

@@ -9,13 +9,13 @@ typedef struct {
     double progress; /* as sc_source_progress was after this batch */
 } ScHostBatch;
 
-void sc_host_batch_free(ScHostBatch *fed);
+void sc_host_batch_free(ScHostBatch *prepared);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScHostBatch, sc_host_batch_free)
 
 typedef struct ScFeed ScFeed;
 
-/* Opens the data. `want` is as for sc_partition. With one thread or small batches, all work is done
- * in sc_feed_next; otherwise at most `threads` batches wait. */
+/* Opens the data. `want` is as for sc_partition. All work is done within sc_feed_next, which keeps
+ * at most twice `threads` batches waiting. */
 ScFeed *sc_feed_open(const ScStacks *stacks, unsigned want, int threads, GError **error);
 void sc_feed_free(ScFeed *feed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScFeed, sc_feed_free)

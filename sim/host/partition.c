@@ -22,11 +22,11 @@ typedef struct {
     int first_core, end_core;
 } Share;
 
-/* The threads that share the cores of a batch, stack after stack. */
+/* One share for each thread, reused from stack to stack. */
 typedef struct {
     int count;
-    Share shares[];
-} Team;
+    Share items[];
+} Shares;
 
 static const uint16_t one_group[] = {1};
 static const ScMinibatches whole = {.group_count = 1, .count = 1, .end_groups = one_group};
@@ -96,6 +96,8 @@ static void count_need(ScStackWork *work, int source)
         need.entries += part->ids;
         need.unique_ids += part->unique_ids;
     }
+    if (need.max_ids > work->out->need.max_ids)
+        work->out->fullest_source = source;
     int64_t length = padded_length(entries);
     need.required_buffer_size = MAX(need.required_buffer_size, length);
     work->out->need = need;
@@ -158,26 +160,26 @@ static void collect_cores(const Job *job, ScStackWork *work, int first, int end)
     }
 }
 
-static Team *new_team(const Job *job, const ScBatch *batch, int count)
+static Shares *new_shares(const Job *job, const ScBatch *batch, int count)
 {
     const int cores = job->stacks->cores;
-    Team *team = g_malloc(sizeof *team + count * sizeof(Share));
-    team->count = count;
+    Shares *shares = g_malloc(sizeof *shares + count * sizeof(Share));
+    shares->count = count;
     for (int i = 0; i < count; i++) {
-        team->shares[i] =
+        shares->items[i] =
             (Share){*job, .first_core = cores * i / count, .end_core = cores * (i + 1) / count};
-        team->shares[i].job.collector = sc_collector_new(job->stacks, batch);
+        shares->items[i].job.collector = sc_collector_new(job->stacks, batch);
     }
-    return team;
+    return shares;
 }
 
-static void free_team(Team *team)
+static void free_shares(Shares *shares)
 {
-    for (int i = 0; i < team->count; i++)
-        sc_collector_free(team->shares[i].job.collector);
-    g_free(team);
+    for (int i = 0; i < shares->count; i++)
+        sc_collector_free(shares->items[i].job.collector);
+    g_free(shares);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Team, free_team)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shares, free_shares)
 
 static void collect_share(void *data, int number)
 {
@@ -190,6 +192,8 @@ static void add_share(ScStackWork *work, const Share *share)
 {
     ScStackBatch *out = work->out;
     const ScStackNeed *need = &share->out.need;
+    if (need->max_ids > out->need.max_ids)
+        out->fullest_source = share->out.fullest_source;
     out->need.max_ids = MAX(out->need.max_ids, need->max_ids);
     out->need.max_unique_ids = MAX(out->need.max_unique_ids, need->max_unique_ids);
     out->need.required_buffer_size =
@@ -205,20 +209,20 @@ static void add_share(ScStackWork *work, const Share *share)
     work->cuts |= share->work.cuts;
 }
 
-static void collect_stack(const Job *job, Team *team, ScStackWork *work)
+static void collect_stack(const Job *job, Shares *shares, ScStackWork *work)
 {
-    if (team == NULL) {
+    if (shares == NULL) {
         collect_cores(job, work, 0, job->stacks->cores);
         return;
     }
-    for (Share *share = team->shares; share != team->shares + team->count; share++) {
+    for (Share *share = shares->items; share != shares->items + shares->count; share++) {
         share->work = *work;
         share->out = *work->out;
         share->work.out = &share->out;
     }
-    sc_parallel_for(team->count, team->count, collect_share, team->shares);
-    for (int i = 0; i < team->count; i++)
-        add_share(work, &team->shares[i]);
+    sc_parallel_for(shares->count, shares->count, collect_share, shares->items);
+    for (int i = 0; i < shares->count; i++)
+        add_share(work, &shares->items[i]);
 }
 
 /* With minibatching, the cores of a device follow each other in one buffer. */
@@ -293,6 +297,7 @@ static void free_buffers(ScStackBatch *stack, int cores)
 
 static void conclude(const Job *job, ScPartitioned *partitioned)
 {
+    const ScWorkload *workload = job->stacks->workload;
     for (int k = 0; k < partitioned->count; k++) {
         ScStackBatch *stack = &partitioned->stacks[k];
         /* Each further minibatch can add one round of padding to every partition. */
@@ -300,14 +305,14 @@ static void conclude(const Job *job, ScPartitioned *partitioned)
             stack->need.required_buffer_size +
             (int64_t)SC_CSR_ALIGNMENT * (stack->minibatches - 1) *
                 MIN(partitioned->cores, stack->need.required_buffer_size / SC_CSR_ALIGNMENT);
-        if (!job->stacks->workload->allow_id_dropping &&
-            stack->need.dropped_ids > stack->buffer_overflow)
-            partitioned->refused = true;
+        partitioned->refused |=
+            stack->need.dropped_ids > stack->buffer_overflow && !sc_drops_over_limits(workload);
+        partitioned->refused |= stack->buffer_overflow > 0 && !workload->allow_id_dropping;
     }
     for (int k = 0; k < partitioned->count; k++) {
         ScStackBatch *stack = &partitioned->stacks[k];
         if (partitioned->refused)
-            stack->need.dropped_ids = stack->buffer_overflow = 0;
+            stack->need.dropped_ids = 0;
         if (partitioned->refused || !job->buffers)
             free_buffers(stack, partitioned->cores);
     }
@@ -344,11 +349,11 @@ ScPartitioned *sc_partition(const ScStacks *stacks, const ScBatch *batch, unsign
     g_autoptr(ScCollector) collector = sc_collector_new(stacks, batch);
     Job job = {stacks, stacks->workload->minibatching, (want & SC_WANT_BUFFERS) != 0, collector};
     threads = detail ? 1 : MIN(threads, stacks->cores);
-    g_autoptr(Team) team = threads > 1 ? new_team(&job, batch, threads) : NULL;
+    g_autoptr(Shares) shares = threads > 1 ? new_shares(&job, batch, threads) : NULL;
     g_autofree ScStackWork *works = g_new(ScStackWork, stacks->count);
     for (int k = 0; k < stacks->count; k++) {
         works[k] = start_stack(stacks, k, detail, &partitioned->stacks[k]);
-        collect_stack(&job, team, &works[k]);
+        collect_stack(&job, shares, &works[k]);
         if (job.mode == SC_MINIBATCHING_SAMPLE)
             split_by_samples(&job, &works[k]);
     }

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     int64_t max_ids, max_unique_ids, required_buffer_size;
     int64_t entries, unique_ids; /* summed over partitions */
-    int64_t dropped_ids;
+    int64_t dropped_ids;         /* 0 in a batch that is refused */
 } ScStackNeed;
 
 typedef struct {
@@ -38,6 +38,7 @@ typedef struct {
 
 typedef struct {
     ScStackNeed need;
+    int fullest_source; /* the first with a partition of need.max_ids */
     int minibatches;
     ScCoreBuffers *cores; /* NULL without SC_WANT_BUFFERS, or if the batch is refused */
 
@@ -45,7 +46,7 @@ typedef struct {
      * over a limit. The counts are 0 if everything fits. */
     ScPeak excess_ids, excess_unique_ids;
     int64_t buffer_bound;    /* a size per core that is sure to hold the minibatches' padding too */
-    int64_t buffer_overflow; /* those of need.dropped_ids that the suggested size has no room for */
+    int64_t buffer_overflow; /* entries that the suggested size has no room for */
 
     /* With SC_WANT_DETAIL. */
     GArray *loads;  /* of ScLoad: the partitions that are not empty, source by source */
@@ -74,6 +75,12 @@ typedef enum {
     SC_WANT_BUFFERS = 1 << 0,
     SC_WANT_DETAIL = 1 << 1,
 } ScWant;
+
+/* In TensorFlow, allow_id_dropping covers only the buffer. */
+static inline bool sc_drops_over_limits(const ScWorkload *workload)
+{
+    return workload->allow_id_dropping && workload->library != SC_LIBRARY_TENSORFLOW;
+}
 
 /* `want` is a set of ScWant. A limit that is still SC_AUTO holds everything. Several threads may
  * call this at once. No result depends on `threads`. */

@@ -1,4 +1,5 @@
-/* Groups tables into stacks as jax-tpu-embedding does, and lays each stack out over the cores. */
+/* Groups tables into stacks as the workload's library does, and lays each stack out over the cores.
+ */
 #include "sim/host/stacks.h"
 
 #include <inttypes.h>
@@ -19,6 +20,8 @@ enum {
     NO_STACK = -1,
 };
 
+#define TENSORFLOW_SHARD_BYTES (INT64_C(1) << 31)
+
 typedef struct {
     int feature_count;
     int64_t rows; /* of activations on one core, over its features */
@@ -36,6 +39,11 @@ typedef struct {
 static int64_t padded_width(const ScTable *table)
 {
     return sc_pad_to(table->width, WIDTH_ALIGNMENT);
+}
+
+static int64_t padded_vocab(const ScStacks *stacks, const ScTable *table)
+{
+    return sc_pad_to(table->vocab, (int64_t)SHARD_ALIGNMENT * stacks->cores);
 }
 
 static bool same_optimizer(const ScOptimizer *a, const ScOptimizer *b)
@@ -102,24 +110,69 @@ static void join(Grouping *grouping, int table, int index)
     stack->rows += grouping->tables[table].rows;
 }
 
-/* First fit, among like tables, under a cap on the activations of one core. */
+/* What a stack has used of the library's caps on automatic stacks. */
+typedef struct {
+    int first_table;
+    int64_t activation_bytes; /* on one core */
+    int64_t shard_bytes;      /* on one device */
+    int64_t columns;
+} StackSize;
+
+static StackSize size_of_table(const Grouping *grouping, int t)
+{
+    const ScStacks *stacks = grouping->stacks;
+    const ScWorkload *workload = stacks->workload;
+    int64_t row_bytes = 4 * padded_width(&workload->tables[t]), rows = grouping->tables[t].rows;
+    /* TensorFlow settles its stacks when it has counted only the first feature's samples. */
+    if (workload->library == SC_LIBRARY_TENSORFLOW)
+        rows = t == workload->features[0].table ? feature_rows(stacks, 0) : 0;
+    int64_t columns = padded_vocab(stacks, &workload->tables[t]);
+    return (StackSize){t, row_bytes * MIN(rows, INT32_MAX),
+                       row_bytes * columns / stacks->cores * stacks->cores_per_device, columns};
+}
+
+static bool can_join(const ScWorkload *workload, StackSize stack, StackSize table)
+{
+    const ScTable *first = &workload->tables[stack.first_table];
+    ScTable other = workload->tables[table.first_table];
+    int64_t activation_bytes = stack.activation_bytes + table.activation_bytes;
+    bool has_room = activation_bytes <= AUTO_STACK_ACTIVATION_BYTES;
+    if (workload->library == SC_LIBRARY_TENSORFLOW) {
+        other.combiner = first->combiner; /* it applies each table's combiner on the host */
+        has_room = activation_bytes < AUTO_STACK_ACTIVATION_BYTES &&
+                   stack.shard_bytes + table.shard_bytes < TENSORFLOW_SHARD_BYTES &&
+                   stack.columns + table.columns < INT32_MAX;
+    }
+    return has_room && padded_width(first) == padded_width(&other) &&
+           sc_tables_differ(first, &other) == NULL;
+}
+
+static int compare_table_names(const void *a, const void *b, void *tables)
+{
+    const ScTable *all = tables;
+    return strcmp(all[*(const int *)a].name, all[*(const int *)b].name);
+}
+
+/* Each table joins the first stack of like tables that has room for it. */
 static void group_automatically(Grouping *grouping)
 {
     ScStacks *stacks = grouping->stacks;
-    const ScTable *tables = stacks->workload->tables;
-    g_autofree int *founders = g_new(int, grouping->used_count);
+    const ScWorkload *workload = stacks->workload;
+    if (workload->library == SC_LIBRARY_TENSORFLOW)
+        g_qsort_with_data(grouping->first_used, grouping->used_count, sizeof(int),
+                          compare_table_names, workload->tables);
+    g_autofree StackSize *sizes = g_new0(StackSize, grouping->used_count);
     for (int i = 0; i < grouping->used_count; i++) {
-        int t = grouping->first_used[i];
-        int64_t width = padded_width(&tables[t]);
-        int64_t room = AUTO_STACK_ACTIVATION_BYTES / (4 * width) - grouping->tables[t].rows;
+        StackSize table = size_of_table(grouping, grouping->first_used[i]);
         int k = 0;
-        while (k < stacks->count &&
-               (stacks->stacks[k].rows > room || padded_width(&tables[founders[k]]) != width ||
-                sc_tables_differ(&tables[founders[k]], &tables[t]) != NULL))
+        while (k < stacks->count && !can_join(workload, sizes[k], table))
             k++;
         if (k == stacks->count)
-            founders[k] = t;
-        join(grouping, t, k);
+            sizes[k].first_table = table.first_table;
+        sizes[k].activation_bytes += table.activation_bytes;
+        sizes[k].shard_bytes += table.shard_bytes;
+        sizes[k].columns += table.columns;
+        join(grouping, table.first_table, k);
     }
 }
 
@@ -159,7 +212,7 @@ static int compare_feature_names(const void *a, const void *b, void *features)
     return strcmp(all[*(const int *)a].name, all[*(const int *)b].name);
 }
 
-/* Stacks from `first_unstacked` on are tables left alone, whose features go by name. */
+/* Stacks from `first_unstacked` on are tables left alone, whose features JAX orders by name. */
 static void list_members(const Grouping *grouping, int first_unstacked)
 {
     ScStacks *stacks = grouping->stacks;
@@ -181,6 +234,8 @@ static void list_members(const Grouping *grouping, int first_unstacked)
         stack->feature_tables[stack->feature_count] = state->position;
         stack->features[stack->feature_count++] = f;
     }
+    if (workload->library == SC_LIBRARY_TENSORFLOW)
+        return;
     for (int k = first_unstacked; k < stacks->count; k++)
         g_qsort_with_data(stacks->stacks[k].features, stacks->stacks[k].feature_count, sizeof(int),
                           compare_feature_names, workload->features);
@@ -218,7 +273,8 @@ static char *name_stack(const ScWorkload *workload, const ScStack *stack)
             g_string_append_c(name, '_');
         g_string_append(name, workload->tables[stack->tables[i].table].name);
     }
-    if (stack->table_count > 1 && g_utf8_strlen(name->str, -1) > NAME_CHARACTERS) {
+    if (workload->library != SC_LIBRARY_TENSORFLOW && stack->table_count > 1 &&
+        g_utf8_strlen(name->str, -1) > NAME_CHARACTERS) {
         g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name->str, -1);
         g_string_truncate(name, g_utf8_offset_to_pointer(name->str, NAME_CHARACTERS) - name->str);
         g_string_append(name, "...");
@@ -231,13 +287,12 @@ static bool lay_out(ScStacks *stacks, ScStack *stack, GError **error)
 {
     const ScWorkload *workload = stacks->workload;
     int64_t cores = stacks->cores;
-    int64_t turn = workload->rotation == SC_UNSET ? stacks->cores_per_device : workload->rotation;
     int64_t columns = 0;
     for (int i = 0; i < stack->table_count; i++) {
         const ScTable *table = &workload->tables[stack->tables[i].table];
         stack->tables[i].offset = columns;
-        stack->tables[i].rotation = i * (turn % cores) % cores;
-        columns += sc_pad_to(table->vocab, SHARD_ALIGNMENT * cores);
+        stack->tables[i].rotation = i * (stacks->rotation % cores) % cores;
+        columns += padded_vocab(stacks, table);
         stack->width = MAX(stack->width, padded_width(table));
     }
     stack->name = name_stack(workload, stack);
@@ -296,12 +351,6 @@ static int most_minibatches(const ScStacks *stacks)
     return (int)MIN(most, stacks->samples_per_core);
 }
 
-static int cores_per_device(const ScMachineConfig *machine)
-{
-    bool splits = machine->sparsecores_per_chip % machine->devices_per_chip == 0;
-    return (int)(machine->sparsecores_per_chip / (splits ? machine->devices_per_chip : 1));
-}
-
 ScStacks *sc_stacks_new(const ScWorkload *workload, GError **error)
 {
     int cores = sc_machine_cores(&workload->machine);
@@ -318,15 +367,17 @@ ScStacks *sc_stacks_new(const ScWorkload *workload, GError **error)
     g_autoptr(ScStacks) stacks = g_new0(ScStacks, 1);
     stacks->workload = workload;
     stacks->cores = cores;
-    stacks->cores_per_device = cores_per_device(&workload->machine);
+    stacks->cores_per_device = sc_workload_cores_per_device(workload);
+    stacks->rotation =
+        workload->rotation == SC_UNSET ? stacks->cores_per_device : workload->rotation;
     stacks->samples_per_core = workload->batch_size / cores;
     stacks->max_minibatches = most_minibatches(stacks);
     stacks->warnings = g_ptr_array_new_with_free_func(g_free);
     if ((cores & (cores - 1)) != 0)
         g_ptr_array_add(stacks->warnings,
                         g_strdup_printf("%d SparseCores is not a power of two: it works here, but "
-                                        "jax-tpu-embedding would refuse it",
-                                        cores));
+                                        "%s would refuse it",
+                                        cores, sc_library_title(workload->library)));
     if (!group_tables(stacks, error))
         return NULL;
     g_qsort_with_data(stacks->stacks, stacks->count, sizeof(ScStack), compare_first_tables,

@@ -6,8 +6,9 @@
 #include "config/workload.h"
 
 enum {
-    SC_CSR_ALIGNMENT = 8, /* partitions start at multiples of this many entries */
-    SC_BUCKETS = 64,      /* into which `minibatching: vocab` hashes the columns */
+    SC_CSR_ALIGNMENT = 8,              /* partitions start at multiples of this many entries */
+    SC_BUCKETS = 64,                   /* into which `minibatching: vocab` hashes the columns */
+    SC_TENSORFLOW_IDS_PER_SAMPLE = 64, /* its default for max_ids_per_chip_per_sample */
 };
 
 typedef struct {
@@ -41,6 +42,7 @@ typedef struct {
     int cores;
     int cores_per_device;
     int64_t samples_per_core;
+    int64_t rotation;
     int max_minibatches; /* that a step can have: 1 if minibatching is off */
     ScStack *stacks;
     int count;
@@ -63,6 +65,19 @@ bool sc_stacks_have_auto_limits(const ScStacks *stacks);
 
 /* Refuses `auto` limits on data that can be read only once. */
 bool sc_stacks_check_auto_limits(const ScStacks *stacks, GError **error);
+
+/* Refuses a buffer that gives a core fewer entries than max_ids_per_partition, as XLA does. */
+bool sc_stacks_check_buffers(const ScStacks *stacks, GError **error);
+
+/* The nearest size to `entries` that XLA and jax-tpu-embedding accept under this limit. */
+int64_t sc_stacks_valid_buffer_entries(const ScStacks *stacks, int64_t max_ids_per_partition,
+                                       int64_t entries);
+
+/* TensorFlow sizes a buffer as max_ids_per_chip_per_sample for each of these. */
+static inline int64_t sc_stack_device_rows(const ScStacks *stacks, const ScStack *stack)
+{
+    return stack->rows * stacks->cores_per_device;
+}
 
 /* Entries in each of one device's three CSR arrays: the suggested size, else the default. */
 int64_t sc_stack_buffer_entries(const ScStacks *stacks, const ScStack *stack);

@@ -51,8 +51,5 @@ ScGrid *sc_limits_table_of_losses(const ScLimitsResult *result, int most);
 ScGrid *sc_limits_table_of_partitions(const ScLimitsResult *result, int stack);
 ScGrid *sc_limits_table_of_what_ifs(const ScLimitsResult *result, int stack);
 
-/* "ID 0 of viewed", or "row 17 of items" where the data spells it otherwise. */
-char *sc_hot_id_title(const ScWorkload *workload, int feature, int64_t id);
-
 /* What a what-if changes, in words: "without ID 0 of viewed". */
 char *sc_what_if_title(const ScLimitsResult *result, const ScWhatIf *what_if);

@@ -136,16 +136,6 @@ ScGrid *sc_limits_table_of_losses(const ScLimitsResult *result, int most)
     return grid;
 }
 
-char *sc_hot_id_title(const ScWorkload *workload, int feature, int64_t id)
-{
-    const ScFeature *of = &workload->features[feature];
-    if (!sc_rows_are_ids(of))
-        return g_strdup_printf("row %" PRId64 " of %s", id, of->name);
-    return g_strdup_printf(of->input.ids == SC_IDS_HEX ? "ID 0x%" PRIx64 " of %s"
-                                                       : "ID %" PRId64 " of %s",
-                           id, of->name);
-}
-
 ScGrid *sc_limits_table_of_partitions(const ScLimitsResult *result, int stack)
 {
     const ScExplanation *explanation = result->stack_limits[stack].explanation;

@@ -1,4 +1,6 @@
 /* Many batches: the feed, `auto` limits and the wording of refusals. */
+#include <string.h>
+
 #include "sim/host/feed.h"
 #include "tests/host/fixtures.h"
 
@@ -105,7 +107,55 @@ START_TEST(drops_are_totalled_and_warned_of)
 }
 END_TEST
 
-/* The second table makes the batches large enough for workers. */
+START_TEST(a_full_buffer_is_a_refusal)
+{
+#define BUFFER(size)                                                                               \
+    TWO_CORES TABLE("") "max_ids_per_partition: 8\nsuggested_coo_buffer_size: " size
+    test_write("data.csv", "f\n0|1\n2\n1\n1\n");
+    g_autoptr(ScFeed) feed =
+        sc_feed_open(stacks_of(workload_of(BUFFER("16"))), SC_WANT_COUNTS, 1, NULL);
+    g_autoptr(GError) error = NULL;
+    ck_assert(sc_feed_drain(feed, NULL) && !sc_demand_check(sc_feed_demand(feed), &error));
+    assert_error(error, SC_STATUS_LIMIT_EXCEEDED, "would lose 1 ID for lack of room");
+    assert_contains(error->message,
+                    "32 would hold them\n  jax-tpu-embedding would drop them silently");
+}
+END_TEST
+
+START_TEST(a_core_has_room_for_one_full_partition)
+{
+#define LIMIT(ids, size)                                                                           \
+    TWO_CORES TABLE("") "max_ids_per_partition: " ids "\nsuggested_coo_buffer_size: " size
+    ck_assert(!demand_of(LIMIT("16", "32"))->refused);
+    assert_error(refusal_of(LIMIT("17", "32")), SC_STATUS_BAD_INPUT,
+                 "must have 48 entries or more");
+    ck_assert_int_eq(
+        demand_of(LIMIT("17", "auto"))->of->stacks->limits.suggested_coo_buffer_size.value, 48);
+}
+END_TEST
+
+/* In step 1, ID 0 is in two samples of one core. */
+START_TEST(minibatching_is_not_offered_for_one_hot_id)
+{
+    assert_contains(refusal_of(TWO_CORES TABLE("") "max_ids_per_partition: 2")->message,
+                    "`minibatching: vocab`");
+    const char *message = refusal_of(TWO_CORES TABLE("") "max_ids_per_partition: 1")->message;
+    ck_assert_ptr_null(strstr(message, "minibatching"));
+    assert_contains(message, "of f alone puts 2 entries into one partition");
+    assert_contains(message, "placement: tensorcore");
+}
+END_TEST
+
+START_TEST(tensorflow_drops_nothing_over_a_limit)
+{
+    assert_error(refusal_of(TWO_CORES TABLE(
+                     ", max_ids_per_table: 5") "library: tensorflow\nallow_id_dropping: "
+                                               "true\nmax_ids_per_chip_per_sample: 16"),
+                 SC_STATUS_LIMIT_EXCEEDED, "1 over max_ids_per_partition = 5");
+}
+END_TEST
+
+/* The second table makes the batches large enough for threads. */
 static ScStacks *stacks_with_ballast(void)
 {
     return stacks_of(workload_of(
@@ -115,7 +165,7 @@ static ScStacks *stacks_with_ballast(void)
         "  {name: g, table: u, generate: {distribution: uniform, ids_per_sample: 5000}}]"));
 }
 
-START_TEST(workers_hand_batches_over_in_order_and_then_the_error)
+START_TEST(threads_hand_batches_over_in_order_and_then_the_error)
 {
     enum { STEPS = 60 };
     g_autoptr(GString) data = g_string_new("f\n");
@@ -125,23 +175,24 @@ START_TEST(workers_hand_batches_over_in_order_and_then_the_error)
     g_autoptr(GError) error = NULL;
     g_autoptr(ScFeed) feed = sc_feed_open(stacks_with_ballast(), SC_WANT_BUFFERS, _i, &error);
     for (int step = 0; step < STEPS; step++) {
-        g_autoptr(ScHostBatch) fed = sc_feed_next(feed, &error);
+        g_autoptr(ScHostBatch) prepared = sc_feed_next(feed, &error);
         assert_no_error(error);
-        ck_assert_int_eq(fed->partitioned->step, step);
-        ck_assert_int_eq(fed->partitioned->stacks->cores->ids[0], step % 100 / 2);
+        ck_assert_int_eq(prepared->partitioned->step, step);
+        ck_assert_int_eq(prepared->partitioned->stacks->cores->ids[0], step % 100 / 2);
     }
     ck_assert_ptr_null(sc_feed_next(feed, &error));
     assert_error(error, SC_STATUS_BAD_INPUT, "data.csv:242");
 }
 END_TEST
 
-START_TEST(a_feed_can_be_closed_while_workers_wait)
+START_TEST(a_feed_can_be_closed_before_its_end)
 {
     test_write("data.csv", three_steps);
     ScFeed *feed = sc_feed_open(stacks_with_ballast(), SC_WANT_BUFFERS, 2, NULL);
-    g_autoptr(ScHostBatch) fed = sc_feed_next(feed, NULL);
+    sc_host_batch_free(sc_feed_next(feed, NULL));
+    g_autoptr(ScHostBatch) prepared = sc_feed_next(feed, NULL);
     sc_feed_free(feed);
-    ck_assert_int_eq(fed->partitioned->stacks->need.max_ids, 2);
+    ck_assert_int_eq(prepared->partitioned->stacks->need.max_ids, 4);
 }
 END_TEST
 
@@ -154,6 +205,10 @@ void add_demand_tests(Suite *suite)
     tcase_add_test(tests, auto_limits_are_the_need);
     tcase_add_test(tests, an_auto_buffer_holds_the_padding_of_minibatches);
     tcase_add_test(tests, drops_are_totalled_and_warned_of);
-    tcase_add_loop_test(tests, workers_hand_batches_over_in_order_and_then_the_error, 1, 5);
-    tcase_add_test(tests, a_feed_can_be_closed_while_workers_wait);
+    tcase_add_test(tests, a_full_buffer_is_a_refusal);
+    tcase_add_test(tests, a_core_has_room_for_one_full_partition);
+    tcase_add_test(tests, minibatching_is_not_offered_for_one_hot_id);
+    tcase_add_test(tests, tensorflow_drops_nothing_over_a_limit);
+    tcase_add_loop_test(tests, threads_hand_batches_over_in_order_and_then_the_error, 1, 5);
+    tcase_add_test(tests, a_feed_can_be_closed_before_its_end);
 }

@@ -85,13 +85,24 @@ START_TEST(a_folder_gives_the_newest_file_of_each_process)
 }
 END_TEST
 
-START_TEST(statistics_that_do_not_match_are_warned_of)
+START_TEST(statistics_must_match_the_job)
 {
     assert_exit(test_scsim("limits w.yaml --fdo s.csv"), 0, "");
-    assert_exit(test_scsim("check w.yaml --set limits_file=s.csv --set machine.chips=2"), 0,
+    assert_exit(test_scsim("check w.yaml --set limits_file=s.csv --set machine.chips=2"), 2,
                 "recorded on another number of SparseCores than 4");
     test_write("half.csv", "t_max_ids,9\n");
     assert_exit(test_scsim("check w.yaml --set limits_file=half.csv"), 0, "lacks t_max_unique_ids");
+}
+END_TEST
+
+START_TEST(statistics_of_no_stack_are_read_back)
+{
+    const char *file = _i == 0 ? "s.npz" : "s.csv";
+#define REPLICATED "w.yaml --set tables.t.placement=tensorcore "
+    assert_exit(test_scsim("limits " REPLICATED "--fdo %s", file), 0, "");
+    assert_exit(test_scsim("check " REPLICATED "--set limits_file=%s", file), 0, "");
+    assert_exit(test_scsim("check w.yaml --set limits_file=%s", file), 2,
+                "holds no FDO statistics");
 }
 END_TEST
 
@@ -135,7 +146,8 @@ void add_exchange_tests(Suite *suite)
     tcase_add_loop_test(tests, fdo_csv_is_read_as_users_save_it, 0, 5);
     tcase_add_loop_test(tests, bad_fdo_files_are_refused, 0, 9);
     tcase_add_test(tests, a_folder_gives_the_newest_file_of_each_process);
-    tcase_add_test(tests, statistics_that_do_not_match_are_warned_of);
+    tcase_add_test(tests, statistics_must_match_the_job);
+    tcase_add_loop_test(tests, statistics_of_no_stack_are_read_back, 0, 2);
     tcase_add_loop_test(tests, python_is_all_that_emit_prints, 0, 3);
     tcase_add_test(tests, a_hostile_name_stays_text);
 }

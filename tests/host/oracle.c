@@ -281,8 +281,7 @@ ScPartitioned *oracle_partition(const ScStacks *stacks, const ScBatch *batch)
         out->minibatches =
             mode == SC_MINIBATCHING_SAMPLE ? group_samples(&all[k]) : minibatch_of[63] + 1;
         write_stack(&all[k], minibatch_of);
-        result->refused |=
-            !stacks->workload->allow_id_dropping && out->need.dropped_ids > out->buffer_overflow;
+        result->refused |= !stacks->workload->allow_id_dropping && out->need.dropped_ids > 0;
         g_array_unref(all[k].entries);
     }
     return result;

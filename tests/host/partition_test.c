@@ -68,10 +68,11 @@ START_TEST(dropping_keeps_a_prefix_and_counts_occurrences)
 }
 END_TEST
 
-START_TEST(a_small_buffer_drops_even_when_dropping_is_not_allowed)
+START_TEST(a_small_buffer_drops_only_if_dropping_is_allowed)
 {
-    ScPartitioned *result =
-        partition(SUMMED "batch_size: 2\nsuggested_coo_buffer_size: 16", "0|2|1|1|1|3");
+#define SMALL SUMMED "batch_size: 2\nsuggested_coo_buffer_size: 16\n"
+    ck_assert(partition(SMALL, "0|2|1|1|1|3")->refused);
+    ScPartitioned *result = partition(SMALL "allow_id_dropping: true", "0|2|1|1|1|3");
     ck_assert(!result->refused);
     assert_starts(result->stacks->cores->row_pointers, 2, 8, 8);
     ck_assert_int_eq(result->stacks->need.dropped_ids, 2);
@@ -138,7 +139,7 @@ void add_partition_tests(Suite *suite)
     tcase_add_test(tests, repeats_merge_and_partitions_pad);
     tcase_add_loop_test(tests, gains_follow_the_combiner, 0, 7);
     tcase_add_test(tests, dropping_keeps_a_prefix_and_counts_occurrences);
-    tcase_add_test(tests, a_small_buffer_drops_even_when_dropping_is_not_allowed);
+    tcase_add_test(tests, a_small_buffer_drops_only_if_dropping_is_allowed);
     tcase_add_test(tests, groups_of_samples_split_a_hot_id_and_buckets_do_not);
     tcase_add_test(tests, the_hash_is_highwayhash);
     tcase_add_test(tests, the_vector_and_portable_hashes_agree);

@@ -46,14 +46,17 @@ static char *random_yaml(GRand *random)
     g_string_append(text, "features:\n");
     const char *combiner = combiners[g_rand_int_range(random, 0, 3)];
     for (int f = 0; f < features; f++)
-        g_string_append_printf(text, "  - {name: f%d, table: t%d, combiner: %s}\n", features - f,
-                               f % tables, combiner);
+        g_string_append_printf(
+            text, "  - {name: f%d, table: t%d, combiner: %s}\n", features - f, f % tables,
+            g_rand_int_range(random, 0, 4) > 0 ? combiner : "none, max_sequence_length: 3");
     return g_string_free(text, FALSE);
 }
 
-static char *random_feature(GRand *random, int64_t samples, int64_t vocab)
+static char *random_feature(GRand *random, const ScWorkload *workload, const ScFeature *feature)
 {
-    int longest = (int)PICK(random, 0, 1, 4, 12, 40);
+    int64_t samples = workload->batch_size * feature->rows_per_sample;
+    int64_t vocab = workload->tables[feature->table].vocab;
+    int longest = feature->combiner == SC_COMBINER_NONE ? 1 : (int)PICK(random, 0, 1, 4, 12, 40);
     bool weighted = g_rand_int_range(random, 0, 3) == 0;
     double skew = (double)PICK(random, 1, 4, 30);
     GString *text = g_string_new(NULL);
@@ -93,7 +96,7 @@ static void compare_counts(const ScStackBatch *got, const ScStackBatch *expected
     same(got->need.entries, expected->need.entries);
     same(got->need.unique_ids, expected->need.unique_ids);
     same(got->need.dropped_ids, refused ? 0 : expected->need.dropped_ids);
-    same(got->buffer_overflow, refused ? 0 : expected->buffer_overflow);
+    same(got->buffer_overflow, expected->buffer_overflow);
     same(got->minibatches, expected->minibatches);
 }
 
@@ -127,8 +130,7 @@ START_TEST(every_path_agrees_with_the_oracle)
         g_autoptr(ScStacks) stacks = stacks_of(workload);
         g_auto(GStrv) features = g_new0(char *, workload->feature_count + 1);
         for (int f = 0; f < workload->feature_count; f++)
-            features[f] = random_feature(random, workload->batch_size,
-                                         workload->tables[workload->features[f].table].vocab);
+            features[f] = random_feature(random, workload, &workload->features[f]);
         g_autoptr(ScBatch) batch = batch_of(workload, (const char *const *)features);
         g_autoptr(ScPartitioned) expected = oracle_partition(stacks, batch);
         for (unsigned want = 0; want <= (SC_WANT_BUFFERS | SC_WANT_DETAIL); want++) {

@@ -30,6 +30,44 @@ START_TEST(automatic_stacks_follow_first_use)
 }
 END_TEST
 
+START_TEST(a_mapping_of_features_is_ordered_by_key)
+{
+#define ABC                                                                                        \
+    MACHINE "batch_size: 64\ntables: {c: {vocab: 9, width: 8}, a: {vocab: 9, width: 8}, b: "       \
+            "{vocab: 9, width: 8}}\n"
+    ScStacks *stacks =
+        stacks_of(workload_of(ABC "features: {f2: {table: a}, f10: {table: b}, F3: {table: c}}"));
+    ck_assert_str_eq(stacks->stacks->name, "c_b_a");
+}
+END_TEST
+
+START_TEST(keras_gives_a_stack_the_largest_limit_of_its_tables)
+{
+    ScStacks *stacks = stacks_of(
+        workload_of(TWO_TABLES(", max_ids_per_partition: 600, max_unique_ids_per_partition: 9",
+                               ", max_ids_per_partition: 400") "library: keras"));
+    ck_assert_int_eq(stacks->stacks->limits.max_ids_per_partition.value, 600);
+    ck_assert_int_eq(stacks->stacks->limits.max_unique_ids_per_partition.value, 256);
+    ck_assert_int_eq(stacks->warnings->len, 0);
+}
+END_TEST
+
+START_TEST(tensorflow_stacks_by_name_and_sizes_the_buffer_by_samples)
+{
+    ScStacks *stacks = stacks_of(
+        workload_of(ABC "library: tensorflow\nfeatures: [c, {name: b, combiner: mean}, a]"));
+    ck_assert_str_eq(stacks->stacks->name, "a_b_c");
+    ck_assert_int_eq(sc_stack_buffer_entries(stacks, stacks->stacks), 6144); /* 64 x 3 x 32 */
+
+    /* Two of these make a shard of 2 GiB on each of two chips. */
+    const char *format =
+        MACHINE "batch_size: 64\nlibrary: tensorflow\nfeatures: [a, b]\n"
+                "tables: [{name: a, vocab: %d, width: 8}, {name: b, vocab: 67108864, width: 8}]";
+    ck_assert_int_eq(stacks_of(workload_of(format, 67108864 - 64))->count, 1);
+    ck_assert_int_eq(stacks_of(workload_of(format, 67108864))->count, 2);
+}
+END_TEST
+
 START_TEST(an_unstacked_table_orders_its_features_by_name)
 {
     ScStacks *stacks = stacks_of(workload_of(ALIKE "stacking: off"));
@@ -166,6 +204,9 @@ void add_stacks_tests(Suite *suite)
 {
     TCase *tests = test_case(suite, "stacks");
     tcase_add_test(tests, automatic_stacks_follow_first_use);
+    tcase_add_test(tests, a_mapping_of_features_is_ordered_by_key);
+    tcase_add_test(tests, keras_gives_a_stack_the_largest_limit_of_its_tables);
+    tcase_add_test(tests, tensorflow_stacks_by_name_and_sizes_the_buffer_by_samples);
     tcase_add_test(tests, an_unstacked_table_orders_its_features_by_name);
     tcase_add_loop_test(tests, unlike_tables_do_not_stack, 0, 3);
     tcase_add_test(tests, a_manual_stack_keeps_its_order_and_pads_to_the_widest);

@@ -37,40 +37,6 @@ static void choose_partitions(ScExplanation *explanation, const ScStackBatch *as
     explanation->mean_ids = per_core / cores;
 }
 
-/* Describes the entries from `start` to `end`, which are those of one ID. */
-static ScHotId describe_id(const ScStacks *stacks, const ScStack *stack, const ScEntries *entries,
-                           int owner, uint32_t start, uint32_t end)
-{
-    int64_t cores = stacks->cores;
-    int commonest = 0, feature = -1;
-    uint32_t most = 0;
-    for (uint32_t first = start, e = start; e < end; e++) {
-        if (entries->rows[e] >= stack->first_rows[feature + 1]) {
-            feature = sc_stack_feature_of_row(stack, entries->rows[e]);
-            first = e;
-        }
-        if (e - first + 1 > most) {
-            most = e - first + 1;
-            commonest = feature;
-        }
-    }
-    const ScStackTable *table = &stack->tables[stack->feature_tables[commonest]];
-    int64_t id =
-        entries->ids[start] * cores - table->offset + (owner + cores - table->rotation) % cores;
-    return (ScHotId){stack->features[commonest], (int32_t)id, end - start};
-}
-
-static void rank_id(ScHotPartition *partition, ScHotId id)
-{
-    int place = partition->id_count;
-    for (; place > 0 && partition->ids[place - 1].entries < id.entries; place--)
-        if (place < SC_HOT_IDS)
-            partition->ids[place] = partition->ids[place - 1];
-    if (place < SC_HOT_IDS)
-        partition->ids[place] = id;
-    partition->id_count = MIN(partition->id_count + 1, SC_HOT_IDS);
-}
-
 /* `table_entries` may be NULL. */
 static void find_hot_ids(const ScStacks *stacks, const ScStack *stack, ScCollector *collector,
                          ScHotPartition *partition, int64_t *table_entries)
@@ -79,15 +45,10 @@ static void find_hot_ids(const ScStacks *stacks, const ScStack *stack, ScCollect
     const ScPart *part = entries.parts;
     while (part->owner != partition->load.owner)
         part++;
-    uint32_t last = part->start + part->ids;
-    for (uint32_t start = part->start, end = start; start < last; start = end) {
-        while (end < last && entries.ids[end] == entries.ids[start])
-            end++;
-        rank_id(partition, describe_id(stacks, stack, &entries, part->owner, start, end));
-        if (table_entries != NULL)
-            table_entries[stack->feature_tables[sc_stack_feature_of_row(
-                stack, entries.rows[start])]] += end - start;
-    }
+    sc_rank_hot_ids(stacks, stack, &entries, part, partition->ids, SC_HOT_IDS);
+    partition->id_count = (int)MIN(part->unique_ids, SC_HOT_IDS);
+    for (uint32_t e = part->start; table_entries != NULL && e < part->start + part->ids; e++)
+        table_entries[stack->feature_tables[sc_stack_feature_of_row(stack, entries.rows[e])]]++;
 }
 
 static void clear_what_if(void *what_if)

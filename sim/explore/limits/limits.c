@@ -140,10 +140,3 @@ bool sc_limits_check_strictly(const ScLimitsResult *result, GError **error)
                 both ? loss->message : "");
     return false;
 }
-
-bool sc_rows_are_ids(const ScFeature *feature)
-{
-    const ScFeatureInput *input = &feature->input;
-    return input->ids != SC_IDS_TEXT && input->out_of_range != SC_OUT_OF_RANGE_MOD &&
-           !input->rehash;
-}

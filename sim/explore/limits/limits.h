@@ -33,12 +33,6 @@ typedef struct {
     int64_t first_sample;    /* the first that is hit, counted over all the data from 0 */
 } ScFeatureLoss;
 
-typedef struct {
-    int feature; /* in the workload: the one that has it most often */
-    int32_t id;  /* a row of that feature's table */
-    int64_t entries;
-} ScHotId;
-
 enum { SC_HOT_IDS = 3, SC_HOT_PARTITIONS = 3, SC_LOAD_MAP_SIDE = 64 };
 
 typedef struct {
@@ -131,6 +125,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScLimitsResult, sc_limits_result_free)
 
 /* Fails if the present limits do not fit, or lose an ID, even where dropping is allowed. */
 bool sc_limits_check_strictly(const ScLimitsResult *result, GError **error);
-
-/* Whether the rows that a feature looks up are its IDs as the data spells them. */
-bool sc_rows_are_ids(const ScFeature *feature);

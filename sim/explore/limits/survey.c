@@ -105,7 +105,7 @@ static void add_stack(ScLimitsResult *result, int k, const ScHostBatch *fed)
 
 static void add_batch(ScLimitsResult *result, ScStackNotes *notes, ScHostBatch *fed, bool explain)
 {
-    sc_demand_add(result->demand, fed->partitioned);
+    sc_demand_add(result->demand, fed->batch, fed->partitioned);
     result->steps++;
     result->full_steps += fed->batch->real_samples == fed->batch->samples;
     if (result->fdo != NULL)
