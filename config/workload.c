@@ -11,6 +11,7 @@ struct ScWorkloadFile {
     ScArena *arena;
     char *path, *folder;
     const ScNode *root;
+    const struct ScCaller *caller;
     GMutex lock;         /* of the caches below, and of the arena once the document is shared */
     GHashTable *presets; /* name -> ScPreset */
     GHashTable *files;   /* path -> ScNode */
@@ -51,6 +52,11 @@ void sc_workload_file_free(ScWorkloadFile *document)
 {
     if (document != NULL)
         g_atomic_rc_box_release_full(document, document_clear);
+}
+
+void sc_workload_file_set_caller(ScWorkloadFile *file, const struct ScCaller *caller)
+{
+    file->caller = caller;
 }
 
 static ScWorkloadFile *with_root(ScWorkloadFile *document, const ScNode *root, GError **error)
@@ -116,6 +122,7 @@ static ScWorkload *start_loading(const ScWorkloadFile *document, const char *con
     loaded->document = g_atomic_rc_box_acquire((ScWorkloadFile *)document);
     loaded->root = document->root;
     workload->path = document->path;
+    workload->caller = document->caller;
     workload->warnings = g_ptr_array_new_with_free_func(g_free);
     workload->inputs = g_ptr_array_new();
     sc_section_init(&sc_workload_section, workload);

@@ -35,16 +35,15 @@ static void fill(GString *out, const char *blank, void (*append)(GString *))
 
 static void append_options(GString *out)
 {
-    g_autoptr(GPtrArray) commands = sc_manual_commands();
-    for (guint i = 0; i < commands->len; i++) {
-        const ScCommand *command = commands->pdata[i];
-        if (command->subcommands != NULL)
+    for (int i = 0; sc_commands[i] != NULL; i++) {
+        const ScCommand *command = sc_commands[i];
+        if (command->run == NULL)
             continue;
         g_string_append_printf(out, "        '%s%s) options='", command->name,
                                strchr(command->name, ' ') != NULL ? "'" : " '*");
-        g_autofree GOptionEntry *options = sc_manual_options(command);
-        for (const GOptionEntry *option = options; option->long_name != NULL; option++)
-            g_string_append_printf(out, "--%s ", option->long_name);
+        g_autofree ScOption *options = sc_manual_options(command);
+        for (const ScOption *option = options; option->name != NULL; option++)
+            g_string_append_printf(out, "--%s ", option->name);
         g_string_append(out, "' ;;\n");
     }
 }
@@ -52,16 +51,17 @@ static void append_options(GString *out)
 static void append_commands(GString *out)
 {
     for (const ScCommand *const *command = sc_commands; *command != NULL; command++)
-        g_string_append_printf(out, "%s ", (*command)->name);
+        if (strchr((*command)->name, ' ') == NULL)
+            g_string_append_printf(out, "%s ", (*command)->name);
 }
 
 static void append_kinds(GString *out)
 {
     for (const ScCommand *const *command = sc_commands; *command != NULL; command++) {
-        if ((*command)->subcommands == NULL)
+        if ((*command)->run != NULL)
             continue;
         g_string_append_printf(out, "        2,%s,*) words='", (*command)->name);
-        for (const ScCommand *const *kind = (*command)->subcommands; *kind != NULL; kind++)
+        for (const ScCommand *const *kind = command + 1; strchr((*kind)->name, ' ') != NULL; kind++)
             g_string_append(out, strchr((*kind)->name, ' '));
         g_string_append(out, "' ;;\n");
     }

@@ -1,6 +1,5 @@
 /* The keys and the commands, as flat lists. */
 #include "sim/base/text.h"
-#include "tools/cli/options.h"
 #include "tools/manual/manual.h"
 
 static void add_keys(GArray *all, const ScSection *section, const char *prefix)
@@ -59,30 +58,18 @@ char *sc_manual_default(const ScKeyPath *entry)
     }
 }
 
-GPtrArray *sc_manual_commands(void)
+ScOption *sc_manual_options(const ScCommand *command)
 {
-    GPtrArray *all = g_ptr_array_new();
-    for (const ScCommand *const *command = sc_commands; *command != NULL; command++) {
-        g_ptr_array_add(all, (gpointer)*command);
-        for (const ScCommand *const *kind = (*command)->subcommands; kind && *kind; kind++)
-            g_ptr_array_add(all, (gpointer)*kind);
-    }
-    return all;
+    return (ScOption *)(void *)g_array_free(sc_command_options(command), false);
 }
 
-GOptionEntry *sc_manual_options(const ScCommand *command)
-{
-    static ScInvocation never_filled;
-    return sc_command_options(command, &never_filled);
-}
-
-char *sc_manual_option(const GOptionEntry *option)
+char *sc_manual_option(const ScOption *option)
 {
     GString *text = g_string_new(NULL);
-    if (option->short_name != 0)
-        g_string_printf(text, "-%c, ", option->short_name);
-    g_string_append_printf(text, "--%s", option->long_name);
-    if (option->arg_description != NULL)
-        g_string_append_printf(text, " %s", option->arg_description);
+    if (option->letter != 0)
+        g_string_printf(text, "-%c, ", option->letter);
+    g_string_append_printf(text, "--%s", option->name);
+    if (option->value != NULL)
+        g_string_append_printf(text, " %s", option->value);
     return g_string_free(text, false);
 }

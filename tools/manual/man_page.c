@@ -24,11 +24,11 @@ static void append_command(GString *out, const ScCommand *command)
     append_line(out, "", summary);
     if (command->details != NULL)
         append_line(out, ".PP\n", command->details);
-    g_autofree GOptionEntry *options = sc_manual_options(command);
-    for (const GOptionEntry *option = options; option->long_name != NULL; option++) {
+    g_autofree ScOption *options = sc_manual_options(command);
+    for (const ScOption *option = options; option->name != NULL; option++) {
         g_autofree char *spelling = sc_manual_option(option);
         append_line(out, ".TP\n.B ", spelling);
-        append_line(out, "", option->description);
+        append_line(out, "", option->help);
     }
     append_line(out, ".PP\nExample:\n.RS\n.EX\n", command->example);
     g_string_append(out, ".EE\n.RE\n");
@@ -60,9 +60,8 @@ void sc_manual_man_page(GString *out)
              "Outputs are written whole or not at all.\n"
              "A FILE of \\- is standard output, which then carries nothing else.\n"
              ".SH COMMANDS\n");
-    g_autoptr(GPtrArray) commands = sc_manual_commands();
-    for (guint i = 0; i < commands->len; i++)
-        append_command(out, commands->pdata[i]);
+    for (int i = 0; sc_commands[i] != NULL; i++)
+        append_command(out, sc_commands[i]);
 
     g_string_append(out, ".SH WORKLOAD KEYS\nA workload is a YAML file.\n"
                          "Its keys are given here as \\-\\-set takes them.\n");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/schema.h"
-#include "tools/cli/command.h"
+#include "sim/api/call.h"
 
 typedef struct {
     char *path; /* as --set takes it: "tables.*.width" */
@@ -15,14 +15,11 @@ GArray *sc_manual_keys(void);
 /* "256", "the preset's", "required" */
 char *sc_manual_default(const ScKeyPath *entry);
 
-/* Every command, with the kinds of one after it. */
-GPtrArray *sc_manual_commands(void);
-
 /* "--json FILE" */
-char *sc_manual_option(const GOptionEntry *option);
+char *sc_manual_option(const ScOption *option);
 
 /* For g_free; the last entry is empty. */
-GOptionEntry *sc_manual_options(const ScCommand *command);
+ScOption *sc_manual_options(const ScCommand *command);
 
 void sc_manual_keys_markdown(GString *out);
 void sc_manual_commands_markdown(GString *out);

@@ -62,13 +62,13 @@ static void append_command(GString *out, const ScCommand *command)
         g_string_append_printf(out,
                                strstr(command->details, "\n  ") ? "\n```text\n%s\n```\n" : "\n%s\n",
                                command->details);
-    g_autofree GOptionEntry *options = sc_manual_options(command);
-    for (const GOptionEntry *option = options; option->long_name != NULL; option++) {
+    g_autofree ScOption *options = sc_manual_options(command);
+    for (const ScOption *option = options; option->name != NULL; option++) {
         g_autofree char *spelling = sc_manual_option(option);
         if (option == options)
             g_string_append(out, "\n| Option | Meaning |\n|---|---|\n");
         append_cell(out, "`%s`", spelling);
-        append_cell(out, "%s", option->description);
+        append_cell(out, "%s", option->help);
         g_string_append(out, "|\n");
     }
     g_string_append_printf(out, "\n```text\n%s\n```\n", command->example);
@@ -76,9 +76,8 @@ static void append_command(GString *out, const ScCommand *command)
 
 void sc_manual_commands_markdown(GString *out)
 {
-    g_autoptr(GPtrArray) commands = sc_manual_commands();
-    for (guint i = 0; i < commands->len; i++)
-        append_command(out, commands->pdata[i]);
+    for (int i = 0; sc_commands[i] != NULL; i++)
+        append_command(out, sc_commands[i]);
 }
 
 void sc_manual_google_names_markdown(GString *out)

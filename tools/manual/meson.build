@@ -1,6 +1,6 @@
 manual = executable('scsim-manual',
   files('completion.c', 'json_schema.c', 'lists.c', 'main.c', 'man_page.c', 'markdown.c'),
-  link_with: cli, dependencies: core_dep)
+  dependencies: api_dep)
 
 datadir = get_option('datadir')
 foreach kind, place : {

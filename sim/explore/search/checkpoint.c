@@ -1,8 +1,10 @@
 #include "sim/explore/search/checkpoint.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <link.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -45,8 +47,23 @@ static void digest_input(GChecksum *digest, const char *pattern)
     globfree(&matches);
 }
 
+static bool is_stream(const char *path)
+{
+    return strcmp(path, "-") == 0 || g_str_has_prefix(path, "arrow:") ||
+           g_str_has_prefix(path, "/dev/std") || g_str_has_prefix(path, "/dev/fd/");
+}
+
+/* The shared library or the executable that holds this code. */
+static const char *own_file(void)
+{
+    Dl_info symbol;
+    struct link_map *file = NULL;
+    bool found = dladdr1(MAGIC, &symbol, (void **)&file, RTLD_DL_LINKMAP) != 0;
+    return found && file->l_name[0] != '\0' ? file->l_name : "/proc/self/exe";
+}
+
 char *sc_sweep_fingerprint(const ScSweep *sweep, const char *const *settings,
-                           const char *executable)
+                           const char *workload_text)
 {
     g_autoptr(GChecksum) digest = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(digest, (const guchar *)&sweep->depth, sizeof sweep->depth);
@@ -59,9 +76,13 @@ char *sc_sweep_fingerprint(const ScSweep *sweep, const char *const *settings,
         for (guint i = 0; i < variation->values->len; i++)
             digest_text(digest, variation->values->pdata[i]);
     }
-    for (guint i = 0; i < sweep->inputs->len; i++)
+    digest_text(digest, workload_text != NULL ? workload_text : "");
+    for (guint i = 0; i < sweep->inputs->len; i++) {
+        if (is_stream(sweep->inputs->pdata[i]))
+            return NULL;
         digest_input(digest, sweep->inputs->pdata[i]);
-    digest_file(digest, executable);
+    }
+    digest_file(digest, own_file());
     return g_strdup(g_checksum_get_string(digest));
 }
 

@@ -7,9 +7,10 @@
 typedef struct ScCheckpoint ScCheckpoint;
 
 /* A digest of the settings, the variations, and the name, size and times of every input and of
- * `executable`, which holds the presets and the kernels. */
+ * this program, which holds the presets and the kernels. `workload_text` is NULL if the workload is
+ * a file. Returns NULL if an input is a stream, whose changes cannot be seen. */
 char *sc_sweep_fingerprint(const ScSweep *sweep, const char *const *settings,
-                           const char *executable);
+                           const char *workload_text);
 
 /* Takes the points that the file holds into the sweep, and readies it for more. A checkpoint of
  * another sweep is started again, with `*stale` set; any other file is refused and left alone. */

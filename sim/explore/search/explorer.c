@@ -70,8 +70,7 @@ static void work(void *data, int number)
     worker->threads = (int)MAX(exploration->threads / jobs->count, 1);
     for (int64_t index = jobs->next_job++; index < jobs->count; index = jobs->next_job++) {
         jobs->job(worker, index, jobs->data);
-        if (exploration->progress != NULL)
-            exploration->progress(jobs->unit, ++jobs->done, jobs->count);
+        sc_caller_progress(exploration->caller, jobs->unit, ++jobs->done, jobs->count);
     }
 }
 
@@ -253,6 +252,8 @@ static ScPoint simulate(ScWorker *worker, const ScWorkload *workload, const ScSt
 ScPoint sc_worker_evaluate(ScWorker *worker, char **changes, ScDepth depth)
 {
     g_autoptr(GError) error = NULL;
+    if (!sc_caller_continues(worker->explorer->exploration.caller, &error))
+        return sc_point_of_error(error);
     g_autoptr(ScWorkload) workload = sc_explorer_workload(worker->explorer, changes, &error);
     if (workload == NULL)
         return sc_point_of_error(error);

@@ -2,6 +2,7 @@
  * assembled programs, and what passes over the data have found. */
 #pragma once
 
+#include "sim/base/caller.h"
 #include "sim/explore/search/point.h"
 
 typedef enum {
@@ -15,9 +16,8 @@ typedef struct {
     const ScWorkloadFile *document;
     const char *const *settings; /* that all variants start from, or NULL */
     int threads;
-    /* After each job, from any thread. May be NULL. */
-    void (*progress)(const char *unit, int64_t done, int64_t total);
-    int64_t sample_steps; /* as in ScRunOptions */
+    const ScCaller *caller; /* or NULL */
+    int64_t sample_steps;   /* as in ScRunOptions */
 } ScExploration;
 
 typedef struct ScExplorer ScExplorer;
@@ -33,7 +33,8 @@ ScExplorer *sc_explorer_new(const ScExploration *exploration);
 void sc_explorer_free(ScExplorer *explorer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScExplorer, sc_explorer_free)
 
-/* Calls `job` once for each index below `count`, and returns when all have ended. */
+/* Calls `job` once for each index below `count`, and returns when all have ended. After a
+ * cancellation the jobs that are left are still called, and their runs fail at once. */
 void sc_explorer_each(ScExplorer *explorer, const char *unit, int64_t count,
                       void (*job)(ScWorker *worker, int64_t index, void *data), void *data);
 

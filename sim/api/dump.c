@@ -1,11 +1,10 @@
-#include "tools/cli/dump.h"
-
+/* The values of a run, as npy files. */
 #include <errno.h>
+#include <string.h>
 
+#include "sim/api/run.h"
 #include "sim/base/text.h"
 #include "sim/input/npy.h"
-#include "tools/cli/output.h"
-#include "tools/cli/ranks.h"
 
 static const double max_dump_bytes = 8 * 0x1p30;
 
@@ -84,7 +83,7 @@ static bool write_table_rows(void *data, int table, const float *values, int64_t
     return append(dump, name, values, count, of->width, &dump->table_rows[table], error);
 }
 
-ScDump *sc_dump_open(const ScWorkload *workload, const char *path, GError **error)
+ScDump *sc_dump_open(ScCall *call, const ScWorkload *workload, const char *path, GError **error)
 {
     double table_bytes = 0, step_bytes = 0;
     for (int i = 0; workload->mode == SC_MODE_TRAIN && i < workload->table_count; i++)
@@ -96,7 +95,7 @@ ScDump *sc_dump_open(const ScWorkload *workload, const char *path, GError **erro
     if (!check_size(table_bytes + step_bytes * (double)sure_steps, error))
         return NULL;
     const char *folder = NULL;
-    if (sc_ranks_rank() == 0 && (folder = sc_output_folder(path, error)) == NULL)
+    if (sc_call_rank(call) == 0 && (folder = sc_call_open_folder(call, path, error)) == NULL)
         return NULL;
     ScDump *dump = g_new(ScDump, 1);
     *dump = (ScDump){{write_activations, write_table_rows, dump},
@@ -119,4 +118,40 @@ void sc_dump_free(ScDump *dump)
 const ScValueSink *sc_dump_sink(const ScDump *dump)
 {
     return &dump->sink;
+}
+
+static bool dump_array(const char *folder, const ScArray *array, GError **error)
+{
+    g_autofree char *path = g_strdup_printf("%s/%s.npy", folder, array->name);
+    FILE *file = fopen(path, "wb");
+    if (file != NULL) {
+        sc_npy_write(file, array);
+        bool failed = ferror(file) != 0;
+        if (fclose(file) == 0 && !failed)
+            return true;
+    }
+    g_set_error(error, SC_ERROR, SC_STATUS_IO_ERROR, "cannot write %s.npy: %s", array->name,
+                g_strerror(errno));
+    return false;
+}
+
+bool sc_call_write_buffers(ScCall *call, const ScResult *result, GError **error)
+{
+    const char *path = sc_call_rank(call) == 0 ? sc_call_text(call, "dump") : NULL;
+    const char *folder = path != NULL ? sc_call_open_folder(call, path, error) : NULL;
+    if (path != NULL && folder == NULL)
+        return false;
+    for (guint i = 0; result->code.arrays != NULL && i < result->code.arrays->len; i++) {
+        const ScArray *array = result->code.arrays->pdata[i];
+        const ScOwnBuffer *buffer = result->workload->program.buffers;
+        while (strcmp(buffer->name, array->name) != 0)
+            buffer++;
+        FILE *file = NULL;
+        if (!sc_call_open(call, buffer->to, SC_OUTPUT_ARRAY, &file, error) ||
+            (folder != NULL && !dump_array(folder, array, error)))
+            return false;
+        if (file != NULL)
+            sc_npy_write(file, array);
+    }
+    return true;
 }

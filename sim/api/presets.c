@@ -3,8 +3,8 @@
 
 #include "config/node.h"
 #include "config/preset.h"
+#include "sim/api/command.h"
 #include "sim/report/grid.h"
-#include "tools/cli/command.h"
 
 static cJSON *value_json(const char *text)
 {
@@ -115,12 +115,12 @@ static void append_overview(const GPtrArray *presets, GString *out)
                     "`scsim machines NAME` gives every figure, with its source.\n");
 }
 
-static bool run(ScInvocation *invocation, GError **error)
+static bool run(ScCall *call, GError **error)
 {
-    bool all = invocation->argument_count == 0;
-    g_auto(GStrv) names = all ? sc_preset_names() : g_strdupv(invocation->arguments);
+    bool all = sc_call_arguments(call)[0] == NULL;
+    g_auto(GStrv) names = all ? sc_preset_names() : g_strdupv((char **)sc_call_arguments(call));
     g_autoptr(GPtrArray) presets = g_ptr_array_new_with_free_func((GDestroyNotify)sc_preset_free);
-    cJSON *list = cJSON_AddArrayToObject(invocation->report, "machines");
+    cJSON *list = cJSON_AddArrayToObject(sc_document_data(sc_call_document(call)), "machines");
     for (char **name = names; *name != NULL; name++) {
         ScPreset *preset = sc_preset_load(*name, error);
         if (preset == NULL)
@@ -133,7 +133,7 @@ static bool run(ScInvocation *invocation, GError **error)
         append_overview(presets, out);
     else
         append_figures(presets->pdata[0], out);
-    fputs(out->str, invocation->text);
+    sc_document_listing(sc_call_document(call), "%s", out->str);
     return true;
 }
 
@@ -142,7 +142,6 @@ const ScCommand sc_command_machines = {
     .arguments = "[NAME]",
     .summary = "List the presets, or one's figures with their marks and sources",
     .example = "scsim machines v6e",
-    .flags = SC_TAKES_JSON,
     .max_arguments = 1,
     .run = run,
 };

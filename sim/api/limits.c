@@ -1,0 +1,159 @@
+/* scsim limits: what the data needs, and the limits to set. */
+#include <string.h>
+
+#include "config/node.h"
+#include "sim/api/command.h"
+#include "sim/report/limits.h"
+
+#define LONGEST_HORIZON 1e15
+
+static const ScOption options[] = {
+    SC_OPTION("horizon", "N", "Leave headroom for N more batches like these"),
+    SC_OPTION("explain", NULL,
+              "Show the hottest partitions and IDs, and try remedies (reads the data twice)"),
+    SC_OPTION("details", NULL, "List every stack and feature"),
+    SC_OPTION("strict", NULL, "Fail if the present limits do not fit, or lose an ID"),
+    SC_OPTION("write", "FILE", "Write the recommendation as a file that `limits_file` can name"),
+    SC_OPTION("emit", "FRAMEWORK",
+              "Print it as Python for jax, keras or tensorflow, and nothing else"),
+    SC_OPTION("fdo", "FILE", "Write the observed need as FDO statistics, .csv or .npz"),
+    {0},
+};
+
+typedef struct {
+    FILE *write, *fdo, *emit;
+    ScFramework framework;
+} Outputs;
+
+/* "1000000", "1,000,000", "1_000_000" or "1e6". */
+static bool parse_horizon(const char *text, int64_t *horizon, GError **error)
+{
+    if (text == NULL)
+        return true;
+    g_autoptr(GString) digits = g_string_new(text);
+    g_string_replace(digits, "_", "", 0);
+    g_string_replace(digits, ",", "", 0);
+    double value = g_ascii_strtod(digits->str, NULL);
+    if (g_regex_match_simple("^(\\d{1,3}([,_]\\d{3})*|\\d+|\\d+(\\.\\d+)?[eE]\\d+)$", text,
+                             G_REGEX_RAW, 0) &&
+        value <= LONGEST_HORIZON && value == (double)(int64_t)value) {
+        *horizon = (int64_t)value;
+        return true;
+    }
+    return sc_node_fail(
+        NULL, error,
+        "--horizon %s: expected a whole number of batches up to 1e15, such as 1000 or 1e6", text);
+}
+
+static bool parse_framework(const char *emit, ScFramework *framework, GError **error)
+{
+    static const char *const names[] = {"jax", "keras", "tensorflow"};
+    if (emit == NULL)
+        return true;
+    for (*framework = 0; *framework < G_N_ELEMENTS(names); ++*framework)
+        if (g_ascii_strcasecmp(emit, names[*framework]) == 0)
+            return true;
+    return sc_node_fail(NULL, error, "--emit %s: expected jax, keras or tensorflow", emit);
+}
+
+/* `limits_file` goes by the extension, so a file under the wrong one could not be read back. */
+static bool check_file_names(const char *write, const char *fdo, GError **error)
+{
+    if (write != NULL && sc_fdo_format(write) != SC_FDO_NONE)
+        return sc_node_fail(
+            NULL, error,
+            "--write %s: a limits file is .yaml or .json; --fdo writes statistics as .csv "
+            "or .npz",
+            write);
+    if (fdo != NULL && strcmp(fdo, "-") != 0 && sc_fdo_format(fdo) == SC_FDO_NONE)
+        return sc_node_fail(
+            NULL, error,
+            "--fdo %s: the name must end in .csv or .npz; jax-tpu-embedding looks for "
+            "names like fdo_stats_0_1.npz",
+            fdo);
+    return true;
+}
+
+static bool open_outputs(ScCall *call, Outputs *outputs, GError **error)
+{
+    return sc_call_open(call, sc_call_text(call, "write"), SC_OUTPUT_LIMITS, &outputs->write,
+                        error) &&
+           sc_call_open(call, sc_call_text(call, "fdo"), SC_OUTPUT_FDO, &outputs->fdo, error) &&
+           sc_call_open(call, sc_call_text(call, "emit") != NULL ? "-" : NULL, SC_OUTPUT_LIMITS,
+                        &outputs->emit, error);
+}
+
+static void put_and_free(char *text, FILE *file)
+{
+    fputs(text, file);
+    g_free(text);
+}
+
+static bool write_outputs(ScCall *call, const ScLimitsResult *result, const Outputs *outputs,
+                          GError **error)
+{
+    if (outputs->write != NULL)
+        put_and_free(g_str_has_suffix(sc_call_text(call, "write"), ".json")
+                         ? sc_report_limits_file_json(result)
+                         : sc_report_limits_file_yaml(result),
+                     outputs->write);
+    if (outputs->emit != NULL)
+        put_and_free(sc_report_limits_python(result, outputs->framework), outputs->emit);
+    if (outputs->fdo == NULL)
+        return true;
+    if (sc_fdo_format(sc_call_text(call, "fdo")) == SC_FDO_NPZ)
+        return sc_fdo_write_npz(result->fdo, outputs->fdo, error);
+    sc_fdo_write_csv(result->fdo, outputs->fdo);
+    return true;
+}
+
+static void show_progress(int64_t steps, double share, void *caller)
+{
+    sc_caller_progress(caller, "batch", steps,
+                       share > 0 ? (int64_t)((double)steps / share + 0.5) : 0);
+}
+
+static bool run(ScCall *call, GError **error)
+{
+    ScLimitsRequest request = {.explain = sc_call_flag(call, "explain"),
+                               .fdo = sc_call_text(call, "fdo") != NULL,
+                               .threads = sc_call_threads(call),
+                               .progress = show_progress,
+                               .data = sc_call_caller(call)};
+    Outputs outputs = {0};
+    if (!parse_horizon(sc_call_text(call, "horizon"), &request.horizon, error) ||
+        !parse_framework(sc_call_text(call, "emit"), &outputs.framework, error) ||
+        !check_file_names(sc_call_text(call, "write"), sc_call_text(call, "fdo"), error))
+        return false;
+    g_autoptr(ScWorkload) workload = sc_call_workload(call, error);
+    if (workload == NULL || !open_outputs(call, &outputs, error))
+        return false;
+    g_autoptr(ScLimitsResult) result = sc_limits_analyze(workload, &request, error);
+    if (result == NULL)
+        return false;
+
+    sc_document_warnings(sc_call_document(call), result->warnings);
+    sc_call_add_rendered(call, sc_report_limits_json(result),
+                         sc_report_limits_text(result, sc_call_flag(call, "details")));
+    if (sc_call_flag(call, "html") || sc_call_flag(call, "keep-html"))
+        sc_call_set_page(call, sc_report_limits_html(result));
+    return (!sc_call_flag(call, "strict") || sc_limits_check_strictly(result, error)) &&
+           write_outputs(call, result, &outputs, error);
+}
+
+const ScCommand sc_command_limits = {
+    .name = "limits",
+    .arguments = "WORKLOAD.yaml",
+    .summary = "Find the limits that the data needs",
+    .details = "Runs the host's preprocessing alone, over all the data, and recommends both limits "
+               "and the buffer size for each stack. It also says what the present limits would "
+               "lose. It succeeds even if they are exceeded or do not fit, unless --strict.",
+    .example = "scsim limits workloads/shop.yaml --explain\n"
+               "scsim limits workloads/shop.yaml --horizon 1e6 --write limits.yaml\n"
+               "scsim limits workloads/shop.yaml --emit jax",
+    .flags = SC_TAKES_SET | SC_TAKES_THREADS | SC_TAKES_HTML,
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .options = options,
+    .run = run,
+};

@@ -1,0 +1,211 @@
+/* scsim run and scsim check. */
+#include <math.h>
+
+#include "config/node.h"
+#include "sim/api/run.h"
+#include "sim/report/estimate.h"
+#include "sim/report/profile.h"
+#include "sim/report/report.h"
+#include "sim/report/trace.h"
+#include "sim/run/simulate.h"
+
+static const ScOption run_options[] = {
+    SC_OPTION("verify", NULL, "Compare every value with the plain reference"),
+    SC_OPTION("timing-only", NULL, "Skip the values, which gives the same cycles sooner"),
+    SC_OPTION("sample", "N", "Simulate N steps, the heaviest among them, and estimate the rest"),
+    SC_OPTION("details", NULL, "Report on every stack, core and stall cause"),
+    SC_OPTION("profile", NULL, "List the programs with each line's cycles"),
+    SC_OPTION("uncertainty", NULL,
+              "Run again with each assumed figure of the preset at the ends of its range"),
+    SC_OPTION("trace", "FILE", "Write a trace for Perfetto or Chromium"),
+    SC_OPTION("trace-tiles", "N|all", "Also trace each tile of the first N cores, or of all"),
+    SC_OPTION("dump", "DIR", "Write the activations, and trained tables, as npy files"),
+    SC_OPTION("portable", NULL, "Do not use this computer's AVX2, which only makes it slower"),
+    {0},
+};
+
+typedef struct {
+    ScTrace *trace;
+    ScTimeline *timeline;
+    ScDump *dump;
+} Outputs;
+
+static void clear_outputs(Outputs *outputs)
+{
+    g_clear_pointer(&outputs->timeline, sc_timeline_free);
+    g_clear_pointer(&outputs->trace, sc_trace_free);
+    g_clear_pointer(&outputs->dump, sc_dump_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Outputs, clear_outputs)
+
+static bool open_trace(ScCall *call, const ScWorkload *workload, Outputs *outputs, GError **error)
+{
+    const char *path = sc_call_text(call, "trace"), *tiles = sc_call_text(call, "trace-tiles");
+    const int64_t cores = sc_machine_cores(&workload->machine);
+    int64_t detail_cores = 0;
+    FILE *file = NULL;
+    if (g_strcmp0(tiles, "all") == 0)
+        detail_cores = cores;
+    else if (!sc_call_number(call, "trace-tiles", 1, INT32_MAX, &detail_cores, error))
+        return false;
+    if (path == NULL && tiles != NULL)
+        return sc_node_fail(NULL, error, "--trace-tiles needs --trace FILE");
+    if (!sc_call_open(call, path, SC_OUTPUT_TRACE, &file, error))
+        return false;
+    if (file != NULL)
+        outputs->trace = sc_trace_new(file, &workload->machine, (int)MIN(detail_cores, cores));
+    return true;
+}
+
+static bool open_outputs(ScCall *call, const ScWorkload *workload, Outputs *outputs,
+                         ScRunOptions *run, GError **error)
+{
+    if (!open_trace(call, workload, outputs, error))
+        return false;
+    run->sink = outputs->trace != NULL ? sc_trace_sink(outputs->trace) : NULL;
+    if (sc_call_flag(call, "html") || sc_call_flag(call, "keep-html")) {
+        outputs->timeline = sc_timeline_new(run->sink);
+        run->sink = &outputs->timeline->sink;
+    }
+    static const ScValueSink every_buffer = {0};
+    const char *folder = sc_call_text(call, "dump");
+    if (folder != NULL && workload->program.path != NULL) {
+        run->values = &every_buffer;
+    } else if (folder != NULL) {
+        outputs->dump = sc_dump_open(call, workload, folder, error);
+        if (outputs->dump == NULL)
+            return false;
+        run->values = sc_dump_sink(outputs->dump);
+    }
+    return true;
+}
+
+static bool show_progress(void *data, double steps, double share)
+{
+    const ScWorkload *workload = data;
+    double done = steps * (double)MAX(workload->batch_size, 1);
+    sc_caller_progress(workload->caller, workload->batch_size > 0 ? "sample" : "step",
+                       llround(done), share > 0 ? llround(done / share) : 0);
+    return sc_caller_continues(workload->caller, NULL);
+}
+
+/* The step time scaled to a measured one, and its range, both of which take further runs. */
+static bool report_estimate(ScCall *call, const ScResult *result, int64_t sample_steps,
+                            GError **error)
+{
+    const ScExploration exploration = sc_call_exploration(call, sample_steps);
+    g_autoptr(ScUncertainty) range = NULL;
+    if (sc_call_flag(call, "uncertainty") &&
+        (range = sc_uncertainty_new(&exploration, result, error)) == NULL)
+        return false;
+    ScEstimate estimate = {.step_seconds = result->timing.step_seconds, .uncertainty = range};
+    g_autoptr(GError) unanchored = NULL;
+    if (!sc_anchor_of_result(&exploration, result, &estimate.anchor, &unanchored))
+        sc_document_warn(sc_call_document(call), "%s", unanchored->message);
+    sc_call_add_rendered(call, sc_report_estimate_json(&estimate),
+                         sc_report_estimate_text(&estimate, sc_call_flag(call, "details")));
+    return sc_caller_continues(exploration.caller, error);
+}
+
+bool sc_call_end_run(ScCall *call, ScResult *result, GError **error)
+{
+    /* A wrong value is easier to find with all of the values in hand. */
+    bool is_complete = result->error == NULL || sc_status_of(result->error) == SC_STATUS_MISMATCH;
+    if (is_complete && result->workload->program.path != NULL &&
+        !sc_call_write_buffers(call, result, error))
+        return false;
+    if (result->error == NULL)
+        return true;
+    if (is_complete)
+        sc_call_keep_outputs(call);
+    if (sc_caller_continues(sc_call_caller(call), error))
+        g_propagate_error(error, g_error_copy(result->error));
+    return false;
+}
+
+static bool run(ScCall *call, GError **error)
+{
+    g_autoptr(ScWorkload) workload = sc_call_workload(call, error);
+    g_auto(Outputs) outputs = {0};
+    ScRunOptions how = {.threads = sc_call_threads(call),
+                        .timing_only = sc_call_flag(call, "timing-only"),
+                        .verify = sc_call_flag(call, "verify"),
+                        .profile = sc_call_flag(call, "profile"),
+                        .portable = sc_call_flag(call, "portable"),
+                        .start_up = true,
+                        .cluster = sc_call_cluster(call),
+                        .progress = show_progress,
+                        .progress_data = workload};
+    if (workload == NULL ||
+        !sc_call_number(call, "sample", 1, INT32_MAX, &how.sample_steps, error) ||
+        !sc_call_protect_program(call, workload, error) ||
+        !open_outputs(call, workload, &outputs, &how, error))
+        return false;
+    show_progress(workload, 0, 0);
+    g_autoptr(ScResult) result = sc_simulate(workload, &how);
+    sc_call_add_rendered(call, sc_report_json(result),
+                         sc_report_run_text(result, sc_call_flag(call, "details")));
+    sc_call_add_rendered(call, NULL, sc_report_profile_text(result));
+    sc_report_profile_json(result, sc_document_data(sc_call_document(call)));
+    if (outputs.trace != NULL && result->simulated)
+        sc_trace_finish(outputs.trace);
+    if (outputs.timeline != NULL && result->simulated)
+        sc_call_set_page(call, sc_report_run_html(result, outputs.timeline));
+    return sc_call_end_run(call, result, error) &&
+           (sc_call_rank(call) > 0 || report_estimate(call, result, how.sample_steps, error));
+}
+
+const ScCommand sc_command_run = {
+    .name = "run",
+    .arguments = "WORKLOAD.yaml",
+    .summary = "Simulate a workload, and say how long a step takes and why",
+    .details =
+        "Under mpirun or srun the chips are divided among the ranks; the report is the same.",
+    .example = "scsim run workloads/shop.yaml --verify\n"
+               "scsim run workloads/shop.yaml --set pipelining=true --trace trace.json",
+    .flags = SC_TAKES_SET | SC_TAKES_THREADS | SC_TAKES_HTML | SC_USES_RANKS,
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .options = run_options,
+    .run = run,
+};
+
+static const ScOption check_options[] = {
+    SC_OPTION("details", NULL, "List the buffers of every stack"),
+    {0},
+};
+
+static bool check(ScCall *call, GError **error)
+{
+    g_autoptr(ScWorkload) workload = sc_call_workload(call, error);
+    if (workload == NULL)
+        return false;
+    g_autoptr(ScResult) result = sc_simulate_check(workload, sc_call_threads(call));
+    const ScProgram *own = workload->program.path != NULL && result->code.programs->len > 0
+                               ? result->code.programs->pdata[0]
+                               : NULL;
+    sc_call_add_rendered(call, sc_report_json(result),
+                         own != NULL ? sc_report_program_text(own, workload)
+                                     : sc_report_check_text(result, sc_call_flag(call, "details")));
+    if (own != NULL)
+        sc_report_program_json(own, sc_document_data(sc_call_document(call)));
+    if (result->error == NULL)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&result->error));
+    return false;
+}
+
+const ScCommand sc_command_check = {
+    .name = "check",
+    .arguments = "WORKLOAD.yaml",
+    .summary = "Show the memory plan, whether it fits, and how far it can grow",
+    .details = "It gives the largest limits, the largest batch and the fewest chips that fit, each "
+               "with the other\nsettings as they are. It reads the data only for `auto` limits.",
+    .example = "scsim check workloads/shop.yaml\n"
+               "scsim check workloads/shop.yaml --set max_ids_per_partition=20000 --details",
+    .flags = SC_TAKES_SET | SC_TAKES_THREADS,
+    .min_arguments = 1,
+    .max_arguments = 1,
+    .options = check_options,
+    .run = check,
+};
