@@ -33,8 +33,9 @@ enum {
     SC_KEY_AUTO = 1 << 2,      /* an INT or LIMIT may be `auto`, read as SC_AUTO */
     SC_KEY_ABOVE_MIN = 1 << 3, /* `min` itself is out of range */
     SC_KEY_BELOW_MAX = 1 << 4,
-    SC_KEY_OUTPUT = 1 << 5,  /* a path that is written, not read */
-    SC_KEY_BY_NAME = 1 << 6, /* a LIST that is written as a mapping, to which --set may add */
+    SC_KEY_OUTPUT = 1 << 5,     /* a path that is written, not read */
+    SC_KEY_BY_NAME = 1 << 6,    /* a LIST that is written as a mapping, to which --set may add */
+    SC_KEY_NO_LIBRARY = 1 << 7, /* a job's setting that no real library has, so it is not advised */
 };
 
 typedef struct ScLoader ScLoader;
@@ -52,7 +53,8 @@ typedef struct {
     const char *initial_text;
     /* The default in words, where `initial` does not say it. If "none", `none` may be written. */
     const char *default_note;
-    const char *const *choices; /* NULL-terminated */
+    const char *const *choices;  /* NULL-terminated */
+    unsigned no_library_choices; /* a bit for each choice that no real library has */
     const ScSection *section;
     size_t count_offset;
     /* CUSTOM. For a key that is left out it is called, with NULL, only if there is a `section`. */
@@ -107,6 +109,10 @@ bool sc_key_read(const ScKey *key, const ScNode *value, void *owner, ScLoader *l
 
 /* Looks through INLINE sections too, whose offsets it adds to `offset` if that is not NULL. */
 const ScKey *sc_section_find(const ScSection *section, const char *name, size_t *offset);
+
+/* Whether a real job can follow a setting such as "minibatching=vocab": no key on its path, and not
+ * its value, is marked as one that no library has. */
+bool sc_setting_is_real(const char *setting);
 
 /* The named keys, with INLINE sections flattened. */
 GPtrArray *sc_section_keys(const ScSection *section);

@@ -231,3 +231,22 @@ const ScNode *sc_setting_apply(const ScNode *root, const char *text, ScArena *ar
         return fail(&setting, error, "expected KEY=VALUE, such as machine.chips=4");
     return set_in_section(&setting, &sc_workload_section, root, text, error);
 }
+
+bool sc_setting_is_real(const char *setting)
+{
+    g_auto(GStrv) sides = g_strsplit(setting, "=", 2);
+    g_auto(GStrv) steps = g_strsplit(sides[0], ".", -1);
+    const ScSection *section = &sc_workload_section;
+    for (char **step = steps; *step != NULL && section != NULL; step++) {
+        const ScKey *key = sc_section_find(section, *step, NULL);
+        if (key == NULL) /* the name of a table or a feature */
+            continue;
+        if (key->flags & SC_KEY_NO_LIBRARY)
+            return false;
+        for (int i = 0; key->no_library_choices >> i != 0; i++)
+            if ((key->no_library_choices >> i & 1) && g_strcmp0(key->choices[i], sides[1]) == 0)
+                return false;
+        section = key->section;
+    }
+    return true;
+}

@@ -46,7 +46,7 @@ static char *draft(ScCall *call, int64_t max_rows, GError **error)
     ScDraftRequest request = {(const char *const *)paths, sc_call_list(call, "set"), max_rows,
                               NULL};
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    char *text = sc_draft_workload(&request, warnings, error);
+    char *text = sc_draft(&request, sc_call_caller(call), warnings, error);
     sc_document_warnings(sc_call_document(call), warnings);
     return text;
 }

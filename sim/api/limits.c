@@ -119,7 +119,7 @@ static bool run(ScCall *call, GError **error)
                                .fdo = sc_call_text(call, "fdo") != NULL,
                                .threads = sc_call_threads(call),
                                .progress = show_progress,
-                               .data = sc_call_caller(call)};
+                               .progress_data = sc_call_caller(call)};
     Outputs outputs = {0};
     if (!parse_horizon(sc_call_text(call, "horizon"), &request.horizon, error) ||
         !parse_framework(sc_call_text(call, "emit"), &outputs.framework, error) ||

@@ -64,6 +64,7 @@ static MPI_Datatype type_at(const GByteArray *bytes)
 static void all_to_all(void *data, GByteArray *const *to, GByteArray **from)
 {
     const int size = sc_call_cluster(data)->size;
+    g_assert(size > 1);
     g_autofree int *sent = g_new(int, size), *received = g_new(int, size);
     for (int other = 0; other < size; other++) {
         if (to[other]->len > G_MAXINT)

@@ -254,7 +254,7 @@ bool sc_call_number(const ScCall *call, const char *option, int64_t least, int64
     if (node.text == NULL)
         return true;
     if (sc_node_int(&node, &value) != SC_NUMBER_OK || value < least || value > most)
-        return sc_node_fail(NULL, error, "--%s must be a whole number from %s to %s, not '%.80s'",
+        return sc_node_fail(NULL, error, "--%s needs a whole number from %s to %s, not '%.80s'",
                             option, sc_grouped(least).text, sc_grouped(most).text, node.text);
     *number = value;
     return true;

@@ -10,6 +10,10 @@ static const char *write_workload(void)
                                 "tables: {t: {vocab: 9, width: 8}}\n");
 }
 
+/* Earlier outputs, which may be replaced. */
+static const char old_trace[] = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[]}";
+static const char old_report[] = "{\"format\": 1, \"status\": \"old\"}";
+
 static void assert_files(const char *expected)
 {
     ck_assert_str_eq(test_shell("echo $(LC_ALL=C ls -A)").out, expected);
@@ -26,7 +30,7 @@ static const struct {
     {"run w.yaml --verfy", "the nearest is --verify"},
     {"run w.yaml --chips 4", "--set machine.chips=VALUE"},
     {"run w.yaml --xla_sc_detect_nan=true", "checks.nan"},
-    {"run w.yaml --threads 0", "--threads must be from 1"},
+    {"run w.yaml --threads 0", "--threads needs a whole number from 1"},
     {"run w.yaml --threads many", "many"},
     {"run absent.yaml", "cannot read absent.yaml"},
     {"run w.yaml --json - --trace -", "two outputs would go to standard output"},
@@ -72,11 +76,11 @@ START_TEST(a_refusal_writes_its_report_and_nothing_else)
 {
     static const char *const causes[] = {"--set steps=0", "--no-such-option", "--set 'mode=\xff'"};
     write_workload();
-    test_write("trace", "old");
+    test_write("trace", old_trace);
     cJSON *report = test_scsim_json(2, "run w.yaml --trace trace --dump out %s", causes[_i]);
     ck_assert_str_eq(test_json_string(report, "status"), "bad_input");
     ck_assert(g_utf8_validate(test_json_string(report, "error.message"), -1, NULL));
-    ck_assert_str_eq(test_read("trace"), "old");
+    ck_assert_str_eq(test_read("trace"), old_trace);
     assert_files(".report.json ids.csv trace w.yaml\n");
 }
 
@@ -99,6 +103,7 @@ static const char *const overwrites[] = {
     "run w.yaml --trace ./ids.csv",
     "run w.yaml --json link",
     "run --json w.yaml",
+    "init --json ids.csv w.yaml",
     "run w.yaml --json w.yaml --no-such-option",
     "run w.yaml --set steps=0 --json ids.csv",
     "run w.yaml --set 'data=*.csv' --html ids.csv",
@@ -111,6 +116,47 @@ START_TEST(inputs_are_never_overwritten)
     assert_exit(test_shell("ln -s ids.csv link && scsim %s", overwrites[_i]), 2, "");
     ck_assert_str_eq(test_read("w.yaml"), workload);
     ck_assert_str_eq(test_read("ids.csv"), data);
+}
+
+/* Every output of every command. */
+static const char *const writers[] = {
+    "init ids.csv --json out",
+    "init ids.csv --write out",
+    "init --reuse w.yaml --write out",
+    "limits w.yaml --write out",
+    "limits w.yaml --write out.json",
+    "limits w.yaml --fdo out.csv",
+    "limits w.yaml --fdo out.npz",
+    "limits w.yaml --html out",
+    "run w.yaml --trace out",
+    "run w.yaml --html out",
+    "run w.yaml --dump . #activations/t.npy",
+    "sweep w.yaml --vary steps=1 --check-only --csv out",
+    "sweep w.yaml --vary steps=1 --check-only --html out",
+    "sweep w.yaml --vary steps=1 --check-only --checkpoint out",
+    "tune w.yaml --set machine.sparsecores_per_chip=1 --keep placement --write out",
+    "asm p.s -o out",
+    "disasm p.s -o out",
+    "exec p.s --trace out",
+};
+
+START_TEST(an_output_replaces_only_an_empty_file_or_its_own_kind)
+{
+    static const char *const others[] = {"t\n1\n2\n", "{\"format\": 1, \"features\": [\"t\"]}"};
+    const char *command = writers[_i], *name = command + strlen(command);
+    while (name[-1] != ' ' && name[-1] != '#')
+        name--;
+    write_workload();
+    test_write("p.s", "halt\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        test_write(name, others[i]);
+        assert_exit(test_scsim("%s", command), 2, "exists and is not");
+        ck_assert_str_eq(test_read(name), others[i]);
+    }
+    test_write(name, "");
+    assert_exit(test_scsim("%s", command), 0, "");
+    ck_assert_str_ne(test_read(name), "");
+    assert_exit(test_scsim("%s", command), 0, "");
 }
 
 START_TEST(a_dump_joins_a_folder_but_spares_an_input)
@@ -130,7 +176,7 @@ START_TEST(a_dump_joins_a_folder_but_spares_an_input)
 
 START_TEST(links_modes_and_pipes_survive)
 {
-    test_write("real/report", "old");
+    test_write("real/report", old_report);
     assert_exit(test_shell("chmod 600 real/report && ln -s real/report link && "
                            "scsim machines --json link && test -L link"),
                 0, "");
@@ -159,9 +205,9 @@ static const struct {
 START_TEST(a_failed_write_leaves_what_was_there)
 {
     write_workload();
-    test_write("old", "old");
+    test_write("old", old_trace);
     assert_exit(test_shell("%s", failed_writes[_i].line), 1, failed_writes[_i].message);
-    ck_assert_str_eq(test_read("old"), "old");
+    ck_assert_str_eq(test_read("old"), old_trace);
     assert_files("ids.csv old w.yaml\n");
 }
 
@@ -173,7 +219,7 @@ START_TEST(a_signal_leaves_what_was_there)
         int exit_code;
     } signals[] = {{"INT", 130}, {"TERM", 143}};
     write_workload();
-    test_write("old", "old");
+    test_write("old", old_report);
     TestRun run = test_shell(
         "mkfifo pipe; exec 3<>pipe\n"
         "env --default-signal scsim run w.yaml --set data=- --json old --trace new --dump out <&3 "
@@ -183,7 +229,7 @@ START_TEST(a_signal_leaves_what_was_there)
         signals[_i].name);
     assert_exit(run, signals[_i].exit_code, "");
     ck_assert_str_eq(run.out, "3\n");
-    ck_assert_str_eq(test_read("old"), "old");
+    ck_assert_str_eq(test_read("old"), old_report);
     assert_files("ids.csv old pipe w.yaml\n");
 }
 
@@ -221,6 +267,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(outputs, a_refusal_writes_its_report_and_nothing_else, 0, 3);
     tcase_add_loop_test(outputs, standard_output_carries_one_thing, 0, 3);
     tcase_add_loop_test(outputs, inputs_are_never_overwritten, 0, G_N_ELEMENTS(overwrites));
+    tcase_add_loop_test(outputs, an_output_replaces_only_an_empty_file_or_its_own_kind, 0,
+                        G_N_ELEMENTS(writers));
     tcase_add_test(outputs, a_dump_joins_a_folder_but_spares_an_input);
     tcase_add_test(outputs, links_modes_and_pipes_survive);
     tcase_add_loop_test(outputs, a_failed_write_leaves_what_was_there, 0,
