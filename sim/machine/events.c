@@ -4,6 +4,7 @@ const char *sc_cause_name(ScCause cause)
 {
     static const char *const names[SC_CAUSE_COUNT] = {
         [SC_CAUSE_BUSY] = "busy",
+        [SC_CAUSE_OPERAND] = "operand",
         [SC_CAUSE_BANK_CONFLICT] = "bank_conflict",
         [SC_CAUSE_CHECKS] = "checks",
         [SC_CAUSE_TILE_PORT] = "tile_port",

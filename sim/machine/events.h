@@ -1,6 +1,7 @@
 /* What the machine tells about itself: events as they happen, and counters. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "sim/machine/time.h"
@@ -8,6 +9,7 @@
 /* Every tile cycle has exactly one of these causes. */
 typedef enum {
     SC_CAUSE_BUSY,
+    SC_CAUSE_OPERAND, /* nothing issues: the next instruction waits for an earlier one's result */
     SC_CAUSE_BANK_CONFLICT,
     SC_CAUSE_CHECKS,
     SC_CAUSE_TILE_PORT,
@@ -27,10 +29,12 @@ typedef enum {
 const char *sc_cause_name(ScCause cause);
 
 typedef enum {
-    SC_TRACK_STEPS,            /* unit: a core */
-    SC_TRACK_OPS,              /* a core: launches, and inside them rounds and tasks */
-    SC_TRACK_SYNCS,            /* a core */
-    SC_TRACK_TILE,             /* a core, with `tile`: tasks, and inside them stalls */
+    SC_TRACK_STEPS, /* unit: a core */
+    SC_TRACK_OPS,   /* a core: launches, and inside them rounds and tasks */
+    SC_TRACK_SYNCS, /* a core */
+    SC_TRACK_TILE,  /* a core, with `tile`: its tasks, and inside them scopes */
+    SC_TRACK_WAIT, /* likewise, or tile -1 for the sequencer: the part of a wait that has `cause` */
+    SC_TRACK_STREAM,           /* likewise: a stream, from its instruction to its end */
     SC_TRACK_TENSORCORE_STEPS, /* a chip */
     SC_TRACK_TENSORCORE_OPS,   /* a chip */
     SC_TRACK_HOST,             /* a host */
@@ -45,6 +49,16 @@ typedef struct {
     int64_t number;   /* of a step or round, shown after the name; -1 for none */
     ScPicos start, end;
     double value;
+    const char
+        *file; /* of the source line that it comes from, or NULL; valid during the call only */
+    uint32_t line;
+    ScCause cause;
+    struct {
+        uint64_t bytes;
+        int semaphore;  /* -1 for none */
+        int to_core;    /* of a `send`; otherwise -1 */
+        bool ends_wait; /* its unit was waiting for it */
+    } stream;
 } ScEvent;
 
 /* Called from the thread that runs the machine, in an order that no thread count changes. */

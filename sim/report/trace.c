@@ -166,7 +166,7 @@ static void emit(void *data, const ScEvent *event)
 {
     if (event->track == SC_TRACK_HBM_GB_PER_S || event->track == SC_TRACK_ICI_GB_PER_S)
         write_counter(data, event);
-    else
+    else if (event->track != SC_TRACK_WAIT && event->track != SC_TRACK_STREAM)
         write_span(data, event);
 }
 

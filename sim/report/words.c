@@ -84,6 +84,7 @@ ScText sc_count_text(int64_t count, const char *noun)
 const char *sc_cause_title(ScCause cause)
 {
     static const char *const titles[SC_CAUSE_COUNT] = {
+        [SC_CAUSE_OPERAND] = "waiting for operands",
         [SC_CAUSE_BANK_CONFLICT] = "bank conflicts",
         [SC_CAUSE_TILE_PORT] = "tile port",
         [SC_CAUSE_SHARED_SPMEM] = "shared SPMEM",
