@@ -1,6 +1,12 @@
 #include "sim/report/findings.h"
 
+#include "sim/report/blocks.h"
+#include "sim/report/estimate.h"
+#include "sim/report/parts.h"
+#include "sim/report/profile.h"
+#include "sim/report/sweep.h"
 #include "sim/report/tables.h"
+#include "sim/report/tuning.h"
 #include "sim/report/words.h"
 
 enum { LABEL_COLUMNS = 13, TABLE_INDENT = 2 };
@@ -87,131 +93,108 @@ char *sc_workload_title(const ScWorkload *workload)
                            sc_count_text(sc_machine_cores(machine), "SparseCore").text);
 }
 
-static void add_step_time(GArray *findings, const ScResult *result)
+ScGrid *sc_table_of_members(const ScStacks *stacks)
 {
-    const ScWorkload *workload = result->workload;
-    if (result->stacks == NULL) {
-        sc_findings_add(findings, "Time", "%s (%s cycles, %s instructions)",
-                        sc_seconds_text(result->timing.seconds).text,
-                        sc_grouped((int64_t)result->timing.cycles).text,
-                        sc_grouped((int64_t)result->timing.instructions).text);
-        return;
-    }
-    sc_findings_add(findings, "Step time", "%s", sc_seconds_text(result->timing.step_seconds).text);
-    if (result->timing.simulated_steps < result->steps)
-        sc_findings_append(findings, " +/- %s, estimated from %s",
-                           sc_seconds_text(result->timing.step_seconds_error).text,
-                           sc_count_text(result->timing.simulated_steps, "simulated step").text);
-    sc_findings_append(
-        findings, " (%s samples/s; %s in %s)",
-        sc_magnitude_text((double)workload->batch_size / result->timing.step_seconds).text,
-        sc_count_text(result->steps, "step").text, sc_seconds_text(result->timing.seconds).text);
+    g_autoptr(ScDocument) document = sc_document_new("");
+    sc_report_members(document, stacks);
+    return g_steal_pointer(&g_array_index(document->blocks, ScDocumentBlock, 0).table);
 }
 
-static void add_fit(GArray *findings, const ScPlan *plan)
+#define WITH(command, call, result)                                                                \
+    g_autoptr(ScDocument) d = sc_document_new(command);                                            \
+    call;                                                                                          \
+    return result
+static cJSON *data_of(ScDocument *d)
 {
-    sc_findings_add(findings, "Fits", "%s:", plan->status == SC_STATUS_OK ? "yes" : "NO");
-    sc_findings_alarm(findings, plan->status != SC_STATUS_OK);
-    if (plan->stacks->count > 0) {
-        const ScSpmemUse *spmem = &plan->stack_plans[sc_fullest_stack(plan)].spmem;
-        sc_findings_append(findings, " SPMEM %s of %s per tile,",
-                           sc_bytes_text((double)(spmem->fixed_bytes + spmem->limit_bytes)).text,
-                           sc_bytes_text((double)spmem->capacity_bytes).text);
-    }
-    sc_findings_append(findings, " HBM %s of %s per chip",
-                       sc_bytes_text((double)plan->hbm.total_bytes).text,
-                       sc_bytes_text((double)plan->hbm.capacity_bytes).text);
+    return cJSON_Duplicate(d->data, true);
 }
-
-static void add_limits(GArray *findings, const ScResult *result)
+static void merge(cJSON *to, ScDocument *d, const char *key)
 {
-    int64_t dropped = 0;
-    int minibatches = 1;
-    for (int i = 0; i < result->stacks->count; i++) {
-        dropped += result->stack_results[i].need.dropped_ids;
-        minibatches = MAX(minibatches, result->stack_results[i].minibatches);
-    }
-    int tightest = sc_tightest_stack(result);
-    bool exceeded = sc_limit_use(result, tightest) > 1;
-    sc_findings_add(findings, "Limits", "%s", exceeded ? "EXCEEDED" : "hold");
-    sc_findings_alarm(findings, exceeded);
-    if (minibatches > 1)
-        sc_findings_append(findings, ", so a step takes up to %d minibatches", minibatches);
-    if (dropped > 0 && result->simulated)
-        sc_findings_append(findings, ", with %s (%s) dropped", sc_count_text(dropped, "ID").text,
-                           sc_percent_text((double)dropped, (double)result->counts.lookups).text);
-
-    const ScLimits *limits = &result->stacks->stacks[tightest].limits;
-    const ScStackNeed *need = &result->stack_results[tightest].need;
-    g_autofree char *title = sc_stack_title(result->stacks, tightest);
-    sc_findings_append(
-        findings, ": %s needs %s IDs per partition (limit %s) and %s unique (limit %s)", title,
-        sc_grouped(need->max_ids).text, sc_grouped(limits->max_ids_per_partition.value).text,
-        sc_grouped(need->max_unique_ids).text,
-        sc_grouped(limits->max_unique_ids_per_partition.value).text);
+    if (cJSON_HasObjectItem(d->data, key))
+        cJSON_AddItemToObject(to, key, cJSON_DetachItemFromObject(d->data, key));
 }
-
-static void add_verification(GArray *findings, const ScResult *result)
+static ScResult plain(const ScResult *r)
 {
-    const ScVerification *verification = &result->verification;
-    const char *reference = result->stacks != NULL ? "the plain reference" : "what was expected";
-    int64_t values = (int64_t)(verification->activations + verification->table_values);
-    if (verification->mismatches > 0)
-        sc_findings_add(findings, "Verified", "NO: %s of %s differ from %s",
-                        sc_grouped((int64_t)verification->mismatches).text,
-                        sc_count_text(values, "value").text, reference);
-    else
-        sc_findings_add(findings, "Verified", "yes: %s match%s %s",
-                        sc_count_text(values, "value").text, values == 1 ? "es" : "", reference);
-    sc_findings_alarm(findings, verification->mismatches > 0);
-    if (verification->tolerance > 0)
-        sc_findings_append(findings, " (worst error %.1e, allowed %.1e)", verification->worst_error,
-                           verification->tolerance);
+    ScResult copy = *r;
+    copy.code.profiles = NULL;
+    return copy;
 }
-
-GArray *sc_findings_headline(const ScResult *result)
+char *sc_report_run_text(const ScResult *result, bool details)
 {
-    GArray *findings = sc_findings_new();
-    if (result->simulated)
-        add_step_time(findings, result);
-    if (result->plan != NULL)
-        add_fit(findings, result->plan);
-    if (result->stack_results != NULL && result->stacks->count > 0)
-        add_limits(findings, result);
-    if (result->simulated)
-        sc_findings_add(findings, "Bottleneck", "%s", sc_bottleneck_title(result->bottleneck.kind));
-    if (result->verification.done)
-        add_verification(findings, result);
-    return findings;
+    ScResult r = plain(result);
+    WITH("run", sc_report_run(d, &r, NULL), sc_document_text(d, details));
 }
-
-static void add_headroom(GArray *findings, const ScResult *result)
+char *sc_report_check_text(const ScResult *result, bool details)
 {
-    const ScHeadroom *headroom = result->headroom;
-    if (headroom->all.both > 0 && result->stacks->count > 1)
-        sc_findings_add(findings, "Limits",
-                        "the largest that fits as both limits of every stack is %s",
-                        sc_grouped(headroom->all.both).text);
-    if (headroom->largest_batch > 0)
-        sc_findings_add(findings, "Batch", "the largest that fits with these limits is %s",
-                        sc_grouped(headroom->largest_batch).text);
-    else
-        sc_findings_add(findings, "Batch", "none fits with these limits and chips");
-    if (headroom->fewest_chips > 0)
-        sc_findings_add(findings, "Chips", "the fewest that fit with these limits and batch: %s",
-                        sc_grouped(headroom->fewest_chips).text);
-    else
-        sc_findings_add(findings, "Chips", "no number of them fits with these limits and batch");
+    WITH("check", sc_report_check(d, result), sc_document_text(d, details));
 }
-
-GArray *sc_findings_conclusion(const ScResult *result)
+cJSON *sc_report_json(const ScResult *result)
 {
-    GArray *findings = sc_findings_new();
-    if (result->headroom != NULL)
-        add_headroom(findings, result);
-    if (result->simulated) {
-        sc_findings_add(findings, "Why", "%s", result->bottleneck.evidence);
-        sc_findings_add(findings, "What helps", "%s", result->bottleneck.advice);
-    }
-    return findings;
+    ScResult r = plain(result);
+    WITH("run", sc_report_run(d, &r, NULL), data_of(d));
+}
+char *sc_report_run_html(const ScResult *result, const ScTimeline *timeline)
+{
+    WITH("run", sc_report_run(d, result, timeline), sc_document_html(d));
+}
+static void estimate_of(ScDocument *d, const ScEstimate *e)
+{
+    sc_report_anchor(d, &e->anchor, e->step_seconds);
+    if (e->uncertainty != NULL)
+        sc_report_uncertainty(d, e->uncertainty);
+}
+char *sc_report_estimate_text(const ScEstimate *estimate, bool details)
+{
+    WITH("", estimate_of(d, estimate), sc_document_text(d, details));
+}
+cJSON *sc_report_estimate_json(const ScEstimate *estimate)
+{
+    WITH("", estimate_of(d, estimate), data_of(d));
+}
+void sc_report_program_json(const ScProgram *program, cJSON *report)
+{
+    WITH("", sc_report_program(d, program); merge(report, d, "program"), );
+}
+char *sc_report_program_text(const ScProgram *program, const ScWorkload *workload)
+{
+    GPtrArray one = {(void *[]){(void *)program}, 1};
+    ScResult r = {.workload = workload};
+    r.code.programs = &one;
+    WITH("", sc_report_program_check(d, &r), sc_document_text(d, false));
+}
+char *sc_report_profile_text(const ScResult *result)
+{
+    WITH("", sc_report_profile(d, result), sc_document_text(d, false));
+}
+void sc_report_profile_json(const ScResult *result, cJSON *report)
+{
+    WITH("", sc_report_profile(d, result); merge(report, d, "profile"), );
+}
+char *sc_report_state_text(const ScFinalState *state)
+{
+    WITH("", sc_document_title(d, "%s", ""); sc_report_state(d, state), sc_document_text(d, false));
+}
+void sc_report_state_json(const ScFinalState *state, cJSON *report)
+{
+    WITH("", sc_report_state(d, state); merge(report, d, "state"), );
+}
+char *sc_report_sweep_text(const ScSweep *sweep, bool details)
+{
+    WITH("sweep", sc_report_sweep(d, sweep), sc_document_text(d, details));
+}
+cJSON *sc_report_sweep_json(const ScSweep *sweep)
+{
+    WITH("sweep", sc_report_sweep(d, sweep), data_of(d));
+}
+char *sc_report_sweep_html(const ScSweep *sweep)
+{
+    WITH("sweep", sc_report_sweep(d, sweep), sc_document_html(d));
+}
+char *sc_report_tuning_text(const ScTuning *tuning)
+{
+    WITH("tune", sc_report_tuning(d, tuning), sc_document_text(d, false));
+}
+cJSON *sc_report_tuning_json(const ScTuning *tuning)
+{
+    WITH("tune", sc_report_tuning(d, tuning), data_of(d));
 }

@@ -13,15 +13,6 @@ typedef struct {
 /* Each of these returns a GArray of ScFinding, without those that the result cannot tell. */
 GArray *sc_findings_new(void);
 
-/* Step time, fit, limits and bottleneck. */
-GArray *sc_findings_headline(const ScResult *result);
-
-/* Batch, time by phase, stalls, rates, traffic, balance and accuracy. */
-GArray *sc_findings_facts(const ScResult *result);
-
-/* What bounds the step and which setting would help; after a check, how much room is left. */
-GArray *sc_findings_conclusion(const ScResult *result);
-
 void sc_findings_add(GArray *findings, const char *label, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 

@@ -56,6 +56,11 @@ void sc_grid_add_value(ScGrid *grid, ScQuantity quantity, double value)
     add_cell(grid, sc_quantity_text(quantity, value).text, value);
 }
 
+void sc_grid_add_duration(ScGrid *grid, double seconds)
+{
+    add_cell(grid, seconds > 0 ? sc_seconds_text(seconds).text : "-", seconds);
+}
+
 void sc_grid_add_worded(ScGrid *grid, double value, const char *format, ...)
 {
     SC_FORMATTED(text, format);

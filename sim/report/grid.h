@@ -31,6 +31,8 @@ void sc_grid_add(ScGrid *grid, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void sc_grid_add_count(ScGrid *grid, int64_t count);
 /* A value that is NaN shows as "-". */
 void sc_grid_add_value(ScGrid *grid, ScQuantity quantity, double value);
+/* A time of 0, for something that did not happen, shows as "-". */
+void sc_grid_add_duration(ScGrid *grid, double seconds);
 /* A number in words of your own, such as "69 of 256". */
 void sc_grid_add_worded(ScGrid *grid, double value, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

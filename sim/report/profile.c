@@ -1,18 +1,17 @@
 /* The machine counts by instruction; a profile adds those up by source line, so that a macro's line
  * stands for all of its expansions. Lines are grouped by routine, in the program's order. */
-#include "sim/report/profile.h"
-
+#include <math.h>
 #include <string.h>
 
-#include "sim/report/grid.h"
-#include "sim/report/words.h"
+#include "sim/report/parts.h"
 
 enum { HOTTEST_LINES = 5 };
 
 typedef struct {
     const ScSourceLine *source;
     const char *label;
-    uint64_t executions, cycles, causes[SC_CAUSE_COUNT];
+    ScLineProfile counts;
+    uint64_t cycles; /* of all causes */
 } Line;
 
 static guint hash_place(const void *key)
@@ -32,9 +31,9 @@ static gboolean same_place(const void *a, const void *b)
 
 static void add_counts(Line *line, const ScLineProfile *counts)
 {
-    line->executions += counts->executions;
+    line->counts.executions += counts->executions;
     for (ScCause cause = 0; cause < SC_CAUSE_COUNT; cause++) {
-        line->causes[cause] += counts->cycles[cause];
+        line->counts.cycles[cause] += counts->cycles[cause];
         line->cycles += counts->cycles[cause];
     }
 }
@@ -71,21 +70,21 @@ static char *stalls_text(const Line *line)
         ScCause largest = SC_CAUSE_BUSY;
         uint64_t most = line->cycles / 100;
         for (ScCause cause = SC_CAUSE_BUSY + 1; cause < SC_CAUSE_COUNT; cause++) {
-            if (cause != shown && line->causes[cause] > most) {
+            if (cause != shown && line->counts.cycles[cause] > most) {
                 largest = cause;
-                most = line->causes[cause];
+                most = line->counts.cycles[cause];
             }
         }
         if (largest == SC_CAUSE_BUSY)
             break;
-        g_string_append_printf(text, "%s%s %s", place > 0 ? ", " : "", sc_cause_name(largest),
+        g_string_append_printf(text, "%s%s %s", place > 0 ? ", " : "", sc_cause_title(largest),
                                sc_percent_text((double)most, (double)line->cycles).text);
         shown = largest;
     }
     return g_string_free(text, false);
 }
 
-/* Without its label, and with single spaces: columns are dear. */
+/* Without its label and with single spaces, to keep the table narrow. */
 static char *code_text(const ScSourceLine *source, const char *label)
 {
     const char *code = source->text + strspn(source->text, " \t");
@@ -100,17 +99,15 @@ static char *code_text(const ScSourceLine *source, const char *label)
 
 static void add_row(ScGrid *grid, const Line *line, const Line *total, bool is_heading)
 {
-    g_autofree char *file = g_path_get_basename(line->source->file);
+    g_autofree char *place = sc_source_text(line->source->file, line->source->line);
     g_autofree char *stalls = stalls_text(line);
     g_autofree char *code = code_text(line->source, line->label);
-    sc_grid_add(grid, "%s", is_heading ? "" : sc_grouped((int64_t)line->executions).text);
-    sc_grid_add(grid, "%s", sc_grouped((int64_t)line->cycles).text);
-    sc_grid_add(grid, "%s", sc_percent_text((double)line->cycles, (double)total->cycles).text);
+    sc_grid_add_worded(grid, is_heading ? NAN : (double)line->counts.executions, "%s",
+                       is_heading ? "" : sc_grouped((int64_t)line->counts.executions).text);
+    sc_grid_add_count(grid, (int64_t)line->cycles);
+    sc_grid_add_value(grid, SC_AS_SHARE, (double)line->cycles / (double)total->cycles);
     sc_grid_add(grid, "%s", stalls);
-    if (is_heading || line->source->line == 0)
-        sc_grid_add(grid, "%s", "");
-    else
-        sc_grid_add(grid, "%s:%u", file, line->source->line);
+    sc_grid_add(grid, "%s", is_heading || line->source->line == 0 ? "" : place);
     sc_grid_add(grid, is_heading ? "%s:" : "  %s", is_heading ? line->label : code);
 }
 
@@ -125,13 +122,10 @@ static guint add_routine(ScGrid *grid, const GPtrArray *lines, guint first, cons
     const Line *const *line = (const Line *const *)lines->pdata;
     Line sum = {.source = line[first]->source, .label = line[first]->label};
     guint end = first;
-    for (; end < lines->len && line[end]->label == sum.label; end++) {
-        ScLineProfile counts = {.executions = line[end]->executions};
-        memcpy(counts.cycles, line[end]->causes, sizeof counts.cycles);
-        add_counts(&sum, &counts);
-    }
+    for (; end < lines->len && line[end]->label == sum.label; end++)
+        add_counts(&sum, &line[end]->counts);
     add_row(grid, &sum, total, true);
-    for (guint i = first; i < end && sum.executions > 0; i++)
+    for (guint i = first; i < end && sum.counts.executions > 0; i++)
         add_row(grid, line[i], total, false);
     return end;
 }
@@ -143,37 +137,22 @@ static int by_falling_cycles(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
-static void append_profile(GString *out, const ScResult *result, const ScProfile *profile)
+/* Sorts the lines. */
+static void add_tables(ScDocument *document, const char *name, GPtrArray *lines, const Line *total)
 {
-    Line total = {0};
-    g_autoptr(GPtrArray) lines = lines_of(profile, &total);
-    g_autofree char *stack =
-        profile->stack >= 0 ? sc_stack_title(result->stacks, profile->stack) : NULL;
-    g_autofree char *title = g_strconcat(profile->name, stack != NULL ? ", " : NULL, stack, NULL);
-    g_autofree char *printable = sc_printable(title);
-    g_string_append_printf(out, "\nProfile of %s: %s cycles, summed over tiles and sequencers\n\n",
-                           printable, sc_grouped((int64_t)total.cycles).text);
-    g_autoptr(ScGrid) listing = new_grid();
+    g_autofree char *heading =
+        g_strdup_printf("Profile of %s: %s cycles, summed over tiles and sequencers", name,
+                        sc_grouped((int64_t)total->cycles).text);
+    ScGrid *listing = sc_document_table(document, SC_EVERYWHERE, "profile", heading, new_grid());
     for (guint i = 0; i < lines->len;)
-        i = add_routine(listing, lines, i, &total);
-    sc_grid_append_text(listing, out, 2);
+        i = add_routine(listing, lines, i, total);
     if (lines->len <= 4 * HOTTEST_LINES)
         return;
-
-    g_autoptr(ScGrid) hottest = new_grid();
+    ScGrid *hottest = sc_document_table(document, SC_EVERYWHERE, NULL,
+                                        "The lines that take most cycles", new_grid());
     g_ptr_array_sort(lines, by_falling_cycles);
     for (guint i = 0; i < HOTTEST_LINES; i++)
-        add_row(hottest, lines->pdata[i], &total, false);
-    g_string_append(out, "\nIts costliest lines\n\n");
-    sc_grid_append_text(hottest, out, 2);
-}
-
-char *sc_report_profile_text(const ScResult *result)
-{
-    GString *out = g_string_new(NULL);
-    for (guint i = 0; result->code.profiles != NULL && i < result->code.profiles->len; i++)
-        append_profile(out, result, &g_array_index(result->code.profiles, ScProfile, i));
-    return g_string_free(out, false);
+        add_row(hottest, lines->pdata[i], total, false);
 }
 
 static void add_line_json(cJSON *lines, const Line *line)
@@ -183,19 +162,20 @@ static void add_line_json(cJSON *lines, const Line *line)
     sc_json_add_int(item, "line", line->source->line);
     sc_json_add_text(item, "label", line->label);
     sc_json_add_text(item, "source", line->source->text);
-    sc_json_add_int(item, "executions", (int64_t)line->executions);
+    sc_json_add_int(item, "executions", (int64_t)line->counts.executions);
     sc_json_add_int(item, "cycles", (int64_t)line->cycles);
     cJSON *causes = sc_json_add_object(item, "causes");
     for (ScCause cause = 0; cause < SC_CAUSE_COUNT; cause++)
-        if (line->causes[cause] > 0)
-            sc_json_add_int(causes, sc_cause_name(cause), (int64_t)line->causes[cause]);
+        if (line->counts.cycles[cause] > 0)
+            sc_json_add_int(causes, sc_cause_name(cause), (int64_t)line->counts.cycles[cause]);
 }
 
-void sc_report_profile_json(const ScResult *result, cJSON *report)
+void sc_report_profile(ScDocument *document, const ScResult *result)
 {
     if (result->code.profiles == NULL)
         return;
-    cJSON *programs = sc_json_add_array(report, "profile");
+    sc_document_section(document, SC_EVERYWHERE, "Profile", NULL);
+    cJSON *programs = sc_json_add_array(sc_document_data(document), "profile");
     for (guint i = 0; i < result->code.profiles->len; i++) {
         const ScProfile *profile = &g_array_index(result->code.profiles, ScProfile, i);
         Line total = {0};
@@ -208,5 +188,10 @@ void sc_report_profile_json(const ScResult *result, cJSON *report)
         cJSON *items = sc_json_add_array(program, "lines");
         for (guint line = 0; line < lines->len; line++)
             add_line_json(items, lines->pdata[line]);
+        g_autofree char *stack =
+            profile->stack >= 0 ? sc_stack_title(result->stacks, profile->stack) : NULL;
+        g_autofree char *name =
+            g_strconcat(profile->name, stack != NULL ? ", " : NULL, stack, NULL);
+        add_tables(document, name, lines, &total);
     }
 }

@@ -1,13 +1,15 @@
-/* A program's size and buffers. */
-#include "sim/base/text.h"
-#include "sim/report/grid.h"
-#include "sim/report/profile.h"
+/* A user's own program: its size and buffers, and the state that it leaves in `scsim exec`. */
+#include <inttypes.h>
 
-static const char *const spaces[] = {"spmem", "smem", "hbm"};
+#include "sim/report/parts.h"
+#include "sim/run/program/words.h"
 
-void sc_report_program_json(const ScProgram *program, cJSON *report)
+enum { WORDS_SHOWN = 16 };
+
+void sc_report_program(ScDocument *document, const ScProgram *program)
 {
-    cJSON *object = sc_json_add_object(report, "program");
+    static const char *const spaces[] = {"spmem", "smem", "hbm"};
+    cJSON *object = sc_json_add_object(sc_document_data(document), "program");
     sc_json_add_int(object, "instructions", program->length);
     sc_json_add_int(object, "spmem_bytes", (int64_t)program->spmem_bytes);
     sc_json_add_int(object, "smem_bytes", (int64_t)program->smem_bytes);
@@ -15,33 +17,126 @@ void sc_report_program_json(const ScProgram *program, cJSON *report)
     for (uint32_t i = 0; i < program->buffer_count; i++) {
         const ScBuffer *buffer = &program->buffers[i];
         cJSON *item = sc_json_add_object(buffers, NULL);
+        g_autofree char *source = sc_source_text(buffer->source.file, buffer->source.line);
         sc_json_add_text(item, "name", buffer->name);
         sc_json_add_text(item, "space", spaces[buffer->space]);
         sc_json_add_int(item, "address", (int64_t)buffer->address);
         sc_json_add_int(item, "bytes", (int64_t)buffer->bytes);
+        sc_json_add_text(item, "source", source);
     }
 }
 
-char *sc_report_program_text(const ScProgram *program, const ScWorkload *workload)
+void sc_report_program_check(ScDocument *document, const ScResult *result)
 {
-    GString *out = g_string_new(NULL);
-    g_string_printf(out, "%s: %s instructions; %s of %s B of SPMEM on each tile\n",
-                    workload->program.path, sc_grouped(program->length).text,
-                    sc_grouped((int64_t)program->spmem_bytes).text,
-                    sc_grouped(workload->machine.spmem_bytes).text);
-    g_autoptr(ScGrid) grid = sc_grid_new("buffer|memory|>address|>bytes|declared at");
-    for (uint32_t i = 0; i < program->buffer_count; i++) {
-        const ScBuffer *buffer = &program->buffers[i];
-        sc_grid_add(grid, "%s", buffer->name);
-        sc_grid_add(grid, "%s", spaces[buffer->space]);
-        sc_grid_add(grid, "%s",
-                    buffer->space == SC_SPACE_HBM ? "" : sc_grouped((int64_t)buffer->address).text);
-        sc_grid_add(grid, "%s", sc_grouped((int64_t)buffer->bytes).text);
-        sc_grid_add(grid, "%s:%u", buffer->source.file, buffer->source.line);
+    static const ScField fields[] = {
+        {"buffer", "name", SC_AS_TEXT},        {"memory", "space", SC_AS_TEXT},
+        {"address", "address", SC_AS_COUNT},   {"bytes", "bytes", SC_AS_COUNT},
+        {"declared at", "source", SC_AS_TEXT}, {0},
+    };
+    if (result->code.programs->len == 0)
+        return;
+    const ScProgram *program = result->code.programs->pdata[0];
+    sc_report_program(document, program);
+    sc_document_answer(document, "Fits", "%s", result->error == NULL ? "yes" : "NO");
+    sc_document_alarm(document, result->error != NULL);
+    sc_document_append(document, "%s takes %s of each tile's %s B of SPMEM, and has %s",
+                       result->workload->program.path,
+                       sc_grouped((int64_t)program->spmem_bytes).text,
+                       sc_grouped(result->workload->machine.spmem_bytes).text,
+                       sc_count_text(program->length, "instruction").text);
+    sc_document_table(
+        document, SC_EVERYWHERE, "buffers", NULL,
+        sc_grid_of_json(sc_json_find(sc_document_data(document), "program.buffers"), fields));
+}
+
+static cJSON *add_scalars(ScDocument *document, cJSON *json, const char *label,
+                          const int64_t *registers)
+{
+    sc_document_finding(document, label, "%s", "");
+    for (int i = 0; i < SC_SCALAR_REGISTERS; i++) {
+        if (registers[i] == 0)
+            continue;
+        g_autofree char *name = g_strdup_printf("r%d", i);
+        sc_document_append(document, "%s%s=%" PRId64, json->child != NULL ? " " : "", name,
+                           registers[i]);
+        sc_json_add_int(json, name, registers[i]);
     }
-    if (program->buffer_count > 0) {
-        g_string_append_c(out, '\n');
-        sc_grid_append_text(grid, out, 2);
+    if (json->child == NULL)
+        sc_document_append(document, "scalar registers all 0");
+    return json;
+}
+
+/* The text guesses which words are floats; the JSON gives every word as a signed integer. */
+static void add_words(ScDocument *document, cJSON *parent, const char *name, const uint32_t *words,
+                      uint64_t count)
+{
+    cJSON *array = sc_json_add_array(parent, name);
+    for (uint64_t i = 0; i < MIN(count, SC_STATE_WORDS); i++)
+        sc_json_add_int(array, NULL, (int32_t)words[i]);
+    g_autoptr(GString) text = g_string_new(NULL);
+    sc_append_elements(text, words, MIN(count, WORDS_SHOWN), SC_SHOW_GUESS);
+    if (count > WORDS_SHOWN || count == 0)
+        g_string_append_printf(text, " ... (%s words)", sc_grouped((int64_t)count).text);
+    sc_document_finding(document, name, "%s", text->str + 1);
+}
+
+/* A register that holds only zeros is left out. */
+static void add_vector(ScDocument *document, cJSON *registers, char file, int number,
+                       const uint32_t *words, uint32_t count)
+{
+    uint32_t bits = 0;
+    for (uint32_t i = 0; i < count; i++)
+        bits |= words[i];
+    g_autofree char *name = g_strdup_printf("%c%d", file, number);
+    if (bits != 0)
+        add_words(document, registers, name, words, count);
+}
+
+void sc_report_state(ScDocument *document, const ScFinalState *state)
+{
+    cJSON *json = sc_json_add_object(sc_document_data(document), "state");
+    sc_json_add_int(json, "core", state->core);
+    sc_json_add_int(json, "tile", state->tile);
+    sc_json_add_int(json, "vector_length", state->vector_length);
+    sc_document_section(document, SC_EVERYWHERE, "Final state", NULL);
+    sc_document_finding(document, "Final state", "of core %d, tile %d", state->core, state->tile);
+    add_scalars(document, sc_json_add_object(json, "sequencer"), "sequencer", state->sequencer);
+    cJSON *registers =
+        add_scalars(document, sc_json_add_object(json, "registers"), "tile", state->scalars);
+    for (int i = 0; i < SC_VECTOR_REGISTERS; i++)
+        add_vector(document, registers, 'v', i, state->vectors[i], state->vector_length);
+    for (int i = 0; i < SC_MASK_REGISTERS; i++) {
+        uint32_t bits[SC_MAX_VECTOR_LENGTH] = {0};
+        for (uint32_t element = 0; element < state->vector_length; element++)
+            bits[element] = state->masks[i][element];
+        add_vector(document, registers, 'm', i, bits, state->vector_length);
     }
-    return g_string_free(out, false);
+    cJSON *buffers = sc_json_add_object(json, "buffers");
+    for (const ScBufferHead *head = state->buffers; head < state->buffers + state->buffer_count;
+         head++)
+        add_words(document, buffers, head->name, head->words, head->word_count);
+}
+
+void sc_report_exec(ScDocument *document, const ScResult *result, const ScFinalState *state)
+{
+    sc_report_result_data(document, result);
+    if (result->simulated) {
+        /* The launch takes far longer than a short program, so its own cycles come first. */
+        const ScTiming *timing = &result->timing;
+        uint64_t tiles = (uint64_t)result->balance.cores * (uint64_t)result->balance.tiles;
+        int64_t own = (int64_t)(timing->cycles - timing->cause_cycles[SC_CAUSE_LAUNCH] / tiles);
+        sc_json_add_int(sc_document_data(document), "program_cycles", own);
+        sc_document_answer(document, "Time", "%s", sc_count_text(own, "cycle").text);
+        sc_document_append(document, "with the launch, %s cycles or about %s",
+                           sc_grouped((int64_t)timing->cycles).text,
+                           sc_seconds_text(timing->seconds).text);
+        sc_report_verification(document, result);
+        sc_document_finding(document, "Work", "%s, %s B read from HBM and %s B written",
+                            sc_count_text((int64_t)timing->instructions, "instruction").text,
+                            sc_grouped((int64_t)result->traffic.hbm_read_bytes).text,
+                            sc_grouped((int64_t)result->traffic.hbm_write_bytes).text);
+    }
+    if (state->is_known)
+        sc_report_state(document, state);
+    sc_report_profile(document, result);
 }

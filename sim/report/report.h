@@ -1,22 +1,45 @@
-/* A check or a run, refused or not, as users see it. Each report shows the parts that the result
- * has. A result's error and warnings are in its JSON and its page, but not in its text: a command
- * prints them to standard error. Free text with g_free. */
+/* Each of these adds one command's results to a document: its data fields, and the blocks that
+ * people read. A result that was refused gives the parts that it has. */
 #pragma once
 
-#include "sim/report/json.h"
+#include "sim/explore/search/anchor.h"
+#include "sim/explore/search/sweep.h"
+#include "sim/explore/search/tune.h"
+#include "sim/explore/search/uncertainty.h"
+#include "sim/report/document.h"
 #include "sim/report/timeline.h"
-#include "sim/run/result.h"
+#include "sim/run/program/final_state.h"
 
-/* One screen, which leads with the step time, the fit, the limits and the bottleneck. `details`
- * adds what a screen has no room for: every stack, core and cause. */
+/* These three also give the document the result's error and warnings. `timeline` may be NULL. */
+void sc_report_check(ScDocument *document, const ScResult *result);
+void sc_report_run(ScDocument *document, const ScResult *result, const ScTimeline *timeline);
+void sc_report_exec(ScDocument *document, const ScResult *result, const ScFinalState *state);
+
+/* To follow a run. An anchor whose scale is 0 adds nothing. */
+void sc_report_anchor(ScDocument *document, const ScAnchor *anchor, double step_seconds);
+void sc_report_uncertainty(ScDocument *document, const ScUncertainty *uncertainty);
+
+void sc_report_sweep(ScDocument *document, const ScSweep *sweep);
+/* A row for each point, with the fields of its JSON. For g_free. */
+char *sc_report_sweep_csv(const ScSweep *sweep);
+void sc_report_tuning(ScDocument *document, const ScTuning *tuning);
+
+/* The rest are parts that several reports share. */
+
+/* "shop.yaml: training on 2 v5p chips (8 SparseCores)" */
+void sc_report_title(ScDocument *document, const ScWorkload *workload);
+
+/* The finding and the field that divide the batch among hosts, chips, devices and cores. */
+void sc_report_batch(ScDocument *document, const ScStacks *stacks);
+
+/* A table of the stacks that hold several tables, and of the tables on the TensorCore. */
+void sc_report_members(ScDocument *document, const ScStacks *stacks);
+
+/* The field `program`: its length, memory and buffers. */
+void sc_report_program(ScDocument *document, const ScProgram *program);
+
+/* Until their last users have moved to documents. */
 char *sc_report_run_text(const ScResult *result, bool details);
-
-/* The memory plan buffer by buffer, and the largest settings that fit. Without `details`, only the
- * buffers of the fullest stack are listed. */
 char *sc_report_check_text(const ScResult *result, bool details);
-
-/* Where there is no result, sc_json_report_new is the whole report. */
 cJSON *sc_report_json(const ScResult *result);
-
-/* One self-contained page. `timeline` may be NULL. */
 char *sc_report_run_html(const ScResult *result, const ScTimeline *timeline);

@@ -1,43 +1,44 @@
-#include "sim/report/tuning.h"
-
+/* What `scsim tune` changed, and what that gains. */
+#include <math.h>
 #include <string.h>
 
-#include "sim/report/sweep.h"
-#include "sim/report/tables.h"
-#include "sim/report/words.h"
+#include "sim/report/parts.h"
 
-static void append_drops(GArray *findings, const ScPoint *point)
+static void add_time(ScDocument *document, const char *label, const ScPoint *point,
+                     const char *remark)
 {
     double dropped = point->metrics[SC_METRIC_DROPPED_IDS];
+    sc_document_answer(document, label, "about %s", sc_seconds_text(sc_point_seconds(point)).text);
+    sc_document_append(document, "%s", remark);
     if (dropped > 0)
-        sc_findings_append(findings, ", dropping %s of the IDs",
+        sc_document_append(document, ", dropping %s of the IDs",
                            sc_percent_text(dropped, point->metrics[SC_METRIC_LOOKUPS]).text);
+    if (point->metrics[SC_METRIC_MINIBATCHES] > 1)
+        sc_document_append(document, ", in up to %.0f minibatches",
+                           point->metrics[SC_METRIC_MINIBATCHES]);
 }
 
-static void add_gain(GArray *findings, const ScTuning *tuning)
+static void add_gain(ScDocument *document, const ScTuning *tuning)
 {
     const ScPoint *before = &tuning->before.point;
     const ScPoint *after = &tuning->after.point;
-    sc_findings_add(findings, "Step time", "%s", sc_seconds_text(sc_point_seconds(after)).text);
-    append_drops(findings, after);
-    if (after->metrics[SC_METRIC_MINIBATCHES] > 1)
-        sc_findings_append(findings, ", in up to %.0f minibatches",
-                           after->metrics[SC_METRIC_MINIBATCHES]);
     if (tuning->changes[0] == NULL) {
-        sc_findings_append(findings, ", as it is: nothing that was tried is faster");
+        add_time(document, "Step time", after, "no change that was tried is worth making");
     } else if (before->status != SC_STATUS_OK) {
-        sc_findings_add(findings, "Before", "it did not run (%s)", sc_status_name(before->status));
+        add_time(document, "Step time", after, "with the changes below");
+        sc_document_answer(document, "Before", "did not run");
+        sc_document_append(document, "%s", sc_status_name(before->status));
     } else {
-        double gain = sc_point_seconds(before) / sc_point_seconds(after);
-        sc_findings_add(findings, "Before", "%s", sc_seconds_text(sc_point_seconds(before)).text);
-        append_drops(findings, before);
-        sc_findings_append(findings, "; it is now %.2f times as fast", gain);
+        g_autofree char *gain = g_strdup_printf("%.2f times as fast with the changes below",
+                                                sc_point_seconds(before) / sc_point_seconds(after));
+        add_time(document, "Step time", after, gain);
+        add_time(document, "Before", before, "as the workload stands");
     }
-    sc_findings_add(findings, "Bottleneck", "%s", sc_bottleneck_title(after->bottleneck));
+    sc_document_answer(document, "Bottleneck", "%s", sc_bottleneck_title(after->bottleneck));
 }
 
 /* The settings as they can be given to --set, less those that the table of limits shows. */
-static void add_changes(GArray *findings, const ScTuning *tuning)
+static void add_changes(ScDocument *document, const ScTuning *tuning)
 {
     const char *label = "Changed";
     for (char **change = tuning->changes; *change != NULL; change++) {
@@ -45,7 +46,7 @@ static void add_changes(GArray *findings, const ScTuning *tuning)
             g_str_has_suffix(*change, "placement=tensorcore") ||
             g_str_has_prefix(*change, "stacks="))
             continue;
-        sc_findings_add(findings, label, "%s", *change);
+        sc_document_finding(document, label, "%s", *change);
         label = "";
     }
     const char *start = "placement=tensorcore for ";
@@ -55,13 +56,13 @@ static void add_changes(GArray *findings, const ScTuning *tuning)
             tuning->before.workload->tables[t].placement == SC_PLACEMENT_TENSORCORE)
             continue;
         if (*start != ',')
-            sc_findings_add(findings, label, "%s", "");
-        sc_findings_append(findings, "%s%s", start, table->name);
+            sc_document_finding(document, label, "%s", "");
+        sc_document_append(document, "%s%s", start, table->name);
         start = ", ";
         label = "";
     }
     if (tuning->changes[0] != NULL && tuning->after.stacks->count > 0)
-        sc_findings_add(findings, label, "each stack's limits, under `stacks:`");
+        sc_document_finding(document, label, "each stack's limits, under `stacks:`");
 }
 
 static const ScStack *same_stack(const ScStacks *stacks, const ScStack *stack)
@@ -82,10 +83,10 @@ static ScText limit_text(const ScLimit *limit)
 
 static void add_limit(ScGrid *grid, const ScLimit *before, const ScLimit *after)
 {
-    if (before == NULL || before->value == after->value)
-        sc_grid_add(grid, "%s", limit_text(after).text);
-    else
-        sc_grid_add(grid, "%s -> %s", limit_text(before).text, limit_text(after).text);
+    bool changed = before != NULL && before->value != after->value;
+    sc_grid_add_worded(grid, after->value >= 0 ? (double)after->value : NAN, "%s%s%s",
+                       changed ? limit_text(before).text : "", changed ? " -> " : "",
+                       limit_text(after).text);
 }
 
 static ScGrid *table_of_limits(const ScTuning *tuning)
@@ -95,8 +96,7 @@ static ScGrid *table_of_limits(const ScTuning *tuning)
     for (int k = 0; k < tuning->after.stacks->count; k++) {
         const ScStack *stack = &tuning->after.stacks->stacks[k];
         const ScStack *old = same_stack(tuning->before.stacks, stack);
-        g_autofree char *title = sc_stack_title(tuning->after.stacks, k);
-        sc_grid_add(grid, "%s", title);
+        sc_grid_add_stack(grid, tuning->after.stacks, k);
         add_limit(grid, old ? &old->limits.max_ids_per_partition : NULL,
                   &stack->limits.max_ids_per_partition);
         add_limit(grid, old ? &old->limits.max_unique_ids_per_partition : NULL,
@@ -107,45 +107,31 @@ static ScGrid *table_of_limits(const ScTuning *tuning)
     return grid;
 }
 
-static void add_remarks(GArray *findings, const ScTuning *tuning)
+static void add_remarks(ScDocument *document, const ScTuning *tuning)
 {
     if (tuning->unmoved.done)
-        sc_findings_add(findings, "Placement",
-                        "with every table left where it was (--keep placement), the best found "
-                        "takes %s",
-                        sc_seconds_text(sc_point_seconds(&tuning->unmoved)).text);
+        sc_document_finding(document, "Placement",
+                            "with every table left where it was (--keep placement), the best found "
+                            "takes %s",
+                            sc_seconds_text(sc_point_seconds(&tuning->unmoved)).text);
     if (tuning->pipelined.done)
-        sc_findings_add(findings, "Pipelining",
-                        "would bring the step to %s. It is left off, as lookups would then miss "
-                        "the last update; --set pipelining=true tunes with it",
-                        sc_seconds_text(sc_point_seconds(&tuning->pipelined)).text);
+        sc_document_finding(
+            document, "Pipelining",
+            "would bring the step to %s. It is left off, as lookups would then miss "
+            "the last update; --set pipelining=true tunes with it",
+            sc_seconds_text(sc_point_seconds(&tuning->pipelined)).text);
     bool has_new_limits = tuning->changes[0] != NULL && tuning->after.stacks->count > 0;
     if (has_new_limits && tuning->headroom > 0)
-        sc_findings_add(findings, "Headroom", "%s above this data's need",
-                        sc_percent_text(tuning->headroom, 1).text);
+        sc_document_finding(document, "Headroom", "%s above this data's need",
+                            sc_percent_text(tuning->headroom, 1).text);
     else if (has_new_limits)
-        sc_findings_add(findings, "Headroom",
-                        "none: the limits suit this data. --headroom 20%% adds some, and "
-                        "`scsim limits --horizon N` says how much is needed");
-    sc_findings_add(findings, "Searched", "%s in %s%s",
-                    sc_count_text(tuning->groupings, "grouping").text,
-                    sc_count_text(tuning->runs, "run").text,
-                    tuning->exhausted ? "; a larger --groupings N would try more" : "");
-}
-
-char *sc_report_tuning_text(const ScTuning *tuning)
-{
-    g_autofree char *title = sc_workload_title(tuning->before.workload);
-    GString *out = sc_text_new(title);
-    GArray *findings = sc_findings_new();
-    add_gain(findings, tuning);
-    add_changes(findings, tuning);
-    sc_text_add_findings(out, findings);
-    sc_text_add_table(out, NULL, table_of_limits(tuning));
-    GArray *remarks = sc_findings_new();
-    add_remarks(remarks, tuning);
-    sc_text_add_findings(out, remarks);
-    return g_string_free(out, FALSE);
+        sc_document_finding(document, "Headroom",
+                            "none: the limits suit this data. --headroom 20%% adds some, and "
+                            "`scsim limits --horizon N` says how much is needed");
+    sc_document_finding(document, "Searched", "%s in %s%s",
+                        sc_count_text(tuning->groupings, "grouping").text,
+                        sc_count_text(tuning->runs, "run").text,
+                        tuning->exhausted ? "; a larger --groupings N would try more" : "");
 }
 
 static void add_limit_json(cJSON *json, const char *key, const ScLimit *limit)
@@ -173,10 +159,8 @@ static void add_stacks(cJSON *report, const ScStacks *stacks)
     }
 }
 
-cJSON *sc_report_tuning_json(const ScTuning *tuning)
+static void add_data(cJSON *report, const ScTuning *tuning)
 {
-    cJSON *report = sc_json_report_new(NULL);
-    sc_json_add_warnings(report, tuning->after.stacks->warnings);
     double seconds = sc_point_seconds(&tuning->after.point);
     sc_json_add_real(report, "step_seconds", seconds);
     sc_json_add_real(report, "gain", sc_point_seconds(&tuning->before.point) / seconds);
@@ -184,13 +168,25 @@ cJSON *sc_report_tuning_json(const ScTuning *tuning)
     for (char **change = tuning->changes; *change != NULL; change++)
         sc_json_add_text(changes, NULL, *change);
     add_stacks(report, tuning->after.stacks);
-    sc_json_add_point(sc_json_add_object(report, "before"), &tuning->before.point);
-    sc_json_add_point(sc_json_add_object(report, "after"), &tuning->after.point);
+    sc_json_add_point(sc_json_add_object(report, "before"), &tuning->before.point, 0);
+    sc_json_add_point(sc_json_add_object(report, "after"), &tuning->after.point, 0);
     if (tuning->unmoved.done)
-        sc_json_add_point(sc_json_add_object(report, "with_placement_kept"), &tuning->unmoved);
+        sc_json_add_point(sc_json_add_object(report, "with_placement_kept"), &tuning->unmoved, 0);
     if (tuning->pipelined.done)
-        sc_json_add_point(sc_json_add_object(report, "with_pipelining"), &tuning->pipelined);
+        sc_json_add_point(sc_json_add_object(report, "with_pipelining"), &tuning->pipelined, 0);
     sc_json_add_int(report, "groupings", tuning->groupings);
     sc_json_add_int(report, "runs", tuning->runs);
-    return report;
+}
+
+void sc_report_tuning(ScDocument *document, const ScTuning *tuning)
+{
+    sc_report_title(document, tuning->before.workload);
+    sc_document_warnings(document, tuning->after.stacks->warnings);
+    add_data(sc_document_data(document), tuning);
+    add_gain(document, tuning);
+    sc_document_section(document, SC_EVERYWHERE, "Settings", NULL);
+    add_changes(document, tuning);
+    sc_document_table(document, SC_EVERYWHERE, "limits", NULL, table_of_limits(tuning));
+    sc_document_section(document, SC_EVERYWHERE, "The search", NULL);
+    add_remarks(document, tuning);
 }

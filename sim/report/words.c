@@ -117,12 +117,18 @@ const char *sc_phase_title(ScPhase phase)
 const char *sc_bound_title(ScBound bound)
 {
     static const char *const titles[SC_BOUND_COUNT] = {
-        [SC_BOUND_HBM] = "HBM",
-        [SC_BOUND_TILE_PORT] = "tile port",
+        [SC_BOUND_HBM] = "HBM bandwidth",
+        [SC_BOUND_TILE_PORT] = "tile port bandwidth",
         [SC_BOUND_VECTOR_ISSUE] = "vector issue",
-        [SC_BOUND_ICI] = "ICI",
+        [SC_BOUND_ICI] = "ICI bandwidth",
     };
     return titles[bound];
+}
+
+char *sc_source_text(const char *file, uint32_t line)
+{
+    g_autofree char *name = g_path_get_basename(file);
+    return g_strdup_printf("%s:%u", name, line);
 }
 
 static const char *member_name(const ScStacks *stacks, int stack, int member)

@@ -11,9 +11,10 @@ typedef enum {
     SC_AS_SECONDS,
     SC_AS_BYTES,
     SC_AS_JOULES,
-    SC_AS_SHARE, /* 1 is 100% */
-    SC_AS_RATE,  /* a large number, such as "1.62 M" */
-    SC_AS_REAL,
+    SC_AS_SHARE,  /* 1 is 100% */
+    SC_AS_RATE,   /* a large number, such as "1.62 M" */
+    SC_AS_NUMBER, /* with all of its digits */
+    SC_AS_REAL,   /* with four digits */
 } ScQuantity;
 
 /* NaN is "-". */
@@ -43,6 +44,9 @@ char *sc_printable(const char *text);
 const char *sc_cause_title(ScCause cause);
 const char *sc_phase_title(ScPhase phase);
 const char *sc_bound_title(ScBound bound);
+
+/* "forward.s:12", without the folder. For g_free. */
+char *sc_source_text(const char *file, uint32_t line);
 
 /* The stack's table if it has one, else "a + b" or "a + 25 more". */
 char *sc_stack_title(const ScStacks *stacks, int stack);

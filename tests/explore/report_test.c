@@ -68,7 +68,8 @@ START_TEST(the_summary_leads_with_the_answers_on_one_screen)
                                    run.out, 0, 0));
     for (char **line = lines + 2; *line != NULL; line++)
         ck_assert_uint_le(strlen(*line), 100);
-    assert_contains(run.out, "256 global, 128 per chip, 32 per SparseCore");
+    assert_contains(run.out,
+                    "256 global, 256 per host, 128 per chip, 128 per device, 32 per SparseCore");
     assert_contains(run.out, "\nWhat helps ");
 }
 
@@ -78,10 +79,10 @@ START_TEST(drops_and_minibatches_are_in_the_headline)
     const char *run = "run small.yaml --set max_ids_per_partition=16 --set";
     TestRun dropping = test_scsim("%s allow_id_dropping=true --json report.json", run);
     g_autofree char *dropped =
-        g_strdup_printf("EXCEEDED, with %.0f IDs",
+        g_strdup_printf("EXCEEDED: %.0f IDs",
                         test_json_number(test_read_json("report.json"), "stacks.1.dropped_ids"));
     assert_contains(dropping.out, dropped);
-    assert_contains(test_scsim("%s minibatching=sample", run).out, "so a step takes up to");
+    assert_contains(test_scsim("%s minibatching=sample", run).out, "a step is split into up to");
 }
 
 START_TEST(json_has_the_promised_fields)

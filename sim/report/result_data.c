@@ -1,5 +1,6 @@
-/* A result as JSON. Scripts depend on these names: add to them, and rename none. */
-#include "sim/report/report.h"
+/* The data fields of a check or a run. Scripts depend on these names: add to them, and rename none.
+ */
+#include "sim/report/parts.h"
 
 static void add_count(cJSON *parent, const char *key, uint64_t count)
 {
@@ -77,6 +78,8 @@ static void add_buffers(cJSON *parent, const ScStackPlan *plan, ScSpace space)
             add_count(json, "bytes", buffer->bytes);
             if (pass->limit_bytes != NULL)
                 add_count(json, "limit_bytes", pass->limit_bytes[i]);
+            g_autofree char *source = sc_source_text(buffer->source.file, buffer->source.line);
+            sc_json_add_text(json, "source", source);
         }
     }
 }
@@ -142,12 +145,6 @@ static void add_setup(cJSON *report, const ScResult *result)
     sc_json_add_int(machine, "chips", workload->machine.chips);
     sc_json_add_int(machine, "sparsecores", sc_machine_cores(&workload->machine));
     sc_json_add_int(machine, "tiles", workload->machine.tiles);
-    if (result->stacks == NULL)
-        return;
-    cJSON *batch = sc_json_add_object(report, "batch");
-    sc_json_add_int(batch, "global", workload->batch_size);
-    sc_json_add_int(batch, "per_chip", workload->batch_size / workload->machine.chips);
-    sc_json_add_int(batch, "per_core", result->stacks->samples_per_core);
 }
 
 static void add_counts(cJSON *report, const ScResult *result)
@@ -282,10 +279,12 @@ static uint64_t table_footprint(const ScResult *result)
     return MIN(result->plan->hbm.table_bytes, UINT64_MAX / chips) * chips;
 }
 
-cJSON *sc_report_json(const ScResult *result)
+void sc_report_result_data(ScDocument *document, const ScResult *result)
 {
-    cJSON *report = sc_json_report_new(result->error);
-    sc_json_add_warnings(report, result->warnings);
+    cJSON *report = sc_document_data(document);
+    sc_report_title(document, result->workload);
+    sc_document_fail(document, result->error);
+    sc_document_warnings(document, result->warnings);
     add_setup(report, result);
     if (result->stack_results != NULL || result->simulated)
         add_counts(report, result);
@@ -311,5 +310,4 @@ cJSON *sc_report_json(const ScResult *result)
         add_stack(stacks, result, i);
     if (result->simulated)
         add_load(report, result);
-    return report;
 }
