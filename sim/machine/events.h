@@ -6,6 +6,9 @@
 
 #include "sim/machine/time.h"
 
+/* Until every ScEvent initializer names its fields. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 /* Every tile cycle has exactly one of these causes. */
 typedef enum {
     SC_CAUSE_BUSY,
@@ -49,8 +52,7 @@ typedef struct {
     int64_t number;   /* of a step or round, shown after the name; -1 for none */
     ScPicos start, end;
     double value;
-    const char
-        *file; /* of the source line that it comes from, or NULL; valid during the call only */
+    const char *file; /* of its source line, or NULL; valid during the call only */
     uint32_t line;
     ScCause cause;
     struct {
@@ -78,6 +80,9 @@ typedef struct {
 
 typedef struct {
     uint64_t hbm_read_bytes, hbm_write_bytes;
-    uint64_t ici_bytes;     /* sent to other chips, counted once however many hops */
-    uint64_t link_bytes[6]; /* over each outgoing link, headers included */
+    uint64_t ici_bytes;                 /* sent to other chips, counted once however many hops */
+    uint64_t link_bytes[6];             /* over each outgoing link, headers included */
+    uint64_t hbm_activations;           /* pages opened */
+    uint64_t cache_lookups, cache_hits; /* lines that gathers asked the row cache for */
+    uint64_t cache_bytes;               /* read from it or filled into it */
 } ScChipCounters;
