@@ -172,7 +172,7 @@ void sc_report_profile_json(const ScResult *result, cJSON *report)
 }
 char *sc_report_state_text(const ScFinalState *state)
 {
-    WITH("", sc_document_title(d, "%s", ""); sc_report_state(d, state), sc_document_text(d, false));
+    WITH("", sc_report_state(d, state), sc_document_text(d, false));
 }
 void sc_report_state_json(const ScFinalState *state, cJSON *report)
 {

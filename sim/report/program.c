@@ -49,25 +49,23 @@ void sc_report_program_check(ScDocument *document, const ScResult *result)
         sc_grid_of_json(sc_json_find(sc_document_data(document), "program.buffers"), fields));
 }
 
-static cJSON *add_scalars(ScDocument *document, cJSON *json, const char *label,
-                          const int64_t *registers)
+static cJSON *add_scalars(ScGrid *grid, cJSON *json, const char *label, const int64_t *registers)
 {
-    sc_document_finding(document, label, "%s", "");
+    g_autoptr(GString) text = g_string_new(NULL);
     for (int i = 0; i < SC_SCALAR_REGISTERS; i++) {
         if (registers[i] == 0)
             continue;
         g_autofree char *name = g_strdup_printf("r%d", i);
-        sc_document_append(document, "%s%s=%" PRId64, json->child != NULL ? " " : "", name,
-                           registers[i]);
+        g_string_append_printf(text, " %s=%" PRId64, name, registers[i]);
         sc_json_add_int(json, name, registers[i]);
     }
-    if (json->child == NULL)
-        sc_document_append(document, "scalar registers all 0");
+    sc_grid_add(grid, "%s", label);
+    sc_grid_add(grid, "%s", text->len > 0 ? text->str + 1 : "scalar registers all 0");
     return json;
 }
 
 /* The text guesses which words are floats; the JSON gives every word as a signed integer. */
-static void add_words(ScDocument *document, cJSON *parent, const char *name, const uint32_t *words,
+static void add_words(ScGrid *grid, cJSON *parent, const char *name, const uint32_t *words,
                       uint64_t count)
 {
     cJSON *array = sc_json_add_array(parent, name);
@@ -77,19 +75,20 @@ static void add_words(ScDocument *document, cJSON *parent, const char *name, con
     sc_append_elements(text, words, MIN(count, WORDS_SHOWN), SC_SHOW_GUESS);
     if (count > WORDS_SHOWN || count == 0)
         g_string_append_printf(text, " ... (%s words)", sc_grouped((int64_t)count).text);
-    sc_document_finding(document, name, "%s", text->str + 1);
+    sc_grid_add(grid, "%s", name);
+    sc_grid_add(grid, "%s", text->str + 1);
 }
 
 /* A register that holds only zeros is left out. */
-static void add_vector(ScDocument *document, cJSON *registers, char file, int number,
-                       const uint32_t *words, uint32_t count)
+static void add_vector(ScGrid *grid, cJSON *registers, char file, int number, const uint32_t *words,
+                       uint32_t count)
 {
     uint32_t bits = 0;
     for (uint32_t i = 0; i < count; i++)
         bits |= words[i];
     g_autofree char *name = g_strdup_printf("%c%d", file, number);
     if (bits != 0)
-        add_words(document, registers, name, words, count);
+        add_words(grid, registers, name, words, count);
 }
 
 void sc_report_state(ScDocument *document, const ScFinalState *state)
@@ -98,23 +97,25 @@ void sc_report_state(ScDocument *document, const ScFinalState *state)
     sc_json_add_int(json, "core", state->core);
     sc_json_add_int(json, "tile", state->tile);
     sc_json_add_int(json, "vector_length", state->vector_length);
-    sc_document_section(document, SC_EVERYWHERE, "Final state", NULL);
-    sc_document_finding(document, "Final state", "of core %d, tile %d", state->core, state->tile);
-    add_scalars(document, sc_json_add_object(json, "sequencer"), "sequencer", state->sequencer);
+    g_autofree char *heading =
+        g_strdup_printf("Final state of core %d, tile %d", state->core, state->tile);
+    ScGrid *grid = sc_document_table(document, SC_EVERYWHERE, "state", heading,
+                                     sc_grid_new("identifier|contents"));
+    add_scalars(grid, sc_json_add_object(json, "sequencer"), "sequencer", state->sequencer);
     cJSON *registers =
-        add_scalars(document, sc_json_add_object(json, "registers"), "tile", state->scalars);
+        add_scalars(grid, sc_json_add_object(json, "registers"), "tile", state->scalars);
     for (int i = 0; i < SC_VECTOR_REGISTERS; i++)
-        add_vector(document, registers, 'v', i, state->vectors[i], state->vector_length);
+        add_vector(grid, registers, 'v', i, state->vectors[i], state->vector_length);
     for (int i = 0; i < SC_MASK_REGISTERS; i++) {
         uint32_t bits[SC_MAX_VECTOR_LENGTH] = {0};
         for (uint32_t element = 0; element < state->vector_length; element++)
             bits[element] = state->masks[i][element];
-        add_vector(document, registers, 'm', i, bits, state->vector_length);
+        add_vector(grid, registers, 'm', i, bits, state->vector_length);
     }
     cJSON *buffers = sc_json_add_object(json, "buffers");
     for (const ScBufferHead *head = state->buffers; head < state->buffers + state->buffer_count;
          head++)
-        add_words(document, buffers, head->name, head->words, head->word_count);
+        add_words(grid, buffers, head->name, head->words, head->word_count);
 }
 
 void sc_report_exec(ScDocument *document, const ScResult *result, const ScFinalState *state)

@@ -272,8 +272,7 @@ static void add_phases(ScDocument *document, const ScResult *result)
     if (result->workload->pipelining)
         sc_document_append(document, ", which overlap in a pipeline");
     sc_document_finding(document, "Host",
-                        "takes %s to prepare a batch and %s to send it, while the "
-                        "chips work on earlier ones",
+                        "takes %s to prepare a batch and %s to send it, ahead of the chips",
                         sc_seconds_text(seconds[SC_PHASE_HOST]).text,
                         sc_seconds_text(seconds[SC_PHASE_TRANSFER]).text);
 }
@@ -406,8 +405,7 @@ static void add_whole_run(ScDocument *document, const ScResult *result)
     const ScStartUp *start_up = &result->start_up;
     if (start_up->seconds > 0)
         sc_document_finding(document, "Start-up",
-                            "%s to fill the tables (%s on the host, %s on the device, or %s with "
-                            "fast initialization)",
+                            "%s to fill the tables (%s on the host, %s on the device, %s if fast)",
                             sc_seconds_text(start_up->seconds).text,
                             sc_seconds_text(start_up->on_host_seconds).text,
                             sc_seconds_text(start_up->on_device_seconds).text,
