@@ -32,10 +32,11 @@ typedef enum {
 const char *sc_cause_name(ScCause cause);
 
 typedef enum {
-    SC_TRACK_STEPS, /* unit: a core */
-    SC_TRACK_OPS,   /* a core: launches, and inside them rounds and tasks */
-    SC_TRACK_SYNCS, /* a core */
-    SC_TRACK_TILE,  /* a core, with `tile`: its tasks, and inside them scopes */
+    SC_TRACK_STEPS,    /* unit: a core */
+    SC_TRACK_LAUNCHES, /* a core */
+    SC_TRACK_OPS,      /* a core: the rounds, tasks and scopes inside a launch */
+    SC_TRACK_SYNCS,    /* a core */
+    SC_TRACK_TILE,     /* a core, with `tile`: its tasks, and inside them scopes */
     SC_TRACK_WAIT, /* likewise, or tile -1 for the sequencer: the part of a wait that has `cause` */
     SC_TRACK_STREAM,           /* likewise: a stream, from its instruction to its end */
     SC_TRACK_TENSORCORE_STEPS, /* a chip */

@@ -25,6 +25,10 @@ library_sources += files(
   'trace.c',
   'tuning.c',
   'words.c',
+  'xprof.c',
 )
 library_sources += gnome.compile_resources('page_style', 'page.gresource.xml',
   c_name: 'sc_page_style', extra_args: '--internal')
+library_sources += custom_target('xplane.pb-c', input: 'xplane.proto',
+  output: ['xplane.pb-c.c', 'xplane.pb-c.h'],
+  command: [find_program('protoc-c'), '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'])
