@@ -1,74 +1,59 @@
 /* scsim machines: the presets side by side, or one of them figure by figure. */
 #include <string.h>
 
-#include "config/node.h"
 #include "config/preset.h"
 #include "sim/api/command.h"
-#include "sim/report/grid.h"
 
-static cJSON *value_json(const char *text)
+static void add_data(cJSON *json, const ScPreset *preset)
 {
-    ScNode node = {.kind = SC_NODE_SCALAR, .text = text};
-    double number;
-    bool truth;
-    if (sc_node_real(&node, &number) == SC_NUMBER_OK)
-        return cJSON_CreateNumber(number);
-    return sc_node_bool(&node, &truth) ? cJSON_CreateBool(truth) : cJSON_CreateString(text);
-}
-
-static cJSON *figure_json(const ScFigure *figure)
-{
-    cJSON *object = cJSON_CreateObject();
-    cJSON_AddStringToObject(object, "key", figure->key);
-    cJSON_AddItemToObject(object, "value", value_json(figure->value));
-    if (figure->unit != NULL)
-        cJSON_AddStringToObject(object, "unit", figure->unit);
-    cJSON_AddStringToObject(object, "mark", sc_mark_name(figure->mark));
-    cJSON_AddStringToObject(object, "source", figure->source);
-    if (figure->low != NULL) {
-        cJSON *range = cJSON_AddArrayToObject(object, "range");
-        cJSON_AddItemToArray(range, value_json(figure->low));
-        cJSON_AddItemToArray(range, value_json(figure->high));
-    }
-    return object;
-}
-
-static cJSON *preset_json(const ScPreset *preset)
-{
-    cJSON *object = cJSON_CreateObject();
-    cJSON_AddStringToObject(object, "name", preset->name);
-    cJSON_AddStringToObject(object, "description", preset->description);
-    cJSON *figures = cJSON_AddArrayToObject(object, "figures");
-    for (int i = 0; i < preset->figure_count; i++)
-        cJSON_AddItemToArray(figures, figure_json(&preset->figures[i]));
-    return object;
-}
-
-/* Each section's figures stand under its name, which keeps the keys short. */
-static void append_figures(const ScPreset *preset, GString *out)
-{
-    g_string_append_printf(out, "%s: %s\n", preset->name, preset->description);
-    g_autofree char *section = NULL;
+    sc_json_add_text(json, "name", preset->name);
+    sc_json_add_text(json, "description", preset->description);
+    cJSON *figures = sc_json_add_array(json, "figures");
     for (int i = 0; i < preset->figure_count; i++) {
         const ScFigure *figure = &preset->figures[i];
-        const char *dot = strrchr(figure->key, '.');
-        g_autofree char *own = g_strndup(figure->key, dot != NULL ? (gsize)(dot - figure->key) : 0);
-        if (g_strcmp0(own, section) != 0) {
-            g_string_append_printf(out, "\nmachine%s%s\n", dot != NULL ? "." : "", own);
-            g_free(section);
-            section = g_steal_pointer(&own);
+        cJSON *item = sc_json_add_object(figures, NULL);
+        sc_json_add_text(item, "key", figure->key);
+        sc_json_add_yaml(item, "value", figure->value);
+        if (figure->unit != NULL)
+            sc_json_add_text(item, "unit", figure->unit);
+        sc_json_add_text(item, "mark", sc_mark_name(figure->mark));
+        sc_json_add_text(item, "source", figure->source);
+        if (figure->low != NULL) {
+            cJSON *range = sc_json_add_array(item, "range");
+            sc_json_add_yaml(range, NULL, figure->low);
+            sc_json_add_yaml(range, NULL, figure->high);
         }
-        g_autofree char *label = g_strdup_printf(
-            "  %-22s %10s %-7s %-9s ", dot != NULL ? dot + 1 : figure->key, figure->value,
-            figure->unit != NULL ? figure->unit : "", sc_mark_name(figure->mark));
-        g_autofree char *words =
-            figure->low != NULL
-                ? g_strdup_printf("%s (range %s to %s)", figure->source, figure->low, figure->high)
-                : g_strdup(figure->source);
-        sc_append_wrapped(out, label, (int)strlen(label), words);
     }
-    g_string_append(
-        out, "\nA workload or --set overrides any of them, as in machine.hbm.gb_per_s=2000.\n");
+}
+
+/* Each section's figures have a table under its name, which keeps the keys short. */
+static void add_figures(ScDocument *document, const ScPreset *preset)
+{
+    sc_document_title(document, "%s: %s", preset->name, preset->description);
+    g_autofree char *section = NULL;
+    ScGrid *grid = NULL;
+    for (int i = 0; i < preset->figure_count; i++) {
+        const ScFigure *figure = &preset->figures[i];
+        g_autofree char *path = g_strconcat("machine.", figure->key, NULL);
+        char *key = strrchr(path, '.');
+        *key++ = '\0';
+        if (g_strcmp0(path, section) != 0) {
+            g_free(section);
+            section = g_strdup(path);
+            grid = sc_document_table(document, SC_EVERYWHERE, section, section,
+                                     sc_grid_new("key|>value|unit|mark|source"));
+        }
+        sc_grid_add(grid, "%s", key);
+        sc_grid_add(grid, "%s", figure->value);
+        sc_grid_add(grid, "%s", figure->unit != NULL ? figure->unit : "");
+        sc_grid_add(grid, "%s", sc_mark_name(figure->mark));
+        if (figure->low != NULL)
+            sc_grid_add(grid, "%s (range %s to %s)", figure->source, figure->low, figure->high);
+        else
+            sc_grid_add(grid, "%s", figure->source);
+    }
+    sc_document_paragraph(
+        document, "A workload or --set overrides any of them, as in machine.hbm.gb_per_s=2000.");
 }
 
 static void add_headline(ScGrid *grid, const ScPreset *preset, const char *key)
@@ -76,14 +61,15 @@ static void add_headline(ScGrid *grid, const ScPreset *preset, const char *key)
     for (int i = 0; i < preset->figure_count; i++) {
         const ScFigure *figure = &preset->figures[i];
         if (strcmp(figure->key, key) == 0) {
-            sc_grid_add(grid, "%s %c", figure->value, sc_mark_name(figure->mark)[0]);
+            sc_grid_add_worded(grid, g_ascii_strtod(figure->value, NULL), "%s %c", figure->value,
+                               sc_mark_name(figure->mark)[0]);
             return;
         }
     }
     sc_grid_add(grid, "-  ");
 }
 
-static void append_overview(const GPtrArray *presets, GString *out)
+static void add_overview(ScDocument *document, const GPtrArray *presets)
 {
     static const struct {
         const char *heading, *key;
@@ -98,7 +84,8 @@ static void append_overview(const GPtrArray *presets, GString *out)
         {"link GB/s", "ici.link_gb_per_s"},
         {"TFLOP/s", "tensorcore.bf16_tflops"},
     };
-    g_autoptr(ScGrid) grid = sc_grid_new("per chip");
+    ScGrid *grid =
+        sc_document_table(document, SC_EVERYWHERE, "machines", NULL, sc_grid_new("per chip"));
     for (size_t column = 0; column < G_N_ELEMENTS(columns); column++)
         sc_grid_add_column(grid, columns[column].heading, true);
     for (guint i = 0; i < presets->len; i++) {
@@ -107,12 +94,10 @@ static void append_overview(const GPtrArray *presets, GString *out)
         for (size_t column = 0; column < G_N_ELEMENTS(columns); column++)
             add_headline(grid, preset, columns[column].key);
     }
-    sc_grid_append_text(grid, out, 0);
-    g_string_append(out,
-                    "\np published by the maker, d derived from published figures, r reported by "
-                    "a third party, a assumed.\n"
-                    "A preset without SparseCores is for `scsim probe`.\n"
-                    "`scsim machines NAME` gives every figure, with its source.\n");
+    sc_document_paragraph(
+        document, "p: published by the maker; d: derived from published figures; r: reported by "
+                  "a third party; a: assumed. A preset without SparseCores is for `scsim probe`. "
+                  "`scsim machines NAME` gives every figure, with its source.");
 }
 
 static bool run(ScCall *call, GError **error)
@@ -126,14 +111,12 @@ static bool run(ScCall *call, GError **error)
         if (preset == NULL)
             return false;
         g_ptr_array_add(presets, preset);
-        cJSON_AddItemToArray(list, preset_json(preset));
+        add_data(sc_json_add_object(list, NULL), preset);
     }
-    g_autoptr(GString) out = g_string_new(NULL);
     if (all)
-        append_overview(presets, out);
+        add_overview(sc_call_document(call), presets);
     else
-        append_figures(presets->pdata[0], out);
-    sc_document_listing(sc_call_document(call), "%s", out->str);
+        add_figures(sc_call_document(call), presets->pdata[0]);
     return true;
 }
 

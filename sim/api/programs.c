@@ -7,7 +7,6 @@
 #include "isa/tile_code.h"
 #include "sim/api/run.h"
 #include "sim/debug/debugger.h"
-#include "sim/report/profile.h"
 #include "sim/report/report.h"
 #include "sim/report/trace.h"
 #include "sim/report/words.h"
@@ -96,7 +95,7 @@ static ScProgram *load_program(ScCall *call, GError **error)
     ScProgram *program = sc_own_program_load(workload, warnings, error);
     sc_document_warnings(call->document, warnings);
     if (program != NULL)
-        sc_report_program_json(program, sc_document_data(call->document));
+        sc_report_program(call->document, program);
     return program;
 }
 
@@ -201,29 +200,6 @@ static const ScOption exec_options[] = {
     {0},
 };
 
-/* The launch dwarfs a short program, so the program's own cycles are given too. */
-static void report_time(ScCall *call, const ScResult *result)
-{
-    const ScMachineConfig *machine = &result->workload->machine;
-    uint64_t tiles = (uint64_t)sc_machine_cores(machine) * (uint64_t)machine->tiles;
-    int64_t launch = (int64_t)(result->timing.cause_cycles[SC_CAUSE_LAUNCH] / tiles);
-    int64_t own = (int64_t)result->timing.cycles - launch;
-    sc_json_add_int(sc_document_data(call->document), "program_cycles", own);
-    sc_document_listing(
-        call->document,
-        "%s on %s: %s cycles, %s instructions, %s B read from HBM and %s B written\n",
-        result->workload->program.path, machine->preset, sc_grouped(own).text,
-        sc_grouped((int64_t)result->timing.instructions).text,
-        sc_grouped((int64_t)result->traffic.hbm_read_bytes).text,
-        sc_grouped((int64_t)result->traffic.hbm_write_bytes).text);
-    sc_document_listing(call->document, "With the launch: %s cycles, %s\n",
-                        sc_grouped((int64_t)result->timing.cycles).text,
-                        sc_seconds_text(result->timing.seconds).text);
-    if (result->verification.done && result->error == NULL)
-        sc_document_listing(call->document, "Verified: %s as expected\n",
-                            sc_count_text((int64_t)result->verification.activations, "value").text);
-}
-
 static bool execute(ScCall *call, GError **error)
 {
     g_autoptr(ScWorkload) workload = load_workload(call, error);
@@ -252,16 +228,7 @@ static bool execute(ScCall *call, GError **error)
                               .sink = trace != NULL ? sc_trace_sink(trace) : NULL,
                               .checks.observer = state->observer};
     g_autoptr(ScResult) result = sc_simulate(workload, &how);
-    sc_call_add_rendered(call, sc_report_json(result), NULL);
-    if (result->simulated)
-        report_time(call, result);
-    if (state->is_known) {
-        g_autofree char *text = sc_report_state_text(state);
-        sc_document_listing(call->document, "%s", text + !result->simulated);
-        sc_report_state_json(state, sc_document_data(call->document));
-    }
-    sc_call_add_rendered(call, NULL, sc_report_profile_text(result));
-    sc_report_profile_json(result, sc_document_data(call->document));
+    sc_report_exec(call->document, result, state);
     if (trace != NULL && result->simulated)
         sc_trace_finish(trace);
     return sc_call_end_run(call, result, error);

@@ -3,8 +3,6 @@
 
 #include "config/node.h"
 #include "sim/api/run.h"
-#include "sim/report/estimate.h"
-#include "sim/report/profile.h"
 #include "sim/report/report.h"
 #include "sim/report/trace.h"
 #include "sim/run/simulate.h"
@@ -98,12 +96,13 @@ static bool report_estimate(ScCall *call, const ScResult *result, int64_t sample
     if (sc_call_flag(call, "uncertainty") &&
         (range = sc_uncertainty_new(&exploration, result, error)) == NULL)
         return false;
-    ScEstimate estimate = {.step_seconds = result->timing.step_seconds, .uncertainty = range};
+    ScAnchor anchor;
     g_autoptr(GError) unanchored = NULL;
-    if (!sc_anchor_of_result(&exploration, result, &estimate.anchor, &unanchored))
-        sc_document_warn(sc_call_document(call), "%s", unanchored->message);
-    sc_call_add_rendered(call, sc_report_estimate_json(&estimate),
-                         sc_report_estimate_text(&estimate, sc_call_flag(call, "details")));
+    if (!sc_anchor_of_result(&exploration, result, &anchor, &unanchored))
+        sc_document_warn(call->document, "%s", unanchored->message);
+    sc_report_anchor(call->document, &anchor, result->timing.step_seconds);
+    if (range != NULL)
+        sc_report_uncertainty(call->document, range);
     return sc_caller_continues(exploration.caller, error);
 }
 
@@ -143,14 +142,9 @@ static bool run(ScCall *call, GError **error)
         return false;
     show_progress(workload, 0, 0);
     g_autoptr(ScResult) result = sc_simulate(workload, &how);
-    sc_call_add_rendered(call, sc_report_json(result),
-                         sc_report_run_text(result, sc_call_flag(call, "details")));
-    sc_call_add_rendered(call, NULL, sc_report_profile_text(result));
-    sc_report_profile_json(result, sc_document_data(sc_call_document(call)));
+    sc_report_run(call->document, result, outputs.timeline);
     if (outputs.trace != NULL && result->simulated)
         sc_trace_finish(outputs.trace);
-    if (outputs.timeline != NULL && result->simulated)
-        sc_call_set_page(call, sc_report_run_html(result, outputs.timeline));
     return sc_call_end_run(call, result, error) &&
            (sc_call_rank(call) > 0 || report_estimate(call, result, how.sample_steps, error));
 }
@@ -181,14 +175,7 @@ static bool check(ScCall *call, GError **error)
     if (workload == NULL)
         return false;
     g_autoptr(ScResult) result = sc_simulate_check(workload, sc_call_threads(call));
-    const ScProgram *own = workload->program.path != NULL && result->code.programs->len > 0
-                               ? result->code.programs->pdata[0]
-                               : NULL;
-    sc_call_add_rendered(call, sc_report_json(result),
-                         own != NULL ? sc_report_program_text(own, workload)
-                                     : sc_report_check_text(result, sc_call_flag(call, "details")));
-    if (own != NULL)
-        sc_report_program_json(own, sc_document_data(sc_call_document(call)));
+    sc_report_check(call->document, result);
     if (result->error == NULL)
         return true;
     g_propagate_error(error, g_steal_pointer(&result->error));
@@ -203,7 +190,7 @@ const ScCommand sc_command_check = {
                "with the other\nsettings as they are. It reads the data only for `auto` limits.",
     .example = "scsim check workloads/shop.yaml\n"
                "scsim check workloads/shop.yaml --set max_ids_per_partition=20000 --details",
-    .flags = SC_TAKES_SET | SC_TAKES_THREADS,
+    .flags = SC_TAKES_SET | SC_TAKES_THREADS | SC_TAKES_HTML,
     .min_arguments = 1,
     .max_arguments = 1,
     .options = check_options,

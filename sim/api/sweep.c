@@ -7,7 +7,7 @@
 #include "sim/base/text.h"
 #include "sim/explore/search/anchor.h"
 #include "sim/explore/search/checkpoint.h"
-#include "sim/report/sweep.h"
+#include "sim/report/report.h"
 
 static const ScOption options[] = {
     SC_OPTION("vary", "KEY=VALUES",
@@ -138,10 +138,7 @@ static bool report(ScCall *call, const ScExploration *exploration, ScSweep *swee
     sweep->anchor_scale = anchor.scale;
     if (!sc_caller_continues(&call->caller, error) || !sc_sweep_check(sweep, error))
         return false;
-    sc_call_add_rendered(call, sc_report_sweep_json(sweep),
-                         sc_report_sweep_text(sweep, sc_call_flag(call, "details")));
-    if (sc_call_flag(call, "html") || sc_call_flag(call, "keep-html"))
-        sc_call_set_page(call, sc_report_sweep_html(sweep));
+    sc_report_sweep(call->document, sweep);
     if (csv != NULL) {
         g_autofree char *table = sc_report_sweep_csv(sweep);
         fputs(table, csv);

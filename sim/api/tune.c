@@ -4,7 +4,7 @@
 #include "config/node.h"
 #include "sim/api/run.h"
 #include "sim/base/text.h"
-#include "sim/report/tuning.h"
+#include "sim/report/report.h"
 
 static const ScOption options[] = {
     SC_OPTION("write", "FILE", "Write the tuned workload, which runs as it is"),
@@ -90,7 +90,7 @@ static bool run(ScCall *call, GError **error)
     if (tuning == NULL || !sc_caller_continues(&call->caller, error) ||
         (out != NULL && !write_workload(call, tuning, out, error)))
         return false;
-    sc_call_add_rendered(call, sc_report_tuning_json(tuning), sc_report_tuning_text(tuning));
+    sc_report_tuning(call->document, tuning);
     return true;
 }
 
@@ -102,7 +102,7 @@ const ScCommand sc_command_tune = {
                "gather_operand. Pipelining changes what is trained, so it is only suggested.",
     .example = "scsim tune shop.yaml --write tuned.yaml\n"
                "scsim tune shop.yaml --keep placement --max-drop 0.5%",
-    .flags = SC_TAKES_SET | SC_TAKES_THREADS,
+    .flags = SC_TAKES_SET | SC_TAKES_THREADS | SC_TAKES_HTML,
     .min_arguments = 1,
     .max_arguments = 1,
     .options = options,

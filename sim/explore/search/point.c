@@ -41,6 +41,7 @@ ScPoint sc_point_of_plan(const ScPlan *plan)
 {
     ScPoint point = sc_point_of_error(NULL);
     point.status = plan->status;
+    point.metrics[SC_METRIC_CHIPS] = (double)plan->stacks->workload->machine.chips;
     read_plan(&point, plan);
     return point;
 }
@@ -78,6 +79,7 @@ static void read_run(ScPoint *point, const ScResult *result)
 ScPoint sc_point_of_result(const ScResult *result)
 {
     ScPoint point = sc_point_of_error(result->error);
+    point.metrics[SC_METRIC_CHIPS] = (double)result->workload->machine.chips;
     if (result->plan != NULL)
         read_plan(&point, result->plan);
     if (result->stacks != NULL && (result->stack_results != NULL || result->simulated))

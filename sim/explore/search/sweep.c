@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "sim/base/text.h"
+#include "sim/input/files.h"
 
 /* Points tried before a sweep is taken to have no valid one. */
 enum { MOST_PROBES = 1000, PROBE_STRIDE = 15485863 };
@@ -91,6 +92,10 @@ static void add_inputs(ScSweep *sweep, const ScWorkload *workload)
     g_ptr_array_add(inputs, g_strdup(workload->path));
     for (guint i = 0; i < workload->inputs->len; i++)
         g_ptr_array_add(inputs, g_strdup(workload->inputs->pdata[i]));
+    /* The files in a folder can change while the folder does not. */
+    GPtrArray *files = workload->data.paths ? sc_data_files(workload->data.paths, NULL) : NULL;
+    if (files != NULL)
+        g_ptr_array_extend_and_steal(inputs, files);
     if (workload->programs != NULL)
         g_ptr_array_add(inputs, g_build_filename(workload->programs, "*.s", NULL));
     for (guint i = 0; i < inputs->len; i++)

@@ -69,7 +69,10 @@ static void list_figures(ScUncertainty *uncertainty, const ScWorkload *workload)
         ScSensitivity sensitivity = {.figure = &uncertainty->preset->figures[i]};
         const ScFigure *figure = sensitivity.figure;
         g_autofree char *key = g_strconcat("machine.", figure->key, NULL);
-        bool unused = g_str_has_prefix(figure->key, "tensorcore.") && !sc_dense_has_work(workload);
+        bool unused =
+            g_str_has_prefix(figure->key, "energy.") ||
+            (g_str_has_prefix(figure->key, "cache.") && workload->machine.cache.bytes == 0) ||
+            (g_str_has_prefix(figure->key, "tensorcore.") && !sc_dense_has_work(workload));
         if ((figure->mark == SC_MARK_ASSUMED || figure->mark == SC_MARK_REPORTED) &&
             figure->low != NULL && !unused && !sc_workload_sets(workload, key))
             g_array_append_val(uncertainty->sensitivities, sensitivity);
