@@ -30,7 +30,7 @@ ScDenseLayers sc_dense_layers(const ScWorkload *workload)
 
     int64_t width = model.numeric_outputs;
     for (int i = 0; i < workload->feature_count; i++)
-        width += workload->tables[workload->features[i].table].width;
+        width += sc_floats_per_sample(workload, i);
     model.joined_width = width;
     for (int i = 0; i < dense->cross_layers; i++)
         add_layer(&model, (ScLayer){SC_LAYER_CROSS, i, width, width, dense->cross_rank, false});

@@ -8,6 +8,13 @@
 
 #include "config/workload.h"
 
+/* In one sample's activation. A sequence feature's rows lie end to end. */
+static inline int64_t sc_floats_per_sample(const ScWorkload *workload, int feature)
+{
+    const ScFeature *of = &workload->features[feature];
+    return of->rows_per_sample * workload->tables[of->table].width;
+}
+
 typedef enum { SC_LAYER_BOTTOM, SC_LAYER_CROSS, SC_LAYER_TOP } ScLayerKind;
 
 /* An MLP layer is x W + b. A cross layer is x0 * (x V W + b) + x, x0 being the joined input. */

@@ -4,7 +4,7 @@ library_sources += files('google_names.c', 'node.c', 'node_parse.c', 'node_write
 library_sources += files('dense_layers.c')
 
 library_sources += files('data_keys.c', 'dense_keys.c', 'hbm_keys.c', 'machine_keys.c',
-  'own_program_keys.c', 'table_keys.c', 'tensorcore_keys.c', 'workload_keys.c')
+  'optimizer.c', 'own_program_keys.c', 'table_keys.c', 'tensorcore_keys.c', 'workload_keys.c')
 
 library_sources += gnome.compile_resources('presets', 'presets/presets.xml',
   source_dir: 'presets', c_name: 'sc_presets', extra_args: '--internal')

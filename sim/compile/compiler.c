@@ -2,14 +2,16 @@
 
 #include <xxhash.h>
 
+#include "config/schema.h"
 #include "isa/assemble.h"
 #include "sim/compile/builtin_programs.h"
 
-enum { MAX_CONSTANTS = 56, MAX_REMEMBERED = 1 << 14 };
+enum { MAX_CONSTANTS = 64, MAX_REMEMBERED = 1 << 14 };
 
 struct ScCompiler {
-    GHashTable *sources;    /* from the names of their files to Source */
-    GHashTable *footprints; /* from sc_compiler_key to ScFootprint */
+    GHashTable *sources;            /* from the names of their files to Source */
+    GHashTable *footprints;         /* from sc_compiler_key to ScFootprint */
+    GPtrArray *optimizer_constants; /* the optimizer's keys, in upper case */
 };
 
 typedef struct {
@@ -25,9 +27,8 @@ typedef struct {
 
 /* Where includes are looked for. */
 typedef struct {
-    const char *folder;        /* `programs:`, or NULL */
-    const char *optimizer;     /* the built-in routine's file */
-    const char *own_optimizer; /* or NULL */
+    const char *folder; /* `programs:`, or NULL */
+    const ScOptimizer *optimizer;
 } Search;
 
 /* g_bytes_hash goes byte by byte, which shows in a sweep. */
@@ -51,6 +52,9 @@ ScCompiler *sc_compiler_new(void)
     compiler->sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_source);
     compiler->footprints =
         g_hash_table_new_full(hash_key, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
+    compiler->optimizer_constants = g_ptr_array_new_with_free_func(g_free);
+    for (const ScKey *key = sc_optimizer_section.keys; key->name != NULL; key++)
+        g_ptr_array_add(compiler->optimizer_constants, g_ascii_strup(key->name, -1));
     return compiler;
 }
 
@@ -58,6 +62,7 @@ void sc_compiler_free(ScCompiler *compiler)
 {
     g_hash_table_unref(compiler->sources);
     g_hash_table_unref(compiler->footprints);
+    g_ptr_array_unref(compiler->optimizer_constants);
     g_free(compiler);
 }
 
@@ -66,12 +71,15 @@ void sc_compiler_free(ScCompiler *compiler)
 static GBytes *resolve(void *data, const char *name, const char *from, char **path, GError **error)
 {
     const Search *search = data;
+    const ScOptimizer *optimizer = search->optimizer;
+    g_autofree char *routine = g_strconcat(sc_optimizer_name(optimizer), ".s", NULL);
     if (strcmp(name, "optimizer.s") == 0) {
-        if (search->own_optimizer != NULL) {
-            *path = g_strdup(search->own_optimizer);
-            return sc_read_program_file(*path, error);
+        if (optimizer->program != NULL) {
+            *path = g_strdup(optimizer->program);
+            return optimizer->text != NULL ? g_bytes_new(optimizer->text, strlen(optimizer->text))
+                                           : sc_read_program_file(*path, error);
         }
-        name = search->optimizer;
+        name = routine;
     }
     g_autofree char *own = search->folder ? g_build_filename(search->folder, name, NULL) : NULL;
     if (own != NULL && g_file_test(own, G_FILE_TEST_EXISTS)) {
@@ -110,17 +118,12 @@ static bool is_resident(const char *buffer)
 
 static const Source *find_source(ScCompiler *compiler, const ScBuild *build, GError **error)
 {
-    static const char *const routines[] = {
-        [SC_OPTIMIZER_SGD] = "sgd.s",   [SC_OPTIMIZER_ADAGRAD] = "adagrad.s",
-        [SC_OPTIMIZER_ADAM] = "adam.s", [SC_OPTIMIZER_ADAGRAD_MOMENTUM] = "adagrad_momentum.s",
-        [SC_OPTIMIZER_FTRL] = "ftrl.s", [SC_OPTIMIZER_LAPROP] = "laprop.s",
-        [SC_OPTIMIZER_F2A] = "f2a.s",   [SC_OPTIMIZER_ROWWISE_ADAGRAD] = "rowwise_adagrad.s"};
     const ScOptimizer *optimizer = &build->shape.optimizer;
-    Search search = {build->workload->programs, routines[optimizer->name], optimizer->program};
+    Search search = {build->workload->programs, optimizer};
     const char *name = build->pass == SC_PASS_FORWARD ? "forward.s" : "backward.s";
     g_autofree char *key =
-        g_strjoin("\n", name, search.optimizer, search.folder ? search.folder : "",
-                  search.own_optimizer, NULL);
+        g_strjoin("\n", name, sc_optimizer_name(optimizer), search.folder ? search.folder : "",
+                  optimizer->program, optimizer->text, NULL);
     Source *source = g_hash_table_lookup(compiler->sources, key);
     if (source != NULL)
         return source;
@@ -181,25 +184,16 @@ static void define_shape(Job *job, const ScKernelShape *shape)
     define_float(job, "QUANT_HIGH", shape->quantization.high);
 }
 
-static void define_optimizer(Job *job, const ScOptimizer *optimizer)
+static void define_optimizer(Job *job, const ScCompiler *compiler, const ScOptimizer *optimizer)
 {
-    define_float(job, "LEARNING_RATE", optimizer->learning_rate);
-    define_float(job, "BETA1", optimizer->beta1);
-    define_float(job, "BETA2", optimizer->beta2);
-    define_float(job, "EPSILON", optimizer->epsilon);
-    define_float(job, "INITIAL_ACCUMULATOR_VALUE", optimizer->initial_accumulator_value);
-    define_float(job, "MOMENTUM", optimizer->momentum);
-    define_float(job, "EXPONENT", optimizer->exponent);
-    define_float(job, "LEARNING_RATE_POWER", optimizer->learning_rate_power);
-    define_float(job, "L1", optimizer->l1);
-    define_float(job, "L2", optimizer->l2);
-    define_float(job, "BETA", optimizer->beta);
-    define_float(job, "RHO", optimizer->rho);
-    define_float(job, "MAX_LR_MULTIPLIER", optimizer->max_lr_multiplier);
-    define_float(job, "MIN_VALUE", optimizer->min_value);
-    define_float(job, "MAX_VALUE", optimizer->max_value);
-    define(job, "USE_NESTEROV", optimizer->use_nesterov);
-    define(job, "MULTIPLY_LINEAR_BY_LEARNING_RATE", optimizer->multiply_linear_by_learning_rate);
+    for (guint i = 0; i < compiler->optimizer_constants->len; i++) {
+        const ScKey *key = &sc_optimizer_section.keys[i];
+        const char *name = compiler->optimizer_constants->pdata[i];
+        if (key->type == SC_KEY_REAL)
+            define_float(job, name, G_STRUCT_MEMBER(double, optimizer, key->offset));
+        else if (key->type == SC_KEY_BOOL)
+            define(job, name, G_STRUCT_MEMBER(bool, optimizer, key->offset));
+    }
 }
 
 static bool prepare(ScCompiler *compiler, const ScBuild *build, bool for_footprint, Job *job,
@@ -215,7 +209,7 @@ static bool prepare(ScCompiler *compiler, const ScBuild *build, bool for_footpri
     job->count = 0;
     define_workload(job, build->workload);
     define_shape(job, &shape);
-    define_optimizer(job, &shape.optimizer);
+    define_optimizer(job, compiler, &shape.optimizer);
     return true;
 }
 

@@ -19,8 +19,7 @@ static uint64_t output_bytes_per_sample(const ScDenseLayers *model, bool trainin
 
 ScReplicaBytes sc_table_replica_bytes(const ScTable *table)
 {
-    int64_t slot_floats = sc_optimizer_slots(&table->optimizer) * table->width +
-                          sc_optimizer_has_row_slot(&table->optimizer);
+    int64_t slot_floats = sc_state_floats(&table->optimizer, table->width) - table->width;
     return (ScReplicaBytes){table->vocab * table->width * sc_dtype_bytes(table->dtype),
                             table->vocab * table->width * SC_F32_BYTES,
                             table->vocab * slot_floats * SC_F32_BYTES};

@@ -1,8 +1,14 @@
 #include "sim/compile/headroom.h"
 
+#include <math.h>
+
 #include "sim/compile/placement.h"
+#include "sim/input/source.h"
 
 enum { VARY_IDS = 1, VARY_UNIQUE_IDS = 2 };
+
+/* What the search for the largest batch may spend on reading the data again. */
+enum { MAX_READINGS = 24, MAX_IDS_READ = 1 << 23 };
 
 /* A copy of the stacks whose limits can be changed, with its plan. */
 typedef struct {
@@ -87,21 +93,29 @@ static void replace_auto(ScLimit *limit, int64_t value)
         limit->value = value;
 }
 
-/* Gives each `auto` limit the largest value that any of its tables now has. */
-static void hold_limits(ScStacks *variant, const ScStacks *present)
+static int64_t scaled_limit(int64_t value, double factor)
 {
+    return value < 0 ? value : (int64_t)MIN(ceil((double)value * factor), INT32_MAX);
+}
+
+/* Gives each `auto` limit the largest value that any of its tables has among the measured stacks,
+ * in proportion to the batch. */
+static void scale_limits(ScStacks *variant, const ScStacks *measured)
+{
+    const double factor = (double)variant->samples_per_core / (double)measured->samples_per_core;
     for (ScStack *stack = variant->stacks; stack != variant->stacks + variant->count; stack++) {
         int64_t ids = 1, unique_ids = 1, buffer = SC_UNSET;
         for (int k = 0; k < stack->table_count; k++) {
-            int index = sc_table_place(present, stack->tables[k].table).stack;
-            const ScLimits *limits = &present->stacks[index].limits;
+            int index = sc_table_place(measured, stack->tables[k].table).stack;
+            const ScLimits *limits = &measured->stacks[index].limits;
             ids = MAX(ids, limits->max_ids_per_partition.value);
             unique_ids = MAX(unique_ids, limits->max_unique_ids_per_partition.value);
             buffer = MAX(buffer, limits->suggested_coo_buffer_size.value);
         }
-        replace_auto(&stack->limits.max_ids_per_partition, ids);
-        replace_auto(&stack->limits.max_unique_ids_per_partition, unique_ids);
-        replace_auto(&stack->limits.suggested_coo_buffer_size, buffer);
+        replace_auto(&stack->limits.max_ids_per_partition, scaled_limit(ids, factor));
+        replace_auto(&stack->limits.max_unique_ids_per_partition,
+                     MIN(scaled_limit(unique_ids, factor), stack->shard_rows));
+        replace_auto(&stack->limits.suggested_coo_buffer_size, scaled_limit(buffer, factor));
     }
 }
 
@@ -120,7 +134,7 @@ static BatchTrial try_batch(ScCompiler *compiler, const ScStacks *present, int64
     if (stacks == NULL)
         return trial;
     if (sc_stacks_have_auto_limits(stacks))
-        hold_limits(stacks, present);
+        scale_limits(stacks, present);
     trial.fits = stacks_fit(compiler, stacks);
     for (int i = 0; i < stacks->count; i++)
         trial.grouping = trial.grouping * 31 + g_str_hash(stacks->stacks[i].name);
@@ -139,7 +153,8 @@ static int64_t largest_between(ScCompiler *compiler, const ScStacks *present, Ba
     return found > 0 ? found : largest_between(compiler, present, low, middle);
 }
 
-int64_t sc_largest_batch(ScCompiler *compiler, const ScStacks *stacks)
+/* In samples per core, without reading any data. */
+static int64_t largest_by_scaling(ScCompiler *compiler, const ScStacks *stacks)
 {
     BatchTrial low = try_batch(compiler, stacks, stacks->samples_per_core);
     if (!low.fits)
@@ -147,8 +162,67 @@ int64_t sc_largest_batch(ScCompiler *compiler, const ScStacks *stacks)
     if (!low.fits)
         return 0;
     BatchTrial high = try_batch(compiler, stacks, SC_MAX_BATCH / stacks->cores);
-    return stacks->cores *
-           (high.fits ? high.samples : largest_between(compiler, stacks, low, high));
+    return high.fits ? high.samples : largest_between(compiler, stacks, low, high);
+}
+
+/* What one reading of the data costs. */
+typedef struct {
+    double ids, samples; /* at the workload's own batch; both infinite if there are very many */
+    bool grows;          /* with the batch, since the steps and not the data's end stop it */
+} DataSize;
+
+static DataSize data_size(const ScWorkload *workload)
+{
+    g_autoptr(ScSource) source = sc_source_open(workload, NULL);
+    int64_t steps = 0;
+    for (; source != NULL && sc_source_counts(source).lookups <= MAX_IDS_READ / 4; steps++) {
+        g_autoptr(ScBatch) batch = sc_source_next(source, NULL);
+        if (batch != NULL)
+            continue;
+        ScSourceCounts counts = sc_source_counts(source);
+        return (DataSize){(double)MAX(counts.lookups, counts.samples), (double)counts.samples,
+                          steps == workload->steps || !sc_source_reads_data(workload)};
+    }
+    return (DataSize){INFINITY, INFINITY, false};
+}
+
+/* Takes turns at scaling the limits last measured and at measuring the batch that this suggests. */
+static int64_t largest_by_measuring(ScCompiler *compiler, const ScStacks *present)
+{
+    const DataSize data = data_size(present->workload);
+    const bool present_fits = stacks_fit(compiler, present);
+    int64_t fits = present_fits ? present->samples_per_core : 0;
+    int64_t fails = present_fits ? SC_MAX_BATCH / present->cores + 1 : present->samples_per_core;
+    int64_t guess = largest_by_scaling(compiler, present);
+    double ids_read = 0;
+    for (int reading = 0; reading < MAX_READINGS && fails - fits > 1; reading++) {
+        const int64_t samples = CLAMP(guess, fits + 1, fails - 1);
+        ScWorkload workload = *present->workload;
+        workload.batch_size = samples * present->cores;
+        ids_read +=
+            data.ids * (data.grows ? (double)samples / (double)present->samples_per_core : 1);
+        /* A batch that the data cannot fill would seem to need less than it does. */
+        bool unfilled = !data.grows && (double)workload.batch_size > data.samples;
+        if (fits > 0 && (ids_read > MAX_IDS_READ || unfilled))
+            return guess < fails ? MAX(guess, fits) : fits;
+        g_autoptr(ScStacks) stacks = sc_stacks_new(&workload, NULL);
+        if (stacks == NULL || !sc_stacks_resolve_limits(stacks, 1, NULL))
+            break;
+        *(stacks_fit(compiler, stacks) ? &fits : &fails) = samples;
+        guess = largest_by_scaling(compiler, stacks);
+        if (guess == 0)
+            break;
+    }
+    return fits;
+}
+
+int64_t sc_largest_batch(ScCompiler *compiler, const ScStacks *stacks)
+{
+    g_autoptr(ScStacks) as_written = sc_stacks_new(stacks->workload, NULL);
+    int64_t samples = largest_by_scaling(compiler, stacks);
+    if (samples > 0 && as_written != NULL && sc_stacks_have_auto_limits(as_written))
+        samples = largest_by_measuring(compiler, stacks);
+    return samples * stacks->cores;
 }
 
 static bool chips_fit(ScCompiler *compiler, const ScStacks *present, int64_t chips)
@@ -177,7 +251,7 @@ int64_t sc_fewest_chips(ScCompiler *compiler, const ScStacks *stacks)
 {
     const ScWorkload *workload = stacks->workload;
     const ScMachineConfig *machine = &workload->machine;
-    for (int64_t chips = 1; chips <= MAX(machine->max_chips, machine->chips); chips++)
+    for (int64_t chips = 1; chips <= machine->max_slice_chips; chips *= 2)
         if (workload->batch_size % (chips * machine->sparsecores_per_chip) == 0 &&
             chips_fit(compiler, stacks, chips))
             return chips;

@@ -134,7 +134,9 @@ static ScHbmUse count_hbm(const ScPlan *plan)
     const uint64_t cores = workload->machine.sparsecores_per_chip;
     const uint64_t in_flight = sc_plan_batches_in_flight(workload);
     const uint64_t inputs = in_flight + workload->host.maximum_parallel_iterations;
-    ScHbmUse use = {.capacity_bytes = (uint64_t)(workload->machine.hbm.capacity_gib * 0x1p30)};
+    ScHbmUse use = {.capacity_bytes = sc_hbm_usable_bytes(&workload->machine.hbm)};
+    use.reserved_bytes =
+        (uint64_t)(workload->machine.hbm.capacity_gib * 0x1p30) - use.capacity_bytes;
     for (int i = 0; i < plan->stacks->count; i++) {
         const ScStackPlan *stack = &plan->stack_plans[i];
         use.table_bytes += cores * stack->table_bytes;
@@ -151,6 +153,22 @@ static ScHbmUse count_hbm(const ScPlan *plan)
     use.heap_bytes = use.input_bytes + use.activation_bytes + use.dense_bytes;
     use.total_bytes = sc_hbm_resident_bytes(&use) + use.stack_bytes + use.heap_bytes;
     return use;
+}
+
+void sc_hbm_use_add(ScHbmUse *sum, const ScHbmUse *part)
+{
+    sum->table_bytes += part->table_bytes;
+    sum->slot_bytes += part->slot_bytes;
+    sum->padding_bytes += part->padding_bytes;
+    sum->replicated_bytes += part->replicated_bytes;
+    sum->stack_bytes += part->stack_bytes;
+    sum->input_bytes += part->input_bytes;
+    sum->activation_bytes += part->activation_bytes;
+    sum->dense_bytes += part->dense_bytes;
+    sum->heap_bytes += part->heap_bytes;
+    sum->total_bytes += part->total_bytes;
+    sum->capacity_bytes = part->capacity_bytes;
+    sum->reserved_bytes = part->reserved_bytes;
 }
 
 uint64_t sc_hbm_resident_bytes(const ScHbmUse *use)

@@ -47,8 +47,13 @@ typedef struct {
     uint64_t activation_bytes; /* of the batches in flight */
     uint64_t dense_bytes;
     uint64_t heap_bytes; /* the last three together */
-    uint64_t total_bytes, capacity_bytes;
+    uint64_t total_bytes;
+    uint64_t capacity_bytes; /* what programs may use */
+    uint64_t reserved_bytes; /* the rest of the chip's HBM, which XLA keeps */
 } ScHbmUse;
+
+/* Adds what a second plan takes of the same chips. */
+void sc_hbm_use_add(ScHbmUse *sum, const ScHbmUse *part);
 
 /* Tables and slots, wherever they are placed. */
 uint64_t sc_hbm_resident_bytes(const ScHbmUse *use);
@@ -91,3 +96,6 @@ int sc_plan_batches_in_flight(const ScWorkload *workload);
 
 /* NULL if the plan fits; else every cause, each with its way out, which takes some searching. */
 GError *sc_plan_refusal(ScCompiler *compiler, const ScPlan *plan);
+
+/* The same for one stack of a running job, which has no workload file to vary. */
+GError *sc_plan_refusal_in_job(ScCompiler *compiler, const ScPlan *plan);

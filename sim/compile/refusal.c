@@ -10,7 +10,8 @@ typedef struct {
     const ScPlan *plan;
     const ScWorkload *workload;
     GString *text;
-    int64_t largest_batch, fewest_chips; /* SC_UNSET until searched for */
+    bool in_job;
+    int64_t largest_batch, fewest_chips; /* SC_UNSET until searched for; 0 if there is none */
 } Refusal;
 
 static ScText grouped(uint64_t number)
@@ -43,7 +44,8 @@ static bool offer_chips(Refusal *refusal)
     if (refusal->fewest_chips == SC_UNSET)
         refusal->fewest_chips = sc_fewest_chips(refusal->compiler, refusal->plan->stacks);
     if (refusal->fewest_chips > 0)
-        g_string_append_printf(refusal->text, "\n  the fewest chips that would fit is %s",
+        g_string_append_printf(refusal->text, "\n  the fewest %s that would fit is %s",
+                               refusal->workload->machine.devices == 1 ? "devices" : "chips",
                                sc_grouped(refusal->fewest_chips).text);
     return refusal->fewest_chips > 0;
 }
@@ -55,7 +57,8 @@ static void blame_tables(Refusal *refusal)
     start_cause(refusal);
     g_string_append_printf(
         refusal->text,
-        "Tables and their slots (%s per chip) do not fit in HBM (%s)\n  tables take %s",
+        "Tables and their slots (%s per chip) do not fit in HBM (%s after XLA's reserve)\n"
+        "  tables take %s",
         bytes_text(sc_hbm_resident_bytes(hbm)).text, bytes_text(hbm->capacity_bytes).text,
         bytes_text(hbm->table_bytes).text);
     g_string_append_printf(refusal->text, " and optimizer slots %s, of which %s is padding",
@@ -67,15 +70,14 @@ static void blame_tables(Refusal *refusal)
     if (!offer_chips(refusal) && hbm->replicated_bytes < hbm->capacity_bytes) {
         uint64_t sharded = (hbm->table_bytes + hbm->slot_bytes - hbm->padding_bytes) *
                            refusal->workload->machine.chips;
+        uint64_t chips = (sharded - 1) / (hbm->capacity_bytes - hbm->replicated_bytes) + 1;
         g_string_append_printf(
-            refusal->text,
-            "\n  they alone need at least %s chips, and no pod fits this batch and these limits",
-            grouped((sharded - 1) / (hbm->capacity_bytes - hbm->replicated_bytes) + 1).text);
+            refusal->text, "\n  they alone need at least %s chips%s", grouped(chips).text,
+            refusal->in_job ? "" : ", and no slice fits this batch and these limits");
     }
-    if (hbm->padding_bytes > (hbm->table_bytes + hbm->slot_bytes) / 4 &&
-        !refusal->workload->packed_narrow_rows)
-        g_string_append(refusal->text,
-                        "\n  packed_narrow_rows: true stores rows under 8 floats without padding");
+    if (hbm->padding_bytes > (hbm->table_bytes + hbm->slot_bytes) / 4)
+        g_string_append(refusal->text, "\n  rows are padded to a multiple of 8 floats, and to the "
+                                       "widest table in their stack");
 }
 
 static void blame_operand(Refusal *refusal, const ScStackPlan *stack)
@@ -87,15 +89,20 @@ static void blame_operand(Refusal *refusal, const ScStackPlan *stack)
                            "other buffers take %s B)",
                            grouped(use->operand_bytes).text, grouped(use->capacity_bytes).text,
                            grouped(use->fixed_bytes - use->operand_bytes).text);
-    g_string_append_printf(
-        refusal->text,
-        "\n  stack %s: each core stages %s rows of width %s, from batch_size = %s and %d feature%s",
-        stack->stack->name, sc_grouped(stack->shape.rows).text, sc_grouped(stack->shape.width).text,
-        sc_grouped(refusal->workload->batch_size).text, stack->stack->feature_count,
-        stack->stack->feature_count == 1 ? "" : "s");
+    g_string_append_printf(refusal->text, "\n  stack %s: each core stages %s rows of width %s",
+                           stack->stack->name, sc_grouped(stack->shape.rows).text,
+                           sc_grouped(stack->shape.width).text);
+    if (refusal->in_job) {
+        g_string_append(refusal->text,
+                        "\n  use a smaller batch, more devices, or fewer features in the stack");
+        return;
+    }
+    g_string_append_printf(refusal->text, ", from batch_size = %s and %d feature%s",
+                           sc_grouped(refusal->workload->batch_size).text,
+                           stack->stack->feature_count,
+                           stack->stack->feature_count == 1 ? "" : "s");
     offer_batch(refusal);
-    g_string_append_printf(refusal->text,
-                           "\n  gather_operand: hbm stages them in HBM instead, which is slower%s",
+    g_string_append_printf(refusal->text, "\n  more chips share the rows%s",
                            stack->stack->table_count > 1 ? "; or stack fewer tables" : "");
 }
 
@@ -178,12 +185,13 @@ static void blame_limits(Refusal *refusal, int index, ScRoom room, const ScLimit
     g_string_append(text, both ? " and " : "");
     if (both || !lower_ids)
         append_limit(text, "max_unique_ids_per_partition", unique);
-    if (both || value > 0)
-        g_string_append_printf(text,
-                               "\n  the largest value%s that fits%s is %s; `scsim limits %s` shows "
-                               "what the data needs",
-                               both ? " for both" : "", where,
-                               sc_grouped(both ? largest.both : value).text,
+    if (!both && value == 0)
+        return;
+    g_string_append_printf(text, "\n  the largest value%s that fits%s is %s",
+                           both ? " for both" : "", where,
+                           sc_grouped(both ? largest.both : value).text);
+    if (!refusal->in_job)
+        g_string_append_printf(text, "; `scsim limits %s` shows what the data needs",
                                refusal->workload->path);
 }
 
@@ -209,13 +217,14 @@ static void blame_spmem(Refusal *refusal, int index)
     g_string_append_printf(text, " %s B", grouped(use->limit_bytes).text);
     blame_limits(refusal, index, SC_IN_SPMEM, &stack->stack->limits.max_ids_per_partition);
     if (refusal->workload->minibatching == SC_MINIBATCHING_OFF)
-        g_string_append(text,
-                        "\n  if it needs more than fits, minibatching: vocab or sample splits "
-                        "each batch under lower limits");
+        g_string_append_printf(text,
+                               "\n  if it needs more than fits, %s splits each batch under lower "
+                               "limits, unless one ID alone is over them",
+                               refusal->in_job ? "enable_minibatching" : "minibatching: vocab");
     if (use->operand_bytes > use->capacity_bytes / 4 && stack->status == SC_STATUS_SPMEM_OVERFLOW)
         g_string_append_printf(text,
-                               "\n  the gather operand takes another %s B, which "
-                               "gather_operand: hbm would free",
+                               "\n  the gather operand takes another %s B, which a smaller batch "
+                               "or more chips would shrink",
                                grouped(use->operand_bytes).text);
 }
 
@@ -306,23 +315,25 @@ static void blame_stack_and_heap(Refusal *refusal)
     const ScHbmUse *hbm = &refusal->plan->hbm;
     start_cause(refusal);
     g_string_append_printf(refusal->text,
-                           "The HBM stack (%s) and heap (%s) do not fit in HBM (%s per chip) "
-                           "beside %s of tables and slots",
+                           "The HBM stack (%s) and heap (%s) do not fit in HBM (%s per chip, "
+                           "after XLA's reserve) beside %s of tables and slots",
                            bytes_text(hbm->stack_bytes).text, bytes_text(hbm->heap_bytes).text,
                            bytes_text(hbm->capacity_bytes).text,
                            bytes_text(sc_hbm_resident_bytes(hbm)).text);
     blame_largest_part(refusal);
-    if (!offer_chips(refusal))
+    if (!offer_chips(refusal) && !refusal->in_job)
         g_string_append(refusal->text, "\n  no number of chips fits these settings");
 }
 
-GError *sc_plan_refusal(ScCompiler *compiler, const ScPlan *plan)
+static GError *refuse(ScCompiler *compiler, const ScPlan *plan, bool in_job)
 {
     if (plan->status == SC_STATUS_OK)
         return NULL;
     const ScHbmUse *hbm = &plan->hbm;
     g_autoptr(GString) text = g_string_new(NULL);
-    Refusal refusal = {compiler, plan, plan->stacks->workload, text, SC_UNSET, SC_UNSET};
+    const int64_t unsearched = in_job ? 0 : SC_UNSET;
+    Refusal refusal = {compiler,   plan,      plan->stacks->workload, text, in_job,
+                       unsearched, unsearched};
     bool tables_fit = sc_hbm_resident_bytes(hbm) <= hbm->capacity_bytes;
     if (!tables_fit)
         blame_tables(&refusal);
@@ -331,4 +342,14 @@ GError *sc_plan_refusal(ScCompiler *compiler, const ScPlan *plan)
     if ((tables_fit ? hbm->total_bytes : hbm->stack_bytes + hbm->heap_bytes) > hbm->capacity_bytes)
         blame_stack_and_heap(&refusal);
     return g_error_new_literal(SC_ERROR, (int)plan->status, text->str);
+}
+
+GError *sc_plan_refusal(ScCompiler *compiler, const ScPlan *plan)
+{
+    return refuse(compiler, plan, false);
+}
+
+GError *sc_plan_refusal_in_job(ScCompiler *compiler, const ScPlan *plan)
+{
+    return refuse(compiler, plan, true);
 }

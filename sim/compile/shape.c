@@ -14,23 +14,6 @@ int64_t sc_dtype_bytes(ScDtype dtype)
     return bytes[dtype];
 }
 
-int sc_optimizer_slots(const ScOptimizer *optimizer)
-{
-    if (optimizer->name == SC_OPTIMIZER_SGD || sc_optimizer_has_row_slot(optimizer))
-        return 0;
-    return optimizer->name == SC_OPTIMIZER_ADAGRAD ? 1 : 2;
-}
-
-bool sc_optimizer_has_row_slot(const ScOptimizer *optimizer)
-{
-    return optimizer->name == SC_OPTIMIZER_ROWWISE_ADAGRAD;
-}
-
-float sc_slot_initial_value(const ScOptimizer *optimizer, int slot)
-{
-    return slot == 0 ? (float)optimizer->initial_accumulator_value : 0;
-}
-
 static void shape_rows(const ScWorkload *workload, const ScStack *stack, ScKernelShape *shape)
 {
     int64_t widest = 0;
@@ -38,8 +21,9 @@ static void shape_rows(const ScWorkload *workload, const ScStack *stack, ScKerne
         widest = MAX(widest, workload->tables[stack->tables[k].table].width);
     bool packed = workload->packed_narrow_rows && widest < ROW_ALIGNMENT_BYTES / WORD_BYTES;
     shape->width = packed ? widest : stack->width;
+    bool padded = shape->width * WORD_BYTES % ROW_ALIGNMENT_BYTES == 0;
     shape->row_bytes = sc_pad_to(shape->width * sc_dtype_bytes(shape->dtype),
-                                 packed ? WORD_BYTES : ROW_ALIGNMENT_BYTES);
+                                 padded ? ROW_ALIGNMENT_BYTES : WORD_BYTES);
 }
 
 ScKernelShape sc_kernel_shape(const ScStacks *stacks, const ScStack *stack)
@@ -61,7 +45,7 @@ ScKernelShape sc_kernel_shape(const ScStacks *stacks, const ScStack *stack)
     };
     shape_rows(workload, stack, &shape);
     if (workload->mode == SC_MODE_TRAIN) {
-        shape.slots = sc_optimizer_slots(&shape.optimizer);
+        shape.slots = shape.optimizer.slots;
         shape.row_slot = sc_optimizer_has_row_slot(&shape.optimizer);
     }
     return shape;
@@ -77,7 +61,8 @@ static int position_of(const char *name, const char *const *names, int count)
 
 int sc_resident_named(const char *name)
 {
-    static const char *const names[] = {"table", "slot0", "slot1", "table_shapes"};
+    static const char *const names[] = {"table", "slot0", "slot1",
+                                        "slot2", "slot3", "table_shapes"};
     return position_of(name, names, SC_RESIDENT_COUNT);
 }
 
@@ -86,6 +71,15 @@ int sc_batch_buffer_named(const char *name)
     static const char *const names[] = {"row_pointers", "embedding_ids", "sample_ids",
                                         "gains",        "activations",   "gradients"};
     return position_of(name, names, SC_BATCH_BUFFER_COUNT);
+}
+
+int64_t sc_resident_row_bytes(const ScKernelShape *shape, ScResident resident)
+{
+    if (resident == SC_RESIDENT_TABLE)
+        return shape->row_bytes;
+    if (resident - SC_RESIDENT_SLOT0 < shape->slots)
+        return shape->width * WORD_BYTES;
+    return resident == SC_RESIDENT_SLOT0 && shape->row_slot ? WORD_BYTES : 0;
 }
 
 uint64_t sc_batch_buffer_bytes(const ScKernelShape *shape, int cores, ScBatchBuffer buffer)

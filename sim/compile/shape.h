@@ -31,16 +31,11 @@ ScKernelShape sc_kernel_shape(const ScStacks *stacks, const ScStack *stack);
 
 int64_t sc_dtype_bytes(ScDtype dtype);
 
-int sc_optimizer_slots(const ScOptimizer *optimizer);
-bool sc_optimizer_has_row_slot(const ScOptimizer *optimizer);
-float sc_slot_initial_value(const ScOptimizer *optimizer, int slot);
-
 /* Buffers that last the whole run. */
 typedef enum {
     SC_RESIDENT_TABLE,
     SC_RESIDENT_SLOT0,
-    SC_RESIDENT_SLOT1,
-    SC_RESIDENT_TABLE_SHAPES,
+    SC_RESIDENT_TABLE_SHAPES = SC_RESIDENT_SLOT0 + SC_MAX_SLOTS,
     SC_RESIDENT_COUNT
 } ScResident;
 
@@ -61,5 +56,8 @@ enum { SC_LEADING_ZERO_POINTERS = 8 };
 /* Each gives -1 for any other name. */
 int sc_resident_named(const char *name);
 int sc_batch_buffer_named(const char *name);
+
+/* Of one row of the table or of a slot; 0 for a slot that the optimizer does not have. */
+int64_t sc_resident_row_bytes(const ScKernelShape *shape, ScResident resident);
 
 uint64_t sc_batch_buffer_bytes(const ScKernelShape *shape, int cores, ScBatchBuffer buffer);

@@ -96,8 +96,12 @@ static void finish(Agent *agent, const ScOperation *operation, ScChip *chip, ScP
     totals->hbm_bytes +=
         operation->kernel.read_bytes + operation->kernel.write_bytes + agent->all_reduce.hbm_bytes;
     totals->link_bytes += agent->all_reduce.link_bytes;
-    sc_chip_emit(chip, &(ScEvent){SC_TRACK_TENSORCORE_OPS, agent->chip, 0, operation->name, -1,
-                                  agent->begun_at, end, 0});
+    sc_chip_emit(chip, &(ScEvent){.track = SC_TRACK_TENSORCORE_OPS,
+                                  .unit = agent->chip,
+                                  .name = operation->name,
+                                  .number = -1,
+                                  .start = agent->begun_at,
+                                  .end = end});
     agent->begun = false;
     agent->index++;
 }
@@ -108,8 +112,12 @@ static ScPicos run_agent(void *state, ScChip *chip, ScPicos now)
     const ScDense *dense = agent->dense;
     const GArray *list = dense->operations->list;
     if (agent->index == list->len) {
-        sc_chip_emit(chip, &(ScEvent){SC_TRACK_TENSORCORE_STEPS, agent->chip, 0, "step",
-                                      dense->step, dense->start, now, 0});
+        sc_chip_emit(chip, &(ScEvent){.track = SC_TRACK_TENSORCORE_STEPS,
+                                      .unit = agent->chip,
+                                      .name = "step",
+                                      .number = dense->step,
+                                      .start = dense->start,
+                                      .end = now});
         return SC_NEVER;
     }
     const ScOperation *operation = &g_array_index(list, ScOperation, agent->index);

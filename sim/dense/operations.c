@@ -102,13 +102,14 @@ void sc_operations_free(ScOperations *operations)
 static double count_lookups(const ScWorkload *workload, const ScBatch *batch, int table,
                             double *samples)
 {
-    int64_t per_chip = batch->samples / workload->machine.chips;
     g_autofree int64_t *lookups = g_new0(int64_t, workload->machine.chips);
     int64_t most = 0;
     for (int f = 0; f < workload->feature_count; f++) {
         if (workload->features[f].table != table)
             continue;
         const uint32_t *offsets = batch->features[f].offsets;
+        int64_t per_chip =
+            batch->samples / workload->machine.chips * workload->features[f].rows_per_sample;
         for (int64_t chip = 0; chip < workload->machine.chips; chip++) {
             lookups[chip] += offsets[(chip + 1) * per_chip] - offsets[chip * per_chip];
             most = MAX(most, lookups[chip]);

@@ -138,11 +138,6 @@ static void set_numeric(ScTrainer *trainer, const ScBatch *batch)
     }
 }
 
-static int64_t feature_width(const ScWorkload *workload, int feature)
-{
-    return workload->tables[workload->features[feature].table].width;
-}
-
 static void join_activations(ScTrainer *trainer, const float *const *activations)
 {
     const ScWorkload *workload = trainer->workload;
@@ -151,7 +146,7 @@ static void join_activations(ScTrainer *trainer, const float *const *activations
     for (int64_t row = 0; row < network->samples; row++) {
         to += network->shape.numeric_outputs;
         for (int f = 0; f < workload->feature_count; f++) {
-            int64_t width = feature_width(workload, f);
+            int64_t width = sc_floats_per_sample(workload, f);
             to = mempcpy(to, activations[f] + row * width, width * sizeof(float));
         }
     }
@@ -165,7 +160,7 @@ static void split_gradients(const ScTrainer *trainer, float *const *gradients)
     for (int64_t row = 0; row < network->samples; row++) {
         from += network->shape.numeric_outputs;
         for (int f = 0; f < workload->feature_count; f++) {
-            int64_t width = feature_width(workload, f);
+            int64_t width = sc_floats_per_sample(workload, f);
             memcpy(gradients[f] + row * width, from, width * sizeof(float));
             from += width;
         }

@@ -18,7 +18,7 @@ void sc_trainer_free(ScTrainer *trainer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScTrainer, sc_trainer_free)
 
 /* Trains on one batch; batches come in order. For each feature f, whatever its placement,
- * `activations[f]` and `gradients[f]` are [batch_size][its table's width], unpadded and in input
+ * `activations[f]` and `gradients[f]` are [batch_size][sc_floats_per_sample], unpadded and in input
  * order; they may be the same memory. The gradient is that of the mean loss of the samples trained
  * on, and 0 for the others. Fails on a label outside 0 to 1. */
 bool sc_trainer_step(ScTrainer *trainer, const ScBatch *batch, const float *const *activations,

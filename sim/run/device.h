@@ -1,26 +1,49 @@
-/* Drives the embedding programs: puts a batch in HBM, launches a stack's pass on it, and carries
- * activations and gradients between the cores and the host. */
+/* One stack on the machine: its table, its slots and its batches in HBM, and the launches of its
+ * two passes. It takes prepared CSR buffers, whoever made them. */
 #pragma once
 
-#include "sim/host/partition.h"
-#include "sim/run/tables.h"
+#include "sim/run/runner.h"
+#include "sim/run/tally.h"
 
-typedef struct ScDevice ScDevice;
+enum { SC_MAX_BATCH_SLOTS = 2 };
 
-/* HBM has room for `berths` batches at a time. */
-ScDevice *sc_device_new(const ScPlan *plan, ScMachine *machine, const ScTables *tables, int berths);
-void sc_device_free(ScDevice *device);
+/* Room in HBM for one batch, from its forward pass to its backward pass. */
+typedef struct {
+    ScRegion *named[SC_BATCH_BUFFER_COUNT];
+    ScRegion **bindings[SC_PASS_COUNT]; /* by the program's buffers */
+} ScBatchSlot;
+
+typedef struct {
+    ScRunner *runner;
+    const ScStacks *stacks;
+    const ScStackPlan *plan;
+    ScTally *tally;
+    ScRegion *resident[SC_RESIDENT_COUNT]; /* NULL for a slot that the optimizer does not have */
+    ScBatchSlot batch_slots[SC_MAX_BATCH_SLOTS];
+} ScDeviceStack;
+
+/* Allocates the stack's HBM, which the machine owns. `contents` says for the table and each slot
+ * where its values come from: a fill, or borrowed memory. Launches are added to `tally`. */
+ScDeviceStack *sc_device_stack_new(ScRunner *runner, const ScPlan *plan, int stack,
+                                   const ScRegionShape *contents, ScTally *tally);
+void sc_device_stack_free(ScDeviceStack *device);
 
 /* Takes no simulated time; the host stage accounts for that. */
-void sc_device_load(ScDevice *device, int berth, const ScPartitioned *partitioned);
+void sc_device_load(ScDeviceStack *device, int batch_slot, const ScStackBatch *batch);
 
-bool sc_device_launch(ScDevice *device, int berth, int stack, ScPass pass,
-                      const ScPartitioned *partitioned, GError **error);
+typedef struct {
+    ScPass pass;
+    int stack; /* its number in the report */
+    int batch_slot, minibatches;
+    bool prepared_early;  /* as in ScLaunchRole */
+    bool without_forward; /* this backward pass follows no forward pass on its batch */
+    float step_values[SC_STEP_VALUES];
+} ScPassRequest;
 
-/* By feature, each [batch_size][width]. Only the samples of this process's cores are touched. */
-void sc_device_read_activations(const ScDevice *device, int berth, int stack,
-                                float *const *activations);
-void sc_device_write_gradients(ScDevice *device, int berth, int stack, float *const *gradients);
+bool sc_device_launch(ScDeviceStack *device, ScStep *step, const ScPassRequest *request,
+                      GError **error);
 
-/* Makes each activation its own gradient, core by core, for when nobody needs to see them. */
-void sc_device_feed_back(ScDevice *device, int berth, int stack);
+/* One core's activations or gradients, as [shape.rows][shape.width]. */
+void sc_device_read_activations(const ScDeviceStack *device, int batch_slot, int core, float *rows);
+void sc_device_write_gradients(const ScDeviceStack *device, int batch_slot, int core,
+                               const float *rows);

@@ -44,8 +44,11 @@ static ScPicos preprocessing_time(const ScWorkload *workload, const ScBatch *bat
 {
     int64_t samples = batch->samples / workload->machine.chips * workload->host.chips_per_host;
     int64_t first = host * samples, end = MIN(first + samples, batch->samples), ids = 0;
-    for (int feature = 0; feature < batch->feature_count; feature++)
-        ids += batch->features[feature].offsets[end] - batch->features[feature].offsets[first];
+    for (int feature = 0; feature < batch->feature_count; feature++) {
+        const uint32_t *offsets = batch->features[feature].offsets;
+        const int64_t rows = workload->features[feature].rows_per_sample;
+        ids += offsets[end * rows] - offsets[first * rows];
+    }
     return sc_picos((double)ids / ((double)workload->host.threads * workload->host.ids_per_second));
 }
 
@@ -53,10 +56,20 @@ static void emit(const ScHostStage *stage, int host, int64_t step)
 {
     const ScDelivery *times = &stage->latest[host];
     const ScEvent events[] = {
-        {SC_TRACK_HOST, host, LANE_PREPROCESS, "preprocess", step, times->preprocess_start,
-         times->preprocess_end, 0},
-        {SC_TRACK_HOST, host, LANE_TRANSFER, "transfer", step, times->transfer_start,
-         times->transfer_end, 0},
+        {.track = SC_TRACK_HOST,
+         .unit = host,
+         .tile = LANE_PREPROCESS,
+         .name = "preprocess",
+         .number = step,
+         .start = times->preprocess_start,
+         .end = times->preprocess_end},
+        {.track = SC_TRACK_HOST,
+         .unit = host,
+         .tile = LANE_TRANSFER,
+         .name = "transfer",
+         .number = step,
+         .start = times->transfer_start,
+         .end = times->transfer_end},
     };
     for (size_t i = 0; stage->sink != NULL && i < G_N_ELEMENTS(events); i++)
         stage->sink->emit(stage->sink->data, &events[i]);

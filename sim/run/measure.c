@@ -39,11 +39,6 @@ static void raise_to(double *bound, uint64_t work, double per_second)
     *bound = MAX(*bound, (double)work / per_second);
 }
 
-static void add_weighted(uint64_t *total, double weight, uint64_t count)
-{
-    *total += (uint64_t)(weight * (double)count + 0.5);
-}
-
 static void read_core(const ScMeter *meter, int core, double *bounds, uint64_t *cycles)
 {
     const ScMachineConfig *config = meter->config;
@@ -77,7 +72,7 @@ static void read_chip(const ScMeter *meter, int chip, double *bounds, ScChipCoun
     sum->ici_bytes += now.ici_bytes - then->ici_bytes;
 }
 
-void sc_meter_stop(ScMeter *meter, double weight, ScPassResult *pass)
+ScPassResult sc_meter_stop(const ScMeter *meter, double weight)
 {
     double bounds[SC_BOUND_COUNT] = {0};
     uint64_t cycles[SC_CAUSE_COUNT] = {0};
@@ -86,14 +81,16 @@ void sc_meter_stop(ScMeter *meter, double weight, ScPassResult *pass)
         read_core(meter, core, bounds, cycles);
     for (int chip = 0; chip < meter->config->chips; chip++)
         read_chip(meter, chip, bounds, &traffic);
-    pass->seconds += weight * sc_seconds(sc_machine_now(meter->machine) - meter->start);
+    ScPassResult pass = {.seconds =
+                             weight * sc_seconds(sc_machine_now(meter->machine) - meter->start),
+                         .hbm_read_bytes = sc_scaled_count(traffic.hbm_read_bytes, weight),
+                         .hbm_write_bytes = sc_scaled_count(traffic.hbm_write_bytes, weight),
+                         .ici_bytes = sc_scaled_count(traffic.ici_bytes, weight)};
     for (ScBound bound = 0; bound < SC_BOUND_COUNT; bound++)
-        pass->bound_seconds[bound] += weight * bounds[bound];
+        pass.bound_seconds[bound] = weight * bounds[bound];
     for (ScCause cause = 0; cause < SC_CAUSE_COUNT; cause++)
-        add_weighted(&pass->cycles[cause], weight, cycles[cause]);
-    add_weighted(&pass->hbm_read_bytes, weight, traffic.hbm_read_bytes);
-    add_weighted(&pass->hbm_write_bytes, weight, traffic.hbm_write_bytes);
-    add_weighted(&pass->ici_bytes, weight, traffic.ici_bytes);
+        pass.cycles[cause] = sc_scaled_count(cycles[cause], weight);
+    return pass;
 }
 
 void sc_pass_add(ScPassResult *sum, const ScPassResult *part)
@@ -130,8 +127,7 @@ uint64_t sc_working_cycles(const uint64_t *cycles)
 static void read_cores(ScResult *result, const ScMachine *machine)
 {
     uint64_t slowest = 0;
-    if (result->balance.core_loads == NULL)
-        result->balance.core_loads = g_new0(ScCoreLoad, result->balance.cores);
+    result->balance.core_loads = g_new0(ScCoreLoad, result->balance.cores);
     result->balance.tile_busy_cycles =
         g_new(uint64_t, (gsize)result->balance.cores * result->balance.tiles);
     for (int core = 0; core < result->balance.cores; core++) {
@@ -162,12 +158,15 @@ void sc_result_read_machine(ScResult *result, const ScMachine *machine)
     result->balance.cores = cores;
     result->balance.tiles = (int)config->tiles;
     read_cores(result, machine);
+    ScChipCounters *totals = &result->balance.chip_totals;
     for (int chip = 0; chip < config->chips; chip++) {
-        ScChipCounters counters = sc_machine_chip_counters(machine, chip);
-        result->traffic.hbm_read_bytes += counters.hbm_read_bytes;
-        result->traffic.hbm_write_bytes += counters.hbm_write_bytes;
-        result->traffic.ici_bytes += counters.ici_bytes;
+        const ScChipCounters counters = sc_machine_chip_counters(machine, chip);
+        for (size_t at = 0; at < sizeof counters; at += sizeof(uint64_t))
+            G_STRUCT_MEMBER(uint64_t, totals, at) += G_STRUCT_MEMBER(uint64_t, &counters, at);
     }
+    result->traffic.hbm_read_bytes = totals->hbm_read_bytes;
+    result->traffic.hbm_write_bytes = totals->hbm_write_bytes;
+    result->traffic.ici_bytes = totals->ici_bytes;
     if (cores > SC_MATRIX_MAX_CORES)
         return;
     result->balance.sent_bytes = g_new(uint64_t, (gsize)cores * cores);

@@ -3,6 +3,11 @@
 
 #include "sim/run/result.h"
 
+static inline uint64_t sc_scaled_count(uint64_t count, double factor)
+{
+    return (uint64_t)((double)count * factor + 0.5);
+}
+
 /* Remembers the counters as they were when it last looked. */
 typedef struct ScMeter ScMeter;
 
@@ -10,9 +15,9 @@ ScMeter *sc_meter_new(const ScMachine *machine, const ScMachineConfig *config);
 void sc_meter_free(ScMeter *meter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScMeter, sc_meter_free)
 
-/* Call these just before and after a launch; the second adds what happened, times `weight`. */
+/* Call these just before and after a launch; the second gives what happened, times `weight`. */
 void sc_meter_start(ScMeter *meter);
-void sc_meter_stop(ScMeter *meter, double weight, ScPassResult *pass);
+ScPassResult sc_meter_stop(const ScMeter *meter, double weight);
 
 void sc_pass_add(ScPassResult *sum, const ScPassResult *part);
 

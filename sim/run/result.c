@@ -13,34 +13,6 @@ const char *sc_bound_name(ScBound bound)
     return names[bound];
 }
 
-static const struct {
-    const char *name, *title;
-} bottlenecks[SC_BOTTLENECK_COUNT] = {
-    [SC_BOTTLENECK_HOST] = {"host", "the host"},
-    [SC_BOTTLENECK_TENSORCORE] = {"tensorcore", "the TensorCore"},
-    [SC_BOTTLENECK_NO_PIPELINING] = {"no_pipelining", "no pipelining"},
-    [SC_BOTTLENECK_MINIBATCHES] = {"minibatches", "too many minibatches"},
-    [SC_BOTTLENECK_SKEW] = {"skew", "skew"},
-    [SC_BOTTLENECK_STACKING] = {"stacking", "too little stacking"},
-    [SC_BOTTLENECK_LAUNCH] = {"launch", "launch cost"},
-    [SC_BOTTLENECK_NARROW_ROWS] = {"narrow_rows", "narrow rows"},
-    [SC_BOTTLENECK_HBM_BANDWIDTH] = {"hbm_bandwidth", "HBM bandwidth"},
-    [SC_BOTTLENECK_ICI] = {"ici", "ICI"},
-    [SC_BOTTLENECK_TILE_PORT] = {"tile_port", "the tiles' ports"},
-    [SC_BOTTLENECK_VECTOR_ISSUE] = {"vector_issue", "instruction issue"},
-    [SC_BOTTLENECK_LATENCY] = {"latency", "latency"},
-};
-
-const char *sc_bottleneck_name(ScBottleneckKind kind)
-{
-    return bottlenecks[kind].name;
-}
-
-const char *sc_bottleneck_title(ScBottleneckKind kind)
-{
-    return bottlenecks[kind].title;
-}
-
 void sc_result_warn(ScResult *result, const char *format, ...)
 {
     va_list arguments;
@@ -85,6 +57,9 @@ void sc_result_free(ScResult *result)
     g_free(result->balance.sent_bytes);
     g_clear_pointer(&result->code.profiles, g_array_unref);
     g_clear_pointer(&result->code.arrays, g_ptr_array_unref);
+    g_clear_pointer(&result->code.largest_constants, g_array_unref);
+    g_clear_pointer(&result->job.launches, g_array_unref);
+    g_free(result->job.recommended);
     g_clear_pointer(&result->headroom, sc_headroom_free);
     g_clear_pointer(&result->plan, sc_plan_free);
     g_clear_pointer(&result->stacks, sc_stacks_free);

@@ -7,6 +7,9 @@
 #include "sim/dense/trainer.h"
 #include "sim/host/partition.h"
 #include "sim/machine/machine.h"
+#include "sim/run/bottleneck.h"
+#include "sim/verify/precision.h"
+#include "sim/verify/verify.h"
 
 /* Matrices of cores by cores are kept up to this many cores. */
 enum { SC_MATRIX_MAX_CORES = 256 };
@@ -70,49 +73,6 @@ typedef struct {
     uint64_t entries_sent, entries_owned;
 } ScCoreLoad;
 
-typedef enum {
-    SC_BOTTLENECK_HOST,
-    SC_BOTTLENECK_TENSORCORE,
-    SC_BOTTLENECK_NO_PIPELINING,
-    SC_BOTTLENECK_MINIBATCHES,
-    SC_BOTTLENECK_SKEW,
-    SC_BOTTLENECK_STACKING, /* too little of it */
-    SC_BOTTLENECK_LAUNCH,   /* with nothing left to stack */
-    SC_BOTTLENECK_NARROW_ROWS,
-    SC_BOTTLENECK_HBM_BANDWIDTH,
-    SC_BOTTLENECK_ICI,
-    SC_BOTTLENECK_TILE_PORT,
-    SC_BOTTLENECK_VECTOR_ISSUE,
-    SC_BOTTLENECK_LATENCY,
-    SC_BOTTLENECK_COUNT
-} ScBottleneckKind;
-
-/* "hbm_bandwidth" */
-const char *sc_bottleneck_name(ScBottleneckKind kind);
-/* "HBM bandwidth" */
-const char *sc_bottleneck_title(ScBottleneckKind kind);
-
-typedef struct {
-    ScBottleneckKind kind;
-    char *evidence; /* one sentence, with achieved against peak */
-    char *advice;   /* one sentence, naming the setting that would help */
-} ScBottleneck;
-
-/* Activations against those of f32 tables without quantization. */
-typedef struct {
-    bool measured;
-    double max_error;          /* absolute */
-    double relative_rms_error; /* against the activations' root mean square */
-} ScPrecision;
-
-typedef struct {
-    bool done;
-    uint64_t activations, table_values; /* numbers compared */
-    uint64_t mismatches;
-    double worst_error; /* relative to the magnitudes of the value's terms */
-    double tolerance;
-} ScVerification;
-
 /* Filling the tables before the first step; no other time includes it. */
 typedef struct {
     double seconds;                       /* the way that the workload asks for */
@@ -134,6 +94,7 @@ typedef struct {
     double seconds, step_seconds;
     double step_seconds_error; /* if sampled, half of the 95% interval */
     uint64_t instructions, cycles;
+    uint64_t sparse_cycles; /* spent inside launches: neither waiting nor the cost of launching */
     double phase_seconds[SC_PHASE_COUNT];  /* per step; phases may overlap */
     double sparse_seconds, dense_seconds;  /* per step: each side's own work, launches included */
     double host_bound_seconds;             /* per step: the fastest that the hosts can feed */
@@ -156,7 +117,8 @@ typedef struct {
     ScCoreLoad *core_loads;
     uint64_t *tile_busy_cycles; /* [core][tile]: cycles not spent waiting for others */
     int slowest_core, slowest_tile;
-    uint64_t *sent_bytes; /* [from core][to core]; NULL on a large machine */
+    ScChipCounters chip_totals; /* all chips together */
+    uint64_t *sent_bytes;       /* [from core][to core]; NULL on a large machine */
 } ScBalance;
 
 /* The dense layers, in the steps that were simulated. */
@@ -166,11 +128,31 @@ typedef struct {
     ScAccuracy accuracy;
 } ScDenseResult;
 
+/* The largest value of one of a program's constants at which its buffers fit. */
+typedef struct {
+    const char *name;
+    int64_t value;
+} ScLargestConstant;
+
+typedef struct {
+    const char *name;
+    double seconds; /* with the cost of launching */
+    uint64_t spmem_bytes;
+} ScLaunchRecord;
+
+/* What only a job that drives the machine through scsim_machine.h has. Whatever such a job does
+ * between launches, its dense part included, runs on the CPU and is not timed. */
+typedef struct {
+    GArray *launches;      /* of ScLaunchRecord, in the order run; NULL if this is no such job */
+    ScLimits *recommended; /* by stack; the values are 0 for one that was never looked up */
+} ScJobResult;
+
 /* What a kernel author asks of the programs that ran. */
 typedef struct {
-    GArray *profiles;    /* of ScProfile; NULL unless asked for */
-    GPtrArray *programs; /* of ScProgram that profiles name and no plan owns */
-    GPtrArray *arrays;   /* of ScArray: an own program's buffers after the run; else NULL */
+    GArray *profiles;          /* of ScProfile; NULL unless asked for */
+    GPtrArray *programs;       /* of ScProgram that profiles name and no plan owns */
+    GPtrArray *arrays;         /* of ScArray: an own program's buffers after the run; else NULL */
+    GArray *largest_constants; /* of ScLargestConstant: those that decide the fit; or NULL */
 } ScProgramResult;
 
 typedef struct {
@@ -199,6 +181,7 @@ typedef struct {
     ScVerification verification;
     ScDenseResult dense;
     ScProgramResult code;
+    ScJobResult job;
 } ScResult;
 
 /* Adds a warning, unless the result has it already. */

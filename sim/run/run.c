@@ -5,8 +5,9 @@
 #include "sim/base/text.h"
 #include "sim/compile/builtin_programs.h"
 #include "sim/machine/cluster.h"
+#include "sim/run/embedding.h"
+#include "sim/run/program/own_run.h"
 #include "sim/run/sampling.h"
-#include "sim/run/schedule.h"
 #include "sim/run/start_up.h"
 
 enum { MAX_SURVEYED_SAMPLES = 1 << 20 };
@@ -62,8 +63,10 @@ static void compile(ScResult *result, ScCompiler *compiler, const ScStacks *reso
     result->error = sc_plan_refusal(compiler, result->plan);
 }
 
-ScResult *sc_check(const ScWorkload *workload, int threads)
+ScResult *sc_simulate_check(const ScWorkload *workload, int threads)
 {
+    if (workload->program.path != NULL)
+        return sc_own_check(workload);
     g_autoptr(ScCompiler) compiler = sc_compiler_new();
     ScResult *result = sc_result_new(workload);
     compile(result, compiler, NULL, threads);
@@ -74,16 +77,17 @@ ScResult *sc_check(const ScWorkload *workload, int threads)
 
 static bool refuse_options(const ScWorkload *workload, const ScRunOptions *options, GError **error)
 {
+    const bool embeddings = workload->program.path == NULL;
     const char *why = NULL;
     if (options->timing_only && options->verify)
         why = "--verify needs the values that --timing-only skips; use one or the other";
-    else if (options->timing_only && options->values != NULL)
+    else if (embeddings && options->timing_only && options->values != NULL)
         why = "--dump needs the values that --timing-only skips; use one or the other";
     else if (options->timing_only && workload->checks.nan)
         why = "checks.nan needs the values that --timing-only skips; use one or the other";
-    else if (options->sample_steps > 0 && options->values != NULL)
+    else if (embeddings && options->sample_steps > 0 && options->values != NULL)
         why = "--dump needs every step, and --sample skips some; use one or the other";
-    else if (options->sample_steps > 0 && !sc_source_can_repeat(workload))
+    else if (embeddings && options->sample_steps > 0 && !sc_source_can_repeat(workload))
         why = "--sample reads the data twice, which standard input cannot do; name a file instead";
     if (why != NULL)
         g_set_error_literal(error, SC_ERROR, SC_STATUS_BAD_INPUT, why);
@@ -123,26 +127,27 @@ static bool survey(ScResult *result, const ScRunOptions *options, GArray *loads,
 {
     g_autoptr(ScFeed) feed = sc_feed_open(result->stacks, SC_WANT_COUNTS, options->threads, error);
     while (feed != NULL && *error == NULL) {
-        g_autoptr(ScHostBatch) fed = sc_feed_next(feed, error);
-        if (fed == NULL)
+        g_autoptr(ScHostBatch) next = sc_feed_next(feed, error);
+        if (next == NULL)
             return *error == NULL && read_demand(result, feed, error);
-        double load = load_of(fed->partitioned);
+        double load = load_of(next->partitioned);
         if (loads != NULL)
             g_array_append_val(loads, load);
-        sc_run_progress(options, (double)fed->batch->step + 1, fed->progress, error);
+        sc_run_progress(result->workload, options, (double)next->batch->step + 1, next->progress,
+                        error);
     }
     return false;
 }
 
-static bool run_every_step(ScResult *result, ScSchedule *schedule, const ScRunOptions *options,
+static bool run_every_step(ScResult *result, ScEmbeddingRun *run, const ScRunOptions *options,
                            GError **error)
 {
     g_autoptr(ScFeed) feed = sc_feed_open(result->stacks, SC_WANT_BUFFERS, options->threads, error);
     while (feed != NULL && *error == NULL) {
-        g_autoptr(ScHostBatch) fed = sc_feed_next(feed, error);
-        if (fed == NULL || fed->partitioned->refused)
+        g_autoptr(ScHostBatch) next = sc_feed_next(feed, error);
+        if (next == NULL || next->partitioned->refused)
             return *error == NULL && sc_feed_drain(feed, error) && read_demand(result, feed, error);
-        sc_schedule_step(schedule, g_steal_pointer(&fed), 1, error);
+        sc_embedding_run_step(run, g_steal_pointer(&next), 1, error);
     }
     return false;
 }
@@ -152,19 +157,19 @@ static ScHostBatch *skip_to(ScSource *source, const ScStacks *stacks, int64_t st
     ScBatch *batch = NULL;
     while ((batch = sc_source_next(source, error)) != NULL && batch->step < step)
         sc_batch_free(batch);
-    g_autoptr(ScHostBatch) fed = g_new0(ScHostBatch, 1);
-    fed->batch = batch;
+    g_autoptr(ScHostBatch) next = g_new0(ScHostBatch, 1);
+    next->batch = batch;
     if (batch != NULL)
-        fed->partitioned = sc_partition(stacks, batch, SC_WANT_BUFFERS, 1);
-    if (batch != NULL && !fed->partitioned->refused)
-        return g_steal_pointer(&fed);
+        next->partitioned = sc_partition(stacks, batch, SC_WANT_BUFFERS, 1);
+    if (batch != NULL && !next->partitioned->refused)
+        return g_steal_pointer(&next);
     if (*error == NULL)
         g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
                     "the data changed between the two readings that --sample needs");
     return NULL;
 }
 
-static bool run_sampled_steps(ScResult *result, ScSchedule *schedule, const ScRunOptions *options,
+static bool run_sampled_steps(ScResult *result, ScEmbeddingRun *run, const ScRunOptions *options,
                               GError **error)
 {
     g_autoptr(GArray) loads = g_array_new(false, false, sizeof(double));
@@ -178,11 +183,11 @@ static bool run_sampled_steps(ScResult *result, ScSchedule *schedule, const ScRu
     g_autoptr(ScSource) source = sc_source_open(result->workload, error);
     for (guint i = 0; source != NULL && i < chosen->len && *error == NULL; i++) {
         const ScSampledStep *step = &g_array_index(chosen, ScSampledStep, i);
-        ScHostBatch *fed = skip_to(source, result->stacks, step->step, error);
-        if (fed == NULL)
+        ScHostBatch *next = skip_to(source, result->stacks, step->step, error);
+        if (next == NULL)
             return false;
-        fed->progress = (i + 1.0) / chosen->len;
-        sc_schedule_step(schedule, fed, step->weight, error);
+        next->progress = (i + 1.0) / chosen->len;
+        sc_embedding_run_step(run, next, step->weight, error);
     }
     return *error == NULL;
 }
@@ -211,14 +216,15 @@ static bool values_fit_this_computer(const ScPlan *plan, const ScRunOptions *opt
 static void simulate(ScResult *result, const ScRunOptions *options)
 {
     GError **error = &result->error;
-    if (!values_fit_this_computer(result->plan, options, error))
+    if ((options->verify && !sc_verifier_accepts(result->stacks, error)) ||
+        !values_fit_this_computer(result->plan, options, error))
         return;
     if (options->start_up && !sc_start_up(result->plan, &result->start_up, error))
         return;
-    g_autoptr(ScSchedule) schedule = sc_schedule_new(result, options, error);
-    if (schedule != NULL && (options->sample_steps > 0 ? run_sampled_steps : run_every_step)(
-                                result, schedule, options, error))
-        sc_schedule_finish(schedule, error);
+    g_autoptr(ScEmbeddingRun) run = sc_embedding_run_new(result->plan, options, error);
+    if (run != NULL && (options->sample_steps > 0 ? run_sampled_steps
+                                                  : run_every_step)(result, run, options, error))
+        sc_embedding_run_finish(run, result, error);
 }
 
 /* A plan that does not fit is refused, but the user will next want to know what the data needs.
@@ -226,7 +232,7 @@ static void simulate(ScResult *result, const ScRunOptions *options)
 static void survey_after_refusal(ScResult *result, const ScRunOptions *options)
 {
     const ScWorkload *workload = result->workload;
-    bool too_long = workload->data.paths == NULL &&
+    bool too_long = !sc_source_reads_data(workload) &&
                     workload->batch_size * MAX(workload->steps, 1) > MAX_SURVEYED_SAMPLES;
     g_autoptr(GError) second = NULL;
     if (too_long || survey(result, options, NULL, &second))
@@ -236,12 +242,16 @@ static void survey_after_refusal(ScResult *result, const ScRunOptions *options)
         g_error_new(first->domain, first->code, "%s\nalso: %s", first->message, second->message);
 }
 
-ScResult *sc_run(const ScWorkload *workload, const ScRunOptions *options)
+ScResult *sc_simulate(const ScWorkload *workload, const ScRunOptions *options)
 {
-    g_autoptr(ScCompiler) own = options->compiler == NULL ? sc_compiler_new() : NULL;
     ScResult *result = sc_result_new(workload);
     if (refuse_options(workload, options, &result->error))
         return result;
+    if (workload->program.path != NULL) {
+        sc_own_run(result, options);
+        return result;
+    }
+    g_autoptr(ScCompiler) own = options->compiler == NULL ? sc_compiler_new() : NULL;
     compile(result, own != NULL ? own : options->compiler, options->resolved, options->threads);
     if (result->plan == NULL)
         return result;

@@ -1,5 +1,5 @@
-/* Checks and runs an embedding workload. Both always give a result, whose `error` says how it
- * went, because a refusal has a report too. */
+/* Checks and runs a workload, of embeddings or of a user's own program. Both always give a result,
+ * whose `error` says how it went, because a refusal has a report too. */
 #pragma once
 
 #include "sim/run/result.h"
@@ -7,20 +7,15 @@
 /* Where a run's values go. Rows are f32, of the table's own width. Under MPI every rank must have
  * one if any has, and each gets the same calls. */
 typedef struct {
-    /* One feature's [batch_size][width], step after step. */
+    /* One feature's [batch_size][rows_per_sample][width], step after step. */
     bool (*activations)(void *data, int feature, const float *values, GError **error);
     /* After training: each table's rows in order, `count` at a time. */
     bool (*table_rows)(void *data, int table, const float *values, int64_t count, GError **error);
     void *data;
 } ScValueSink;
 
-/* The `checks:` of a workload. */
 typedef struct {
-    const ScObserver *observer;
-    /* Asked after each launch: fails, naming the instruction, if a NaN has been seen. The run then
-     * adds the sample. May be NULL. */
-    bool (*find_nan)(void *data, GError **error);
-    void *data;
+    const ScObserver *observer; /* sees the run too, before the workload's `checks:` do */
 } ScRunChecks;
 
 typedef struct {
@@ -41,7 +36,7 @@ typedef struct {
     void *progress_data;
 } ScRunOptions;
 
-/* Compiles only, and finds the headroom. Reads data only for `auto` limits. */
-ScResult *sc_check(const ScWorkload *workload, int threads);
+/* Compiles or assembles only, and finds the headroom. Reads data only for `auto` limits. */
+ScResult *sc_simulate_check(const ScWorkload *workload, int threads);
 
-ScResult *sc_run(const ScWorkload *workload, const ScRunOptions *options);
+ScResult *sc_simulate(const ScWorkload *workload, const ScRunOptions *options);

@@ -1,26 +1,31 @@
-/* The order of a step's stages on the machine, and the time that each took.
+/* The step loop: the order of a step's stages on the machine.
  *
- * Without pipelining a batch goes through lookup, dense part and update in turn. With it, cycle k
- * has the SparseCores update batch k - 2 and then look up batch k, while the TensorCore works on
- * batch k - 1; the next cycle starts when both are done. */
+ * Without pipelining a step goes through its forward stage, its dense part and its backward stage
+ * in turn. With it, cycle k has the SparseCores run the backward stage of step k - 2 and then the
+ * forward stage of step k, while the TensorCore works on step k - 1. The next cycle starts when
+ * both sides are done. */
 #pragma once
 
-#include "sim/host/feed.h"
-#include "sim/run/run.h"
+#include "sim/run/runner.h"
 
-/* Tells the options' callback, if there is one; fails if that cancels the run. */
-bool sc_run_progress(const ScRunOptions *options, double steps, double share, GError **error);
+/* What the SparseCores do in a step: lookups and updates, or a user's program. */
+typedef struct {
+    bool (*forward)(void *data, ScStep *step, GError **error);
+    bool (*backward)(void *data, ScStep *step, GError **error); /* may be NULL */
+    void *data;
+} ScStages;
 
 typedef struct ScSchedule ScSchedule;
 
-/* Builds the machine for the result's plan, which must fit. */
-ScSchedule *sc_schedule_new(ScResult *result, const ScRunOptions *options, GError **error);
+/* Fails if the workload's dense part cannot run on its machine. */
+ScSchedule *sc_schedule_new(const ScWorkload *workload, ScRunner *runner, ScStages stages,
+                            GError **error);
 void sc_schedule_free(ScSchedule *schedule);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScSchedule, sc_schedule_free)
 
-/* Takes the batch. `weight` is the number of steps that it stands for: 1 unless sampling. */
-bool sc_schedule_step(ScSchedule *schedule, ScHostBatch *fed, double weight, GError **error);
+/* Starts a step, and takes its batch, which may be NULL. */
+bool sc_schedule_step(ScSchedule *schedule, int64_t number, double weight, ScHostBatch *batch,
+                      GError **error);
 
-/* Drains the pipeline and completes the result, whose `steps` and counts must be set. A mismatch
- * is an error that leaves the result complete. */
-bool sc_schedule_finish(ScSchedule *schedule, GError **error);
+/* Drains the pipeline, and gives the result its times. The result's `steps` must be set. */
+bool sc_schedule_finish(ScSchedule *schedule, ScResult *result, GError **error);

@@ -1,11 +1,10 @@
 #include "sim/run/tables.h"
 
 #include "sim/compile/placement.h"
-#include "sim/compile/shape.h"
 #include "sim/machine/cluster.h"
-#include "sim/run/optimizers.h"
+#include "sim/verify/reference.h"
 
-enum { MAX_SLOTS = 2, SMALL_ROW = 1024 };
+enum { SMALL_ROW = 1024 };
 
 /* One of a stack's tables. */
 typedef struct {
@@ -16,7 +15,6 @@ typedef struct {
 } Member;
 
 typedef struct {
-    ScRegion *region;
     int64_t floats;
     float *first_values;
 } Slot;
@@ -25,8 +23,9 @@ typedef struct {
     const ScKernelShape *shape;
     int cores;
     Member *members;
-    ScRegion *table, *table_shapes;
-    Slot slots[MAX_SLOTS];
+    ScDeviceStack *device;
+    ScTally tally;
+    Slot slots[SC_MAX_SLOTS];
     int slot_count;
 } Stack;
 
@@ -86,18 +85,7 @@ static void fill_slot(const void *data, int core G_GNUC_UNUSED, uint64_t record 
     memcpy(out, slot->first_values, slot->floats * sizeof(float));
 }
 
-static ScRegion *allocate_rows(ScMachine *machine, const Stack *stack, uint64_t row_bytes,
-                               ScFill fill, const void *fill_data)
-{
-    ScRegionShape shape = {.bytes = stack->shape->shard_rows * row_bytes,
-                           .record_bytes = row_bytes,
-                           .payload = true,
-                           .fill = fill,
-                           .fill_data = fill_data};
-    return sc_machine_allocate(machine, &shape);
-}
-
-static void allocate_slots(ScMachine *machine, Stack *stack)
+static void describe_slots(Stack *stack, ScRegionShape *contents)
 {
     const ScKernelShape *shape = stack->shape;
     stack->slot_count = (int)(shape->slots + shape->row_slot);
@@ -107,31 +95,11 @@ static void allocate_slots(ScMachine *machine, Stack *stack)
         slot->first_values = g_new(float, slot->floats);
         for (int64_t i = 0; i < slot->floats; i++)
             slot->first_values[i] = sc_slot_initial_value(&shape->optimizer, k);
-        slot->region = allocate_rows(machine, stack, slot->floats * sizeof(float), fill_slot, slot);
+        contents[SC_RESIDENT_SLOT0 + k] = (ScRegionShape){.fill = fill_slot, .fill_data = slot};
     }
 }
 
-static void write_table_shapes(ScMachine *machine, Stack *stack)
-{
-    typedef struct {
-        int32_t end_row;
-        float width;
-    } TableShape;
-    int64_t count = stack->shape->tables;
-    g_autofree TableShape *shapes = g_new(TableShape, count);
-    for (int64_t k = 0; k < count; k++) {
-        int64_t end = k + 1 < count ? stack->members[k + 1].first_row : stack->shape->shard_rows;
-        shapes[k] = (TableShape){(int32_t)end, (float)stack->members[k].table->width};
-    }
-    /* Streams read whole granules. */
-    ScRegionShape shape = {.bytes = sc_pad_to(count * (int64_t)sizeof *shapes, 32)};
-    stack->table_shapes = sc_machine_allocate(machine, &shape);
-    for (int core = 0; core < stack->cores; core++)
-        if (sc_machine_holds_core(machine, core))
-            sc_region_write(stack->table_shapes, core, 0, shapes, count * sizeof *shapes);
-}
-
-static void place_stack(ScTables *tables, ScMachine *machine, int index)
+static void place_stack(ScTables *tables, ScRunner *runner, int index)
 {
     const ScStackPlan *plan = &tables->plan->stack_plans[index];
     Stack *stack = &tables->stacks[index];
@@ -141,16 +109,17 @@ static void place_stack(ScTables *tables, ScMachine *machine, int index)
     for (int k = 0; k < plan->stack->table_count; k++) {
         const ScStackTable *in = &plan->stack->tables[k];
         stack->members[k] =
-            (Member){sc_tables_weights(tables, in->table), &tables->workload->tables[in->table],
+            (Member){tables->weights->pdata[in->table], &tables->workload->tables[in->table],
                      in->table, in->offset / stack->cores, in->rotation % stack->cores};
         tables->places[in->table] = (ScTablePlace){index, in};
     }
-    stack->table = allocate_rows(machine, stack, plan->shape.row_bytes, fill_table, stack);
-    allocate_slots(machine, stack);
-    write_table_shapes(machine, stack);
+    ScRegionShape contents[SC_RESIDENT_COUNT] = {{.fill = fill_table, .fill_data = stack}};
+    describe_slots(stack, contents);
+    sc_tally_init(&stack->tally, stack->cores);
+    stack->device = sc_device_stack_new(runner, tables->plan, index, contents, &stack->tally);
 }
 
-ScTables *sc_tables_new(const ScPlan *plan, ScMachine *machine, const ScRunOptions *options,
+ScTables *sc_tables_new(const ScPlan *plan, ScRunner *runner, const ScRunOptions *options,
                         GError **error)
 {
     const ScWorkload *workload = plan->stacks->workload;
@@ -162,12 +131,12 @@ ScTables *sc_tables_new(const ScPlan *plan, ScMachine *machine, const ScRunOptio
         g_ptr_array_add(all, weights);
     }
     ScTables *tables = g_new(ScTables, 1);
-    *tables =
-        (ScTables){plan, workload, machine, options->cluster, .weights = g_steal_pointer(&all)};
+    *tables = (ScTables){plan, workload, sc_runner_machine(runner), options->cluster,
+                         .weights = g_steal_pointer(&all)};
     tables->places = g_new0(ScTablePlace, workload->table_count);
     tables->stacks = g_new0(Stack, plan->stacks->count);
     for (int stack = 0; stack < plan->stacks->count; stack++)
-        place_stack(tables, machine, stack);
+        place_stack(tables, runner, stack);
     return tables;
 }
 
@@ -175,7 +144,9 @@ void sc_tables_free(ScTables *tables)
 {
     for (int i = 0; i < tables->plan->stacks->count; i++) {
         g_free(tables->stacks[i].members);
-        for (int k = 0; k < MAX_SLOTS; k++)
+        sc_device_stack_free(tables->stacks[i].device);
+        sc_tally_clear(&tables->stacks[i].tally);
+        for (int k = 0; k < SC_MAX_SLOTS; k++)
             g_free(tables->stacks[i].slots[k].first_values);
     }
     g_ptr_array_unref(tables->weights);
@@ -184,20 +155,14 @@ void sc_tables_free(ScTables *tables)
     g_free(tables);
 }
 
-const ScWeights *sc_tables_weights(const ScTables *tables, int table)
+const ScWeights *const *sc_tables_weights(const ScTables *tables)
 {
-    return tables->weights->pdata[table];
+    return (const ScWeights *const *)tables->weights->pdata;
 }
 
-ScRegion *sc_tables_region(const ScTables *tables, int stack, const char *name)
+ScDeviceStack *sc_tables_stack(const ScTables *tables, int stack)
 {
-    const Stack *of = &tables->stacks[stack];
-    ScRegion *regions[SC_RESIDENT_COUNT] = {[SC_RESIDENT_TABLE] = of->table,
-                                            [SC_RESIDENT_SLOT0] = of->slots[0].region,
-                                            [SC_RESIDENT_SLOT1] = of->slots[1].region,
-                                            [SC_RESIDENT_TABLE_SHAPES] = of->table_shapes};
-    int resident = sc_resident_named(name);
-    return resident < 0 ? NULL : regions[resident];
+    return tables->stacks[stack].device;
 }
 
 bool sc_tables_read_row(const ScTables *tables, int table, int64_t id, bool with_slots,
@@ -209,13 +174,14 @@ bool sc_tables_read_row(const ScTables *tables, int table, int64_t id, bool with
         return false;
     int64_t width = tables->workload->tables[table].width;
     g_autofree void *stored = g_malloc(stack->shape->row_bytes);
-    sc_region_read(stack->table, place.core, place.row * stack->shape->row_bytes, stored,
-                   stack->shape->row_bytes);
-    sc_weights_decode(sc_tables_weights(tables, table), stored, width, state);
+    sc_region_read(stack->device->resident[SC_RESIDENT_TABLE], place.core,
+                   place.row * stack->shape->row_bytes, stored, stack->shape->row_bytes);
+    sc_weights_decode(tables->weights->pdata[table], stored, width, state);
     for (int k = 0; with_slots && k < stack->slot_count; k++) {
         const Slot *slot = &stack->slots[k];
-        sc_region_read(slot->region, place.core, place.row * slot->floats * sizeof(float),
-                       state + (k + 1) * width, MIN(width, slot->floats) * sizeof(float));
+        sc_region_read(stack->device->resident[SC_RESIDENT_SLOT0 + k], place.core,
+                       place.row * slot->floats * sizeof(float), state + (k + 1) * width,
+                       MIN(width, slot->floats) * sizeof(float));
     }
     return true;
 }
@@ -223,7 +189,7 @@ bool sc_tables_read_row(const ScTables *tables, int table, int64_t id, bool with
 void sc_tables_read_rows(const ScTables *tables, int table, const int32_t *ids, int64_t count,
                          bool with_slots, float *states)
 {
-    int64_t floats = sc_state_floats(&tables->workload->tables[table], with_slots);
+    int64_t floats = sc_table_state_floats(&tables->workload->tables[table], with_slots);
     for (int64_t i = 0; i < count; i++)
         if (!sc_tables_read_row(tables, table, ids[i], with_slots, states + i * floats))
             memset(states + i * floats, 0, floats * sizeof *states);
@@ -261,31 +227,8 @@ void sc_tables_visit_written(const ScTables *tables,
             if (!sc_machine_holds_core(tables->machine, core))
                 continue;
             Visit state = {stack, core, visit, data};
-            sc_region_visit(stack->table, core, visit_record, &state);
-            for (int k = 0; k < stack->slot_count; k++)
-                sc_region_visit(stack->slots[k].region, core, visit_record, &state);
+            for (int part = 0; part <= stack->slot_count; part++)
+                sc_region_visit(stack->device->resident[part], core, visit_record, &state);
         }
     }
-}
-
-static int64_t rows_moved(const ScRegion *region, int64_t row_bytes)
-{
-    return (int64_t)(sc_region_read_bytes(region) + sc_region_written_bytes(region)) / row_bytes;
-}
-
-void sc_tables_traffic(const ScTables *tables, int stack, double width, uint64_t *moved_bytes,
-                       uint64_t *useful_bytes)
-{
-    const Stack *of = &tables->stacks[stack];
-    const int64_t granule = tables->workload->machine.stream.granule_bytes;
-    int64_t rows = rows_moved(of->table, of->shape->row_bytes);
-    double useful = (double)(rows * sc_dtype_bytes(of->shape->dtype)) * width;
-    *moved_bytes = rows * sc_pad_to(of->shape->row_bytes, granule);
-    for (int k = 0; k < of->slot_count; k++) {
-        int64_t row_bytes = of->slots[k].floats * (int64_t)sizeof(float);
-        rows = rows_moved(of->slots[k].region, row_bytes);
-        useful += (double)(rows * sizeof(float)) * (of->shape->row_slot ? 1 : width);
-        *moved_bytes += rows * sc_pad_to(row_bytes, granule);
-    }
-    *useful_bytes = (uint64_t)(useful + 0.5);
 }

@@ -1,26 +1,24 @@
-/* Adds up the steps of a run, and completes the result from them and from the machine. */
+/* What one stack's launches add up to over a run. */
 #pragma once
 
-#include "sim/host/partition.h"
 #include "sim/run/measure.h"
-#include "sim/run/tables.h"
 
-/* What one step took. */
 typedef struct {
-    int64_t number;
-    double weight; /* the steps that it stands for */
-    ScPicos phases[SC_PHASE_COUNT];
-} ScStepTimes;
+    int cores;
+    ScPassResult passes[SC_PASS_COUNT];
+    uint64_t *sent, *owned; /* entries, by core */
+    uint64_t *load;         /* entries, [source core][owner core]; NULL on a large machine */
+    uint64_t entries;       /* before dropping */
+    double ids, id_columns; /* lookups, and the same counted by their tables' true widths */
+    uint64_t rows_moved[SC_RESIDENT_COUNT]; /* by streams, to and from the table and its slots */
+} ScTally;
 
-typedef struct ScTally ScTally;
+void sc_tally_init(ScTally *tally, int cores);
+void sc_tally_clear(ScTally *tally);
 
-ScTally *sc_tally_new(ScResult *result);
-void sc_tally_free(ScTally *tally);
+/* Counts the partitions in a batch's CSR buffers. */
+void sc_tally_batch(ScTally *tally, const ScStackBatch *batch);
 
-void sc_tally_load(ScTally *tally, const ScBatch *batch, const ScPartitioned *partitioned);
-void sc_tally_step(ScTally *tally, const ScStepTimes *step);
-
-void sc_tally_finish(ScTally *tally, const ScMachine *machine, const ScTables *tables);
-
-/* What ends a pipelined cycle: the two sides meet, and a TensorCore operation turns the loop. */
-double sc_barrier_seconds(const ScWorkload *workload);
+/* Completes the result of a stack, whose `need` must be set, and adds it to the result's traffic
+ * and balance. Call sc_runner_read first. */
+void sc_tally_read(const ScTally *tally, int stack, ScResult *result);

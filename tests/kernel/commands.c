@@ -136,7 +136,7 @@ START_TEST(verify_compares_with_what_is_expected)
     write_workload("{dtype: i32, fill: iota, low: 1, expect: [2, 4, 6], to: out.npy}");
     assert_exit(test_scsim("run w.yaml --verify --set 'program.arguments=[1]'"), 1,
                 "element 0 of 'data' is 3, but 2 is expected (w.yaml:5)");
-    ck_assert_ptr_null(test_read("out.npy"));
+    ck_assert_ptr_nonnull(test_read("out.npy"));
     assert_exit(test_scsim("run w.yaml --verify"), 0, "");
     assert_exit(test_scsim("exec double.s --verify"), 2, "nothing to compare with");
 }

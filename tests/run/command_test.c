@@ -175,13 +175,14 @@ START_TEST(a_failure_writes_its_report_and_nothing_else)
     test_write("long.csv", "ids\n0\n0\n0\n0\n0|4\n");
     test_write("bad.csv", "ids\n0\n0\n0\n0\n0\n6\n");
     write_changed_program("forward.s", "main:", "\\0\ntrap 7");
-    test_write("trace.json", "before");
+    const char *earlier = "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[]}";
+    test_write("trace.json", earlier);
     const cJSON *report = test_scsim_json(
         failures[_i].exit_code, "run w.yaml --trace trace.json --html page.html --dump out %s",
         failures[_i].arguments);
     ck_assert_str_eq(test_json_string(report, "status"), failures[_i].status);
     assert_contains(test_json_string(report, "error.message"), failures[_i].part);
-    ck_assert_str_eq(test_read("trace.json"), "before");
+    ck_assert_str_eq(test_read("trace.json"), earlier);
     ck_assert(!exists("page.html") && !exists("out"));
 }
 END_TEST

@@ -168,7 +168,7 @@ GArray **new_float_arrays(int count)
 ScResult *run_with(const ScWorkload *workload, ScRunOptions options)
 {
     options.threads = MAX(options.threads, 1);
-    return OWN(sc_run(workload, &options), sc_result_free);
+    return OWN(sc_simulate(workload, &options), sc_result_free);
 }
 
 Captured run_capturing(const ScWorkload *workload, ScRunOptions options)

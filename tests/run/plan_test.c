@@ -10,7 +10,7 @@ static const char one_table[] =
 
 static ScResult *check(const ScWorkload *workload)
 {
-    return OWN(sc_check(workload, 1), sc_result_free);
+    return OWN(sc_simulate_check(workload, 1), sc_result_free);
 }
 
 static ScPlan *plan_of(const ScWorkload *workload)
@@ -72,6 +72,78 @@ START_TEST(the_largest_batch_is_found_past_a_stack_that_splits)
     int64_t largest = check(workload_of(yaml, " "))->headroom->largest_batch;
     ck_assert_int_gt(largest, 8192);
     assert_largest(yaml, "seed=0", "batch_size", largest, 4);
+}
+END_TEST
+
+START_TEST(auto_limits_follow_the_largest_batch)
+{
+    const char *yaml =
+        "machine: v6e\nmax_ids_per_partition: auto\nmax_unique_ids_per_partition: auto\n"
+        "tables: [{name: t, vocab: 32768, width: 2816}]\n"
+        "features: [{name: t, generate: {ids_per_sample: 8}}]\n";
+    int64_t largest =
+        check(workload_of(yaml, "batch_size=%d", _i == 0 ? 4096 : 16))->headroom->largest_batch;
+    assert_largest(yaml, "seed=0", "batch_size", largest, 2);
+}
+END_TEST
+
+START_TEST(the_fewest_chips_are_a_power_of_two)
+{
+    static const struct {
+        const char *settings;
+        int chips;
+    } cases[] = {{"machine.preset=v5p", 16},
+                 {"machine.preset=v6e", 32},
+                 {"machine.preset=7x", 8},
+                 {"machine.preset=v6e; machine.max_slice_chips=31", 0}};
+    /* With their slots, these tables take 931 GiB. The batch divides among 5, 10 and 30 chips too.
+     */
+    const char *yaml = "mode: train\nbatch_size: 30720\n"
+                       "tables: [{name: t, vocab: 976000000, width: 128, optimizer: adagrad}]\n"
+                       "features: [{name: t, generate: uniform}]\n";
+    ck_assert_int_eq(check(workload_of(yaml, "%s", cases[_i].settings))->headroom->fewest_chips,
+                     cases[_i].chips);
+}
+END_TEST
+
+START_TEST(xla_keeps_part_of_hbm)
+{
+    /* 31.7 GiB of a v6e's 32. */
+    const char *full = "machine={preset: v6e, chips: 1}; tables.t.vocab=66500000";
+    assert_error(check(workload_of(one_table, "%s", full))->error, SC_STATUS_HBM_OVERFLOW,
+                 "XLA's reserve");
+    assert_no_error(check(workload_of(one_table, "%s; machine.hbm.reserved_gib=0", full))->error);
+}
+END_TEST
+
+START_TEST(a_sequence_keeps_a_row_for_each_position)
+{
+    const char *yaml =
+        "machine: v5p\nbatch_size: 1024\ntables: [{name: t, vocab: 20000, width: 64}]\n"
+        "features: [{name: t, generate: {ids_per_sample: 200}}]\n";
+    assert_no_error(check(workload_of(yaml, " "))->error);
+    /* 256 samples x 200 positions x 64 floats, over 16 tiles. */
+    assert_error(
+        check(workload_of(yaml, "features.t.combiner=none; features.t.max_sequence_length=200"))
+            ->error,
+        SC_STATUS_GATHER_OPERAND_TOO_LARGE, "(819,200 B per tile)");
+}
+END_TEST
+
+START_TEST(a_program_gets_the_largest_constant_that_fits)
+{
+    test_write("k.s",
+               ".spmem order, 4 * ceildiv(COUNT, TILES)\n.spmem rows, 131072\nmov r1, SHIFT\n");
+    const ScResult *result =
+        check(workload_of("machine: 7x", "program={path: %s, constants: {SHIFT: 3, COUNT: %d}}",
+                          test_path("k.s"), _i == 0 ? 2000000 : 7));
+    const GArray *largest = result->code.largest_constants;
+    ck_assert_int_eq(largest->len, 1);
+    ck_assert_int_eq(g_array_index(largest, ScLargestConstant, 0).value,
+                     (524288L - 131072) / 4 * 16);
+    if (_i == 0)
+        assert_error(result->error, SC_STATUS_SPMEM_OVERFLOW,
+                     "largest COUNT that fits is 1,572,864");
 }
 END_TEST
 
@@ -180,7 +252,7 @@ static const struct {
     {"batch_size=262144",
      SC_STATUS_GATHER_OPERAND_TOO_LARGE,
      {"Gather operand too large (1,048,576 B", "the largest batch_size that fits is ",
-      "gather_operand: hbm"}},
+      "more chips share the rows"}},
     {"tables.t.vocab=1000000000",
      SC_STATUS_HBM_OVERFLOW,
      {"Tables and their slots (238 GiB per chip)", "the fewest chips that would fit is 8"}},
@@ -258,6 +330,9 @@ Suite *test_suite(void)
     TCase *headroom = test_case(suite, "headroom");
     tcase_add_loop_test(headroom, the_largest_settings_fit_and_the_next_do_not, 0, 24);
     tcase_add_test(headroom, the_largest_batch_is_found_past_a_stack_that_splits);
+    tcase_add_loop_test(headroom, auto_limits_follow_the_largest_batch, 0, 2);
+    tcase_add_loop_test(headroom, the_fewest_chips_are_a_power_of_two, 0, 4);
+    tcase_add_loop_test(headroom, a_program_gets_the_largest_constant_that_fits, 0, 2);
     tcase_add_loop_test(headroom, the_largest_limit_really_runs, 0, 2);
     TCase *plan = test_case(suite, "plan");
     tcase_add_test(plan, the_public_overflow_case_is_within_a_tenth);
@@ -265,6 +340,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(plan, the_hbm_stack_follows_the_published_formulas, 0, 3);
     tcase_add_loop_test(plan, tables_slots_and_padding_are_counted, 0, G_N_ELEMENTS(rows));
     tcase_add_test(plan, prefetching_and_pipelining_grow_the_heap);
+    tcase_add_test(plan, xla_keeps_part_of_hbm);
+    tcase_add_test(plan, a_sequence_keeps_a_row_for_each_position);
     TCase *refused = test_case(suite, "refusals");
     tcase_add_loop_test(refused, a_refusal_names_each_cause_and_its_way_out, 0,
                         G_N_ELEMENTS(refusals));

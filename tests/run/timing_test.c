@@ -89,7 +89,7 @@ START_TEST(limits_far_above_the_need_cost_transfer_time)
                 12.0 * 30000 * 8 * 4 / (machine->host_link_gb_per_s * 1e9), 1e-3);
     assert_contains(padded->bottleneck.advice, "suggested_coo_buffer_size");
     const ScResult *sized =
-        run_timing(workload_of(one_table, "%s; suggested_coo_buffer_size=2048", high));
+        run_timing(workload_of(one_table, "%s; suggested_coo_buffer_size=120000", high));
     ck_assert_double_lt(sized->timing.step_seconds, padded->timing.step_seconds / 2);
 }
 END_TEST
@@ -254,8 +254,8 @@ START_TEST(progress_is_told_within_steps_and_can_cancel)
     double steps = 0;
     const ScRunOptions options = {.threads = 2, .progress = stop_halfway, .progress_data = &steps};
     g_autoptr(ScResult) result =
-        sc_run(workload_of(one_table, "pipelining=true; dense.forward_us=9"), &options);
-    assert_error(result->error, SC_STATUS_IO_ERROR, "cancelled");
+        sc_simulate(workload_of(one_table, "pipelining=true; dense.forward_us=9"), &options);
+    assert_error(result->error, SC_STATUS_CANCELLED, "cancelled");
     ck_assert_double_eq(steps, 2.5);
 }
 END_TEST

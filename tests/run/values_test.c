@@ -249,14 +249,15 @@ START_TEST(a_sum_of_very_many_equal_terms_verifies)
 }
 END_TEST
 
-START_TEST(a_run_that_diverges_still_verifies_and_says_so)
+START_TEST(a_run_that_diverges_is_not_verified)
 {
     const ScResult *result =
         run_verifying(workload_of(small,
                                   "mode=train; steps=12; tables.*.optimizer={name: sgd, "
                                   "learning_rate: 1e4}; tables.*.dtype=%s",
                                   _i == 0 ? "f32" : "f16"));
-    assert_no_error(result->error);
+    assert_error(result->error, SC_STATUS_MISMATCH, "are infinite or NaN");
+    ck_assert_uint_eq(result->verification.not_finite, result->verification.mismatches);
     assert_contains(result->warnings->pdata[result->warnings->len - 1], "training has diverged");
 }
 END_TEST
@@ -293,7 +294,7 @@ Suite *test_suite(void)
                         G_N_ELEMENTS(optimizer_names));
     tcase_add_test(verify, a_write_to_an_unused_row_fails_to_verify);
     tcase_add_test(verify, a_sum_of_very_many_equal_terms_verifies);
-    tcase_add_loop_test(verify, a_run_that_diverges_still_verifies_and_says_so, 0, 2);
+    tcase_add_loop_test(verify, a_run_that_diverges_is_not_verified, 0, 2);
     tcase_add_test(verify, a_folder_that_replaces_nothing_gets_a_warning);
     return suite;
 }

@@ -1,16 +1,21 @@
-; m += (1 - b1) * (g - m);  v += (1 - b2) * (g * g - v);  w -= r2 * m / (sqrt(v) + r3).
-; The host puts the bias corrections into r2 and r3. The calling convention is in update.s.
+; m += (1 - b1) * (g - m);  v += (1 - b2) * (g * g - v);  w -= lr * m / (sqrt(v) + eps).
+; The calling convention is in update.s.
+.reg rate, r2                                   ; these two include the step's bias corrections
+.reg epsilon, r3
+.reg m_share, r12                               ; 1 - b1
+.reg v_share, r13                               ; 1 - b2
+
 optimizer:
         vfmul   v5, v1, v1
         vfsub   v1, v1, v2
         vfsub   v5, v5, v3
-        vfmul   v1, v1, 1.0 - BETA1
-        vfmul   v5, v5, 1.0 - BETA2
+        vfmul   v1, v1, m_share
+        vfmul   v5, v5, v_share
         vfadd   v2, v2, v1
         vfadd   v3, v3, v5
         vfsqrt  v5, v3
-        vfmul   v1, v2, r2
-        vfadd   v5, v5, r3
+        vfmul   v1, v2, rate
+        vfadd   v5, v5, epsilon
         vfdiv   v1, v1, v5
         vfsub   v0, v0, v1
         ret

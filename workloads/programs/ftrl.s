@@ -1,34 +1,37 @@
 ; Follow the regularised leader, with slots A and z. The calling convention is in update.s.
-
-.macro raise out, in
-.if LEARNING_RATE_POWER == -0.5
-        vfsqrt  out, in
-.else
-        vfpow   out, in, -LEARNING_RATE_POWER
-.endif
-.endm
+.reg rate, r2
+.reg power, r3                                  ; -learning_rate_power
+.reg lowest, r12                                ; -l1 and l1
+.reg highest, r13
+.reg beta, r14
+.reg twice_l2, r15                              ; this and l1 are multiplied by the rate if z is
 
 optimizer:
-        .equ    .scale, MULTIPLY_LINEAR_BY_LEARNING_RATE ? LEARNING_RATE : 1.0
-        raise   v6, v2
         vfmul   v5, v1, v1
+        bne     power, 0.5, .any_power
+        vfsqrt  v6, v2
         vfadd   v2, v2, v5
-        raise   v5, v2                          ; r
+        vfsqrt  v5, v2                          ; r
+.raised:
         vfsub   v6, v5, v6                      ; d
+        vfadd   v5, v5, beta
 .if MULTIPLY_LINEAR_BY_LEARNING_RATE
-        vfmul   v1, v1, LEARNING_RATE
-        vfadd   v5, v5, 2.0 * LEARNING_RATE * L2 + BETA
+        vfmul   v1, v1, rate
 .else
-        vfdiv   v6, v6, LEARNING_RATE
-        vfadd   v5, v5, BETA
-        vfdiv   v5, v5, LEARNING_RATE
-        vfadd   v5, v5, 2.0 * L2
+        vfdiv   v6, v6, rate
+        vfdiv   v5, v5, rate
 .endif
+        vfadd   v5, v5, twice_l2
         vfadd   v3, v3, v1
         vfmul   v6, v6, v0
         vfsub   v3, v3, v6
-        vfmax   v0, v3, -L1 * .scale
-        vfmin   v0, v0, L1 * .scale
+        vfmax   v0, v3, lowest
+        vfmin   v0, v0, highest
         vfsub   v0, v0, v3
         vfdiv   v0, v0, v5
         ret
+.any_power:
+        vfpow   v6, v2, power
+        vfadd   v2, v2, v5
+        vfpow   v5, v2, power
+        jmp     .raised

@@ -2,29 +2,75 @@
 ; before it is written back and the two after it are fetched.
 ;
 ; The optimizer is a routine named `optimizer`, called for up to MAXVL elements at a time:
-;   in and out   v0 weights, v2 and v3 slots (with ROW_SLOT, v2 is the row's one value, repeated)
+;   in and out   v0 weights; v2 to v5 the slots (with ROW_SLOT, v2 is the row's one value, repeated)
 ;   in           v1 gradients; with ROW_SLOT, v4 the mean of the row's squared gradients;
-;                r2 and r3 the step's f32 values, r4 the step
-;   its own      v1, v5 to v15, m2 to m7, r61 and r62
+;                value0 to value5 the step's f32 hyperparameters, r4 the step's number
+;   its own      v1, v5 to v15 unless they hold a slot, m2 to m7, r61 and r62
+
+.reg value0, r2
+.reg value1, r3
+.reg value2, r12
+.reg value3, r13
+.reg value4, r14
+.reg value5, r15
 
 .equ SLOT_STREAMS, SLOTS + ROW_SLOT
 ; Rows without padding between them are updated as one long one.
-.equ AS_ONE_ROW, ROW_BYTES == WIDTH * ELEMENT_BYTES && !ROW_SLOT
+.equ AS_ONE_ROW, ROW_BYTES == WIDTH * ELEMENT_BYTES && !ROW_SLOT && !WHOLE_ROWS
+.assert !WHOLE_ROWS || WIDTH <= MAXVL, "whole_rows needs a width of at most 128"
 .equ GRADIENTS, 0                               ; offsets in a staging buffer
 .equ WEIGHTS, UPDATE_BYTES
-.equ SLOT0, 2 * UPDATE_BYTES
-.equ SLOT1, 3 * UPDATE_BYTES
+
+; Expands `action buffer, offset, vector` for each slot of the table's shape.
+.macro for_each_slot action
+.if SLOTS > 0
+        action  slot0, 2 * UPDATE_BYTES, v2
+.endif
+.if SLOTS > 1
+        action  slot1, 3 * UPDATE_BYTES, v3
+.endif
+.if SLOTS > 2
+        action  slot2, 4 * UPDATE_BYTES, v4
+.endif
+.if SLOTS > 3
+        action  slot3, 5 * UPDATE_BYTES, v5
+.endif
+.endm
+
+.macro fetch_slot buffer, offset, vector
+        gather  [stage + this_stage + offset], [buffer], [sort_ids + t1], n, VALUE_BYTES, fetched
+.endm
+
+.macro load_slot buffer, offset, vector
+        vld     vector, [stage + from + offset]
+.endm
+
+; This and store_weights store what `optimize` has just moved past.
+.macro store_slot buffer, offset, vector
+        vst     [stage + from + offset - 4 * MAXVL], vector
+.endm
+
+.macro write_slot_back buffer, offset, vector
+        scatter [buffer], [stage + this_stage + offset], [sort_ids + t1], chunk, VALUE_BYTES, -1
+.endm
 
 .if ROW_SLOT
 .hbm slot0, 4 * SHARD_ROWS, record=4, payload, external
 .hbm table_shapes, 8 * TABLES, external
 .spmem row_slots, 3 * 4 * UPDATE_ROWS, payload
 .spmem shapes, 8 * TABLES
-.elif SLOTS > 0
+.endif
+.if SLOTS > 0
 .hbm slot0, SHARD_ROWS * VALUE_BYTES, record=VALUE_BYTES, payload, external
 .endif
 .if SLOTS > 1
 .hbm slot1, SHARD_ROWS * VALUE_BYTES, record=VALUE_BYTES, payload, external
+.endif
+.if SLOTS > 2
+.hbm slot2, SHARD_ROWS * VALUE_BYTES, record=VALUE_BYTES, payload, external
+.endif
+.if SLOTS > 3
+.hbm slot3, SHARD_ROWS * VALUE_BYTES, record=VALUE_BYTES, payload, external
 .endif
 
 .reg done, r41                                  ; rows before this chunk
@@ -56,12 +102,8 @@
         gather  [stage + this_stage + WEIGHTS], [table], [sort_ids + t1], n, ROW_BYTES, fetched
 .if ROW_SLOT
         gather  [row_slots + these_slots], [slot0], [sort_ids + t1], n, 4, fetched
-.elif SLOTS > 0
-        gather  [stage + this_stage + SLOT0], [slot0], [sort_ids + t1], n, VALUE_BYTES, fetched
 .endif
-.if SLOTS > 1
-        gather  [stage + this_stage + SLOT1], [slot1], [sort_ids + t1], n, VALUE_BYTES, fetched
-.endif
+        for_each_slot fetch_slot
 .none:  rotate  this_stage, STAGE_BYTES
 .if ROW_SLOT
         rotate  these_slots, 4 * UPDATE_ROWS
@@ -74,12 +116,8 @@
         scatter [table], [stage + this_stage + WEIGHTS], [sort_ids + t1], chunk, ROW_BYTES, -1
 .if ROW_SLOT
         scatter [slot0], [row_slots + these_slots], [sort_ids + t1], chunk, 4, -1
-.elif SLOTS > 0
-        scatter [slot0], [stage + this_stage + SLOT0], [sort_ids + t1], chunk, VALUE_BYTES, -1
 .endif
-.if SLOTS > 1
-        scatter [slot1], [stage + this_stage + SLOT1], [sort_ids + t1], chunk, VALUE_BYTES, -1
-.endif
+        for_each_slot write_slot_back
 .endm
 
 .macro store_elements address, vector
@@ -132,12 +170,8 @@
 .if ROW_SLOT
         vmov    v2, old_slot
         vmov    v4, mean_square
-.elif SLOTS > 0
-        vld     v2, [stage + from + SLOT0]
 .endif
-.if SLOTS > 1
-        vld     v3, [stage + from + SLOT1]
-.endif
+        for_each_slot load_slot
         load_elements v0, [stage + to + WEIGHTS]
 .endm
 
@@ -154,16 +188,6 @@
         sub     column, column, MAXVL
 .endm
 
-; These two store what `optimize` has just moved past.
-.macro store_slots
-.if SLOTS > 0
-        vst     [stage + from + SLOT0 - 4 * MAXVL], v2
-.endif
-.if SLOTS > 1
-        vst     [stage + from + SLOT1 - 4 * MAXVL], v3
-.endif
-.endm
-
 .macro store_weights
         store_elements [stage + to + WEIGHTS - ELEMENT_BYTES * MAXVL], v0
 .endm
@@ -177,11 +201,11 @@
 .state: load_state
         optimize
         blt     column, MAXVL, .last
-        store_slots
+        for_each_slot store_slot
         load_gradient
         store_weights
         jmp     .state
-.last:  store_slots
+.last:  for_each_slot store_slot
         store_weights
         blt     0, column, .more
 .endm

@@ -12,23 +12,41 @@ static int64_t target_value(const ScMachineConfig *machine, ScTarget target)
     return values[target];
 }
 
-static ScProgram *assemble(const ScWorkload *workload, const ScAssembly *assembly,
-                           GPtrArray *warnings, GError **error)
+/* The machine's SC_TARGET_COUNT constants, and then the workload's. */
+static ScConstant *list_constants(const ScWorkload *workload)
 {
     const ScOwnProgram *own = &workload->program;
-    int count = own->constant_count + SC_TARGET_COUNT;
-    g_autofree ScConstant *constants = g_new(ScConstant, count);
+    ScConstant *constants = g_new(ScConstant, SC_TARGET_COUNT + own->constant_count);
     for (ScTarget target = 0; target < SC_TARGET_COUNT; target++)
         constants[target] =
             sc_integer_constant(sc_target_name(target), target_value(&workload->machine, target));
+    for (int i = 0; i < own->constant_count; i++)
+        constants[SC_TARGET_COUNT + i] = own->constants[i].value;
+    return constants;
+}
+
+static ScProgram *assemble(const ScWorkload *workload, const char *text, gssize length,
+                           GPtrArray *warnings, GError **error)
+{
+    const ScOwnProgram *own = &workload->program;
+    g_autoptr(ScAssembly) assembly =
+        sc_assembly_parse(own->path, text, length, sc_resolve_file, NULL, error);
+    if (assembly == NULL)
+        return NULL;
     for (int i = 0; i < own->constant_count; i++) {
         const ScOwnConstant *constant = &own->constants[i];
-        constants[SC_TARGET_COUNT + i] = constant->value;
         if (!sc_assembly_mentions(assembly, constant->name))
             g_ptr_array_add(warnings, g_strdup_printf("%s: %s does not use the constant %s",
                                                       constant->place, own->path, constant->name));
     }
-    return sc_assemble(assembly, constants, count, error);
+    g_autofree ScConstant *constants = list_constants(workload);
+    return sc_assemble(assembly, constants, SC_TARGET_COUNT + own->constant_count, error);
+}
+
+ScProgram *sc_own_program_assemble(const ScWorkload *workload, const char *text,
+                                   GPtrArray *warnings, GError **error)
+{
+    return assemble(workload, text, -1, warnings, error);
 }
 
 ScProgram *sc_own_program_load(const ScWorkload *workload, GPtrArray *warnings, GError **error)
@@ -47,11 +65,7 @@ ScProgram *sc_own_program_load(const ScWorkload *workload, GPtrArray *warnings, 
                     own->constants[0].place, own->path, own->constants[0].name);
         return NULL;
     }
-    g_autoptr(ScAssembly) assembly =
-        sc_assembly_parse(own->path, data, (gssize)length, sc_resolve_file, NULL, error);
-    if (assembly == NULL)
-        return NULL;
-    return assemble(workload, assembly, warnings, error);
+    return assemble(workload, data, (gssize)length, warnings, error);
 }
 
 static bool check_target(const ScProgram *program, const ScWorkload *workload, GError **error)
@@ -74,7 +88,7 @@ static bool overflow(const ScProgram *program, ScSpace space, uint64_t bytes, ui
                      GError **error)
 {
     static const char *const memories[] = {"TileSpmem", "the sequencer's SMEM",
-                                           "one core's share of HBM"};
+                                           "one core's share of HBM, after XLA's reserve"};
     const ScBuffer *largest = NULL;
     for (uint32_t i = 0; i < program->buffer_count; i++) {
         const ScBuffer *buffer = &program->buffers[i];
@@ -92,20 +106,76 @@ static bool overflow(const ScProgram *program, ScSpace space, uint64_t bytes, ui
     return false;
 }
 
-bool sc_own_program_fits(const ScProgram *program, const ScWorkload *workload, GError **error)
+static bool check_room(const ScProgram *program, const ScMachineConfig *machine, GError **error)
 {
-    const ScMachineConfig *machine = &workload->machine;
     uint64_t needs[] = {program->spmem_bytes, program->smem_bytes, 0};
     for (uint32_t i = 0; i < program->buffer_count; i++)
         if (program->buffers[i].space == SC_SPACE_HBM)
             needs[SC_SPACE_HBM] += program->buffers[i].bytes;
     const uint64_t capacities[] = {(uint64_t)machine->spmem_bytes, (uint64_t)machine->smem_bytes,
-                                   (uint64_t)(machine->hbm.capacity_gib * (1 << 30)) /
+                                   sc_hbm_usable_bytes(&machine->hbm) /
                                        (uint64_t)machine->sparsecores_per_chip};
-    if (!check_target(program, workload, error))
-        return false;
     for (ScSpace space = SC_SPACE_SPMEM; space <= SC_SPACE_HBM; space++)
         if (needs[space] > capacities[space])
             return overflow(program, space, needs[space], capacities[space], error);
     return true;
+}
+
+bool sc_own_program_fits(const ScProgram *program, const ScWorkload *workload, GError **error)
+{
+    return check_target(program, workload, error) && check_room(program, &workload->machine, error);
+}
+
+ScRegionShape sc_buffer_region_shape(const ScBuffer *buffer)
+{
+    return (ScRegionShape){.bytes = buffer->bytes,
+                           .record_bytes = buffer->record_bytes,
+                           .payload = (buffer->flags & SC_BUFFER_PAYLOAD) != 0};
+}
+
+typedef enum { FITS, OVERFLOWS, INVALID } Fit;
+
+static Fit try_constant(const ScWorkload *workload, const ScAssembly *assembly, int index,
+                        int64_t value)
+{
+    g_autofree ScConstant *constants = list_constants(workload);
+    constants[SC_TARGET_COUNT + index].integer = value;
+    g_autoptr(ScProgram) declared = sc_assemble_declarations(
+        assembly, constants, SC_TARGET_COUNT + workload->program.constant_count, NULL);
+    if (declared == NULL)
+        return INVALID;
+    return check_room(declared, &workload->machine, NULL) ? FITS : OVERFLOWS;
+}
+
+/* 0 if no value fits, or if it is not a lack of room that stops the constant from growing. */
+static int64_t largest_value(const ScWorkload *workload, const ScAssembly *assembly, int index)
+{
+    int64_t fits = workload->program.constants[index].value.integer, fails = 0;
+    for (; fits > 0 && try_constant(workload, assembly, index, fits) != FITS; fits /= 2)
+        fails = fits;
+    while (fits > 0 && fails == 0 && fits < SC_MAX_BUFFER_BYTES)
+        *(try_constant(workload, assembly, index, 2 * fits) == FITS ? &fits : &fails) = 2 * fits;
+    if (fits <= 0 || fails == 0)
+        return 0;
+    while (fails - fits > 1) {
+        int64_t middle = fits + (fails - fits) / 2;
+        *(try_constant(workload, assembly, index, middle) == FITS ? &fits : &fails) = middle;
+    }
+    return try_constant(workload, assembly, index, fails) == OVERFLOWS ? fits : 0;
+}
+
+GArray *sc_own_program_largest_constants(const ScWorkload *workload)
+{
+    const ScOwnProgram *own = &workload->program;
+    GArray *found = g_array_new(false, false, sizeof(ScLargestConstant));
+    g_autoptr(ScAssembly) assembly =
+        own->constant_count > 0 ? sc_assembly_load(own->path, NULL) : NULL;
+    for (int i = 0; assembly != NULL && i < own->constant_count; i++) {
+        ScLargestConstant largest = {own->constants[i].name, 0};
+        if (!own->constants[i].value.is_float)
+            largest.value = largest_value(workload, assembly, i);
+        if (largest.value > 0)
+            g_array_append_val(found, largest);
+    }
+    return found;
 }

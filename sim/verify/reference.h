@@ -1,12 +1,16 @@
 /* The plain reference: one table, looked up and trained on the host in double precision, with no
  * cores, stacks or limits. Only the rows that training has touched take memory.
  *
- * Activations and gradients are given by feature, each [batch_size][width]. */
+ * Activations and gradients are given by feature, each [sc_feature_rows][width]. */
 #pragma once
 
-#include "sim/run/lookups.h"
-#include "sim/run/term.h"
-#include "sim/run/weights.h"
+#include "sim/verify/lookups.h"
+#include "sim/verify/weights.h"
+
+static inline int64_t sc_table_state_floats(const ScTable *table, bool with_slots)
+{
+    return with_slots ? sc_state_floats(&table->optimizer, table->width) : table->width;
+}
 
 typedef struct ScReference ScReference;
 
@@ -19,11 +23,11 @@ ScReference *sc_reference_new(const ScWorkload *workload, int table, const ScWei
                               ScReferencePrecision precision);
 void sc_reference_free(ScReference *reference);
 
-/* The row's present state (see optimizers.h), valid until the next call. */
+/* The row's present weights and, in training, slots, valid until the next call. */
 const float *sc_reference_row(ScReference *reference, int32_t id);
 void sc_reference_set_row(ScReference *reference, int32_t id, const float *state);
 
-/* One sample's activation from its lookups; valid until the next call. */
+/* One row of activations from its lookups; valid until the next call. */
 const ScTerm *sc_reference_combine(ScReference *reference, const ScLookup *lookups, guint count);
 
 /* The state that one row would take from all of its lookups; valid until the next call. */

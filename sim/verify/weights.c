@@ -1,4 +1,4 @@
-#include "sim/run/weights.h"
+#include "sim/verify/weights.h"
 
 #include <math.h>
 

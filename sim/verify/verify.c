@@ -1,34 +1,50 @@
-#include "sim/run/verify.h"
+#include "sim/verify/verify.h"
 
 #include <float.h>
 
+#include "sim/base/status.h"
 #include "sim/base/text.h"
-#include "sim/machine/cluster.h"
-#include "sim/run/optimizers.h"
 
 enum { CHUNK_FLOATS = 1 << 18 };
 
 struct ScVerifier {
     const ScWorkload *workload;
-    const ScTables *tables;
-    const ScCluster *cluster;
+    ScRowReader read_rows;
+    const void *reader_data;
     GPtrArray *references; /* by table */
     ScVerification summary;
     char *first_mismatch;
     uint64_t stray_rows;
 };
 
-ScVerifier *sc_verifier_new(const ScStacks *stacks, const ScTables *tables,
-                            const ScCluster *cluster)
+bool sc_verifier_accepts(const ScStacks *stacks, GError **error)
 {
     const ScWorkload *workload = stacks->workload;
+    for (int i = 0; workload->mode == SC_MODE_TRAIN && i < workload->table_count; i++) {
+        if (sc_optimizer_has_reference(&workload->tables[i].optimizer))
+            continue;
+        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
+                    "--verify has no reference for the custom optimizer of table %s\n"
+                    "  verify with mode: inference, or compare the tables that --dump writes",
+                    workload->tables[i].name);
+        return false;
+    }
+    if (stacks->count == 0)
+        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
+                    "--verify has nothing to compare: every table is placed on the TensorCore, "
+                    "whose values the reference itself computes");
+    return stacks->count > 0;
+}
+
+ScVerifier *sc_verifier_new(const ScWorkload *workload, const ScWeights *const *weights,
+                            ScRowReader read_rows, const void *data)
+{
     ScVerifier *verifier = g_new(ScVerifier, 1);
-    *verifier = (ScVerifier){workload, tables, cluster, .summary.tolerance = SC_TOLERANCE};
+    *verifier = (ScVerifier){workload, read_rows, data, .summary.tolerance = SC_TOLERANCE};
     verifier->references = g_ptr_array_new_with_free_func((GDestroyNotify)sc_reference_free);
     for (int table = 0; table < workload->table_count; table++)
-        g_ptr_array_add(
-            verifier->references,
-            sc_reference_new(workload, table, sc_tables_weights(tables, table), SC_AS_STORED));
+        g_ptr_array_add(verifier->references,
+                        sc_reference_new(workload, table, weights[table], SC_AS_STORED));
     return verifier;
 }
 
@@ -53,10 +69,8 @@ static double storage_slack(ScDtype dtype, double value)
 
 static double relative_error(ScTerm expected, float actual, ScDtype dtype)
 {
-    if (!isfinite(actual)) {
-        double largest = dtype == SC_DTYPE_F16 ? 65504 : FLT_MAX;
-        return expected.magnitude < largest ? INFINITY : 0;
-    }
+    if (!isfinite(actual))
+        return INFINITY;
     /* Past f32's range, a term may have become infinite and its quotient zero. */
     if (!(expected.magnitude < FLT_MAX))
         return isnan(expected.value) ? INFINITY : 0;
@@ -77,10 +91,24 @@ static int64_t compare(ScVerifier *verifier, const ScTerm *expected, const float
         verifier->summary.worst_error = MAX(verifier->summary.worst_error, error);
         if (!(error <= SC_TOLERANCE)) {
             verifier->summary.mismatches++;
+            verifier->summary.not_finite += !isfinite(actual[i]);
             first = i;
         }
     }
     return first;
+}
+
+static char *describe_activation(const ScFeature *feature, int64_t step, int64_t row,
+                                 int64_t column, float actual, double expected)
+{
+    g_autofree char *position =
+        g_strdup_printf(", position %s", sc_grouped(row % feature->rows_per_sample).text);
+    return g_strdup_printf("step %s, feature %s, sample %s%s, column %s: the activation is %.9g, "
+                           "and the reference gives %.9g",
+                           sc_grouped(step).text, feature->name,
+                           sc_grouped(row / feature->rows_per_sample).text,
+                           feature->combiner == SC_COMBINER_NONE ? position : "",
+                           sc_grouped(column).text, actual, expected);
 }
 
 void sc_verify_forward(ScVerifier *verifier, int table, int64_t step, const GArray *lookups,
@@ -92,29 +120,26 @@ void sc_verify_forward(ScVerifier *verifier, int table, int64_t step, const GArr
     for (int feature = 0; feature < workload->feature_count; feature++) {
         if (workload->features[feature].table != table)
             continue;
-        for (int64_t sample = 0; sample < workload->batch_size; sample++) {
-            guint count = sc_lookups_of_sample(lookups, next, feature, sample);
+        for (int64_t row = 0; row < sc_feature_rows(workload, feature); row++) {
+            guint count = sc_lookups_of_row(lookups, next, feature, row);
             const ScTerm *expected = sc_reference_combine(
                 verifier->references->pdata[table], &g_array_index(lookups, ScLookup, next), count);
-            const float *actual = activations[feature] + sample * width;
+            const float *actual = activations[feature] + row * width;
             int64_t wrong = compare(verifier, expected, actual, width, SC_DTYPE_F32);
             if (wrong >= 0 && verifier->first_mismatch == NULL)
-                verifier->first_mismatch = g_strdup_printf(
-                    "step %s, feature %s, sample %s, column %s: the activation is %.9g, and the "
-                    "reference gives %.9g",
-                    sc_grouped(step).text, workload->features[feature].name,
-                    sc_grouped(sample).text, sc_grouped(wrong).text, actual[wrong],
-                    expected[wrong].value);
+                verifier->first_mismatch =
+                    describe_activation(&workload->features[feature], step, row, wrong,
+                                        actual[wrong], expected[wrong].value);
             next += count;
         }
-        verifier->summary.activations += workload->batch_size * width;
+        verifier->summary.activations += sc_feature_rows(workload, feature) * width;
     }
 }
 
 static char *describe_row(const ScTable *table, int64_t step, int32_t id, int64_t position,
                           float actual, double expected)
 {
-    static const char *const parts[] = {"the weight", "slot0", "slot1"};
+    static const char *const parts[] = {"the weight", "slot0", "slot1", "slot2", "slot3"};
     return g_strdup_printf(
         "step %s, table %s, ID %d, column %s: %s is %.9g after the update, and the reference gives "
         "%.9g%s",
@@ -129,7 +154,7 @@ static void verify_row(ScVerifier *verifier, int index, int64_t step, int32_t id
                        const ScTerm *expected, const float *actual)
 {
     const ScTable *table = &verifier->workload->tables[index];
-    const int64_t width = table->width, floats = sc_state_floats(table, true);
+    const int64_t width = table->width, floats = sc_table_state_floats(table, true);
     int64_t wrong = compare(verifier, expected, actual, width, table->dtype);
     int64_t in_slots =
         compare(verifier, expected + width, actual + width, floats - width, SC_DTYPE_F32);
@@ -145,7 +170,7 @@ static void verify_row(ScVerifier *verifier, int index, int64_t step, int32_t id
 void sc_verify_backward(ScVerifier *verifier, int table, int64_t step, GArray *lookups,
                         float *const *gradients)
 {
-    const int64_t floats = sc_state_floats(&verifier->workload->tables[table], true);
+    const int64_t floats = sc_table_state_floats(&verifier->workload->tables[table], true);
     const int64_t chunk = MIN(CHUNK_FLOATS / floats + 1, lookups->len);
     g_autofree int32_t *ids = g_new(int32_t, chunk);
     g_autofree float *states = g_new(float, (chunk * floats));
@@ -154,7 +179,7 @@ void sc_verify_backward(ScVerifier *verifier, int table, int64_t step, GArray *l
         int64_t rows = 0;
         for (guint i = next; i < lookups->len && rows < chunk; i += sc_lookups_with_id(lookups, i))
             ids[rows++] = g_array_index(lookups, ScLookup, i).id;
-        sc_tables_read_rows(verifier->tables, table, ids, rows, true, states);
+        verifier->read_rows(verifier->reader_data, table, ids, rows, states);
         for (int64_t row = 0; row < rows; row++) {
             guint count = sc_lookups_with_id(lookups, next);
             const ScLookup *first = &g_array_index(lookups, ScLookup, next);
@@ -166,13 +191,10 @@ void sc_verify_backward(ScVerifier *verifier, int table, int64_t step, GArray *l
     }
 }
 
-static void verify_written(void *data, int table, int32_t id)
+void sc_verify_written_row(ScVerifier *verifier, int table, int32_t id, const float *actual)
 {
-    ScVerifier *verifier = data;
     bool training = verifier->workload->mode == SC_MODE_TRAIN;
-    int64_t floats = sc_state_floats(&verifier->workload->tables[table], training);
-    g_autofree float *actual = g_new(float, floats);
-    sc_tables_read_row(verifier->tables, table, id, training, actual);
+    int64_t floats = sc_table_state_floats(&verifier->workload->tables[table], training);
     ScReference *reference = verifier->references->pdata[table];
     if (memcmp(actual, sc_reference_row(reference, id), floats * sizeof *actual) == 0)
         return;
@@ -184,22 +206,28 @@ static void verify_written(void *data, int table, int32_t id)
                             verifier->workload->tables[table].name, id);
 }
 
-bool sc_verifier_finish(ScVerifier *verifier, ScVerification *summary, GError **error)
+bool sc_verifier_finish(ScVerifier *verifier, const ScCluster *cluster, ScVerification *summary,
+                        GError **error)
 {
-    sc_tables_visit_written(verifier->tables, verify_written, verifier);
-    sc_cluster_sum(verifier->cluster, &verifier->stray_rows, 1);
+    sc_cluster_sum(cluster, &verifier->stray_rows, 1);
     *summary = verifier->summary;
     summary->mismatches += verifier->stray_rows;
     summary->done = true;
     if (summary->mismatches == 0)
         return true;
-    g_set_error(error, SC_ERROR, SC_STATUS_MISMATCH,
-                "%s of %s values differ from the plain reference by more than %g of their terms\n"
-                "  %s",
-                sc_grouped((int64_t)summary->mismatches).text,
-                sc_grouped((int64_t)(summary->activations + summary->table_values)).text,
-                SC_TOLERANCE,
-                verifier->first_mismatch != NULL ? verifier->first_mismatch
-                                                 : "a row was changed that no step used");
+    const ScText compared = sc_grouped((int64_t)(summary->activations + summary->table_values));
+    const char *first = verifier->first_mismatch != NULL ? verifier->first_mismatch
+                                                         : "a row was changed that no step used";
+    if (summary->not_finite == summary->mismatches)
+        g_set_error(error, SC_ERROR, SC_STATUS_MISMATCH,
+                    "%s of %s values are infinite or NaN, so the run cannot be verified\n  %s\n"
+                    "  if training has diverged, lower the learning_rate; checks.nan finds where a "
+                    "NaN starts",
+                    sc_grouped((int64_t)summary->not_finite).text, compared.text, first);
+    else
+        g_set_error(
+            error, SC_ERROR, SC_STATUS_MISMATCH,
+            "%s of %s values differ from the plain reference by more than %g of their terms\n  %s",
+            sc_grouped((int64_t)summary->mismatches).text, compared.text, SC_TOLERANCE, first);
     return false;
 }

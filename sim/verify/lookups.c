@@ -1,9 +1,9 @@
-#include "sim/run/lookups.h"
+#include "sim/verify/lookups.h"
 
 #include <math.h>
 
+#include "sim/compile/csr.h"
 #include "sim/compile/placement.h"
-#include "sim/run/csr.h"
 
 /* The entries of a stack that reached the cores. */
 typedef struct {
@@ -39,28 +39,28 @@ static void list_kept(Kept *kept, int source)
 
 static bool is_kept(Kept *kept, const ScLookup *lookup)
 {
-    int64_t per_core = kept->stacks->samples_per_core;
-    if (kept->source != lookup->sample / per_core)
-        list_kept(kept, (int)(lookup->sample / per_core));
     int position = 0;
     while (kept->stack->features[position] != lookup->feature)
         position++;
+    int64_t per_core = sc_stack_feature_rows(kept->stack, position);
+    if (kept->source != lookup->row / per_core)
+        list_kept(kept, (int)(lookup->row / per_core));
     ScRowPlace place = sc_row_place(kept->table, kept->stacks->cores, lookup->id);
     EntryKey key = {place.core, (int32_t)place.row,
-                    (int32_t)(position * per_core + lookup->sample % per_core)};
+                    (int32_t)(kept->stack->first_rows[position] + lookup->row % per_core)};
     return g_array_binary_search(kept->keys, &key, compare_keys, NULL);
 }
 
-static void remove_dropped(GArray *lookups, const ScStacks *stacks, const ScHostBatch *fed,
+static void remove_dropped(GArray *lookups, const ScStacks *stacks, const ScHostBatch *batch,
                            int table)
 {
     ScTablePlace place = sc_table_place(stacks, table);
-    if (place.stack < 0 || fed->partitioned->stacks[place.stack].need.dropped_ids == 0)
+    if (place.stack < 0 || batch->partitioned->stacks[place.stack].need.dropped_ids == 0)
         return;
     g_autoptr(GArray) keys = g_array_new(false, false, sizeof(EntryKey));
     Kept kept = {stacks,
                  &stacks->stacks[place.stack],
-                 &fed->partitioned->stacks[place.stack],
+                 &batch->partitioned->stacks[place.stack],
                  place.in,
                  keys,
                  -1};
@@ -72,39 +72,41 @@ static void remove_dropped(GArray *lookups, const ScStacks *stacks, const ScHost
 }
 
 /* In f32, which is how gains are defined. */
-static float divisor_of(const ScFeatureBatch *ids, int64_t sample, ScCombiner combiner)
+static float divisor_of(const ScFeatureBatch *ids, int64_t row, ScCombiner combiner)
 {
     if (combiner == SC_COMBINER_SUM)
         return 1;
     float sum = 0;
-    for (uint32_t i = ids->offsets[sample]; i < ids->offsets[sample + 1]; i++) {
+    for (uint32_t i = ids->offsets[row]; i < ids->offsets[row + 1]; i++) {
         double weight = ids->weights != NULL ? ids->weights[i] : 1;
         sum = (float)(sum + (combiner == SC_COMBINER_MEAN ? weight : weight * weight));
     }
     return combiner == SC_COMBINER_MEAN ? sum : sqrtf(sum);
 }
 
-static void add_feature(GArray *lookups, const ScBatch *batch, int feature, ScCombiner combiner)
+static void add_feature(GArray *lookups, const ScWorkload *workload, const ScBatch *batch,
+                        int feature)
 {
+    const ScCombiner combiner = workload->tables[workload->features[feature].table].combiner;
     const ScFeatureBatch *ids = &batch->features[feature];
-    for (int32_t sample = 0; sample < batch->samples; sample++) {
-        float divisor = divisor_of(ids, sample, combiner);
-        for (uint32_t i = ids->offsets[sample]; i < ids->offsets[sample + 1]; i++) {
+    for (int32_t row = 0; row < sc_feature_rows(workload, feature); row++) {
+        float divisor = divisor_of(ids, row, combiner);
+        for (uint32_t i = ids->offsets[row]; i < ids->offsets[row + 1]; i++) {
             float weight = ids->weights != NULL ? ids->weights[i] : 1;
-            ScLookup lookup = {ids->ids[i], feature, sample, divisor == 0 ? 0 : weight / divisor};
+            ScLookup lookup = {ids->ids[i], feature, row, divisor == 0 ? 0 : weight / divisor};
             g_array_append_val(lookups, lookup);
         }
     }
 }
 
-GArray *sc_lookups_new(const ScStacks *stacks, const ScHostBatch *fed, int table)
+GArray *sc_lookups_new(const ScStacks *stacks, const ScHostBatch *batch, int table)
 {
     const ScWorkload *workload = stacks->workload;
     GArray *lookups = g_array_sized_new(false, false, sizeof(ScLookup), 1);
     for (int feature = 0; feature < workload->feature_count; feature++)
         if (workload->features[feature].table == table)
-            add_feature(lookups, fed->batch, feature, workload->features[feature].combiner);
-    remove_dropped(lookups, stacks, fed, table);
+            add_feature(lookups, workload, batch->batch, feature);
+    remove_dropped(lookups, stacks, batch, table);
     return lookups;
 }
 
@@ -127,11 +129,11 @@ guint sc_lookups_with_id(const GArray *lookups, guint first)
     return end - first;
 }
 
-guint sc_lookups_of_sample(const GArray *lookups, guint first, int feature, int64_t sample)
+guint sc_lookups_of_row(const GArray *lookups, guint first, int feature, int64_t row)
 {
     const ScLookup *all = &g_array_index(lookups, ScLookup, 0);
     guint end = first;
-    while (end < lookups->len && all[end].feature == feature && all[end].sample == sample)
+    while (end < lookups->len && all[end].feature == feature && all[end].row == row)
         end++;
     return end - first;
 }

@@ -1,8 +1,6 @@
-#include "sim/run/reference.h"
+#include "sim/verify/reference.h"
 
 #include <float.h>
-
-#include "sim/run/optimizers.h"
 
 struct ScReference {
     const ScWorkload *workload;
@@ -25,13 +23,16 @@ ScReference *sc_reference_new(const ScWorkload *workload, int table, const ScWei
     reference->table = &workload->tables[table];
     reference->weights = weights;
     reference->as_stored = precision == SC_AS_STORED;
-    reference->state_floats = sc_state_floats(reference->table, workload->mode == SC_MODE_TRAIN);
+    reference->state_floats =
+        sc_table_state_floats(reference->table, workload->mode == SC_MODE_TRAIN);
     reference->updated_rows = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     reference->state = g_new(float, reference->state_floats);
     reference->sum = g_new(ScTerm, reference->table->width);
     reference->updated = g_new(ScTerm, reference->state_floats);
-    if (workload->mode == SC_MODE_TRAIN)
-        sc_state_start_slots(reference->table, reference->state);
+    const int64_t width = reference->table->width;
+    for (int64_t i = width; i < reference->state_floats; i++)
+        reference->state[i] =
+            sc_slot_initial_value(&reference->table->optimizer, (int)(i / width) - 1);
     return reference;
 }
 
@@ -112,9 +113,10 @@ const ScTerm *sc_reference_update(ScReference *reference, const ScLookup *lookup
     memset(reference->sum, 0, width * sizeof *reference->sum);
     for (guint k = 0; k < count; k++)
         add_row(reference->sum, lookups[k].gain,
-                gradients[lookups[k].feature] + lookups[k].sample * width, width);
-    sc_optimizer_apply(reference->table, step, sc_reference_row(reference, lookups->id),
-                       finish_sum(reference, count), reference->updated);
+                gradients[lookups[k].feature] + lookups[k].row * width, width);
+    sc_optimizer_apply(&reference->table->optimizer, width, step,
+                       sc_reference_row(reference, lookups->id), finish_sum(reference, count),
+                       reference->updated);
     return reference->updated;
 }
 
@@ -132,11 +134,11 @@ void sc_reference_forward(ScReference *reference, const GArray *lookups, float *
     for (int feature = 0; feature < workload->feature_count; feature++) {
         if (workload->features[feature].table != reference->index)
             continue;
-        for (int64_t sample = 0; sample < workload->batch_size; sample++) {
-            guint count = sc_lookups_of_sample(lookups, next, feature, sample);
+        for (int64_t row = 0; row < sc_feature_rows(workload, feature); row++) {
+            guint count = sc_lookups_of_row(lookups, next, feature, row);
             const ScLookup *first = &g_array_index(lookups, ScLookup, next);
             to_floats(sc_reference_combine(reference, first, count), width,
-                      activations[feature] + sample * width);
+                      activations[feature] + row * width);
             next += count;
         }
     }
