@@ -297,13 +297,12 @@ static const Rule custom = {
 /* ---- All of them. The first is the default. ---- */
 
 #define EACH_RULE(DO)                                                                              \
-    DO(sgd)                                                                                        \
-    DO(adagrad) DO(adam) DO(adagrad_momentum) DO(ftrl) DO(laprop) DO(f2a) DO(rowwise_adagrad)      \
-        DO(custom)
-#define NAME(rule) #rule,
-#define ADDRESS(rule) &(rule),
+    DO(sgd), DO(adagrad), DO(adam), DO(adagrad_momentum), DO(ftrl), DO(laprop), DO(f2a),           \
+        DO(rowwise_adagrad), DO(custom)
+#define NAME(rule) #rule
+#define ADDRESS(rule) &(rule)
 
-static const char *const names[] = {EACH_RULE(NAME) NULL};
+static const char *const names[] = {EACH_RULE(NAME), NULL};
 static const Rule *const rules[] = {EACH_RULE(ADDRESS)};
 
 /* ---- The keys ---- */

@@ -7,7 +7,7 @@
 #include "sim/dense/trainer.h"
 #include "sim/host/partition.h"
 #include "sim/machine/machine.h"
-#include "sim/run/bottleneck.h"
+#include "sim/run/verdict.h"
 #include "sim/verify/precision.h"
 #include "sim/verify/verify.h"
 

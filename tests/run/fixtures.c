@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "config/dense_layers.h"
 #include "sim/compile/builtin_programs.h"
 #include "sim/input/npy.h"
 
@@ -130,6 +131,10 @@ char *random_workload(guint32 seed)
     g_string_append_printf(yaml, " stage_bytes: %s}\n", ONE_OF(random, "32", "2000", "32768"));
     append_tables(yaml, random, tables, training);
     append_features(yaml, random, tables);
+    if (seed % 3 == 0)
+        g_string_append(yaml, "- {name: f0, table: t0, combiner: none, max_sequence_length: 3, "
+                              "long_sequences: keep_last,\n"
+                              "   generate: {ids_per_sample: 2, lengths: poisson}}\n");
     return g_string_free(yaml, false);
 }
 
@@ -144,8 +149,7 @@ static bool keep_activations(void *data, int feature, const float *values,
     Captured *captured = data;
     const ScWorkload *workload = captured->workload;
     g_array_append_vals(captured->activations[feature], values,
-                        workload->batch_size *
-                            width_of(captured, workload->features[feature].table));
+                        workload->batch_size * sc_floats_per_sample(workload, feature));
     return true;
 }
 

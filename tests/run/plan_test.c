@@ -18,6 +18,7 @@ static ScPlan *plan_of(const ScWorkload *workload)
     GError *error = NULL;
     ScStacks *stacks = sc_stacks_new(workload, &error);
     assert_no_error(error);
+    ck_assert(sc_stacks_resolve_limits(stacks, 1, NULL));
     g_autoptr(ScCompiler) compiler = sc_compiler_new();
     ScPlan *plan = sc_plan_new(compiler, OWN(stacks, sc_stacks_free), SC_PLAN_FULL, &error);
     assert_no_error(error);

@@ -262,6 +262,68 @@ START_TEST(a_run_that_diverges_is_not_verified)
 }
 END_TEST
 
+START_TEST(a_run_with_nothing_to_compare_is_not_verified)
+{
+    assert_error(run_verifying(workload_of(small, "tables.*.placement=tensorcore"))->error,
+                 SC_STATUS_BAD_INPUT, "nothing to compare");
+}
+END_TEST
+
+START_TEST(a_sequence_trains_as_one_feature_per_position_does)
+{
+    const char *yaml =
+        "machine: {preset: v6e, chips: 2}\nmode: train\nbatch_size: 8\n"
+        "data: {path: ids.csv, list_separator: '|'}\n"
+        "tables: [{name: t, vocab: 20, width: 5, optimizer: {name: adam, learning_rate: 0.1}}]\n"
+        "dense: {top_mlp: [4, 1], label_column: y}\n";
+    g_autoptr(GString) csv = g_string_new("y,both,first,second\n");
+    for (int i = 0; i < 32; i++)
+        if (i % 3 == 0)
+            g_string_append_printf(csv, "%d,%d,%d,\n", i % 2, i % 20, i % 20);
+        else
+            g_string_append_printf(csv, "%d,%d|%d,%d,%d\n", i % 2, i % 20, i % 7, i % 20, i % 7);
+    test_write("ids.csv", csv->str);
+    const char *placement = _i == 0 ? "sparsecore" : "tensorcore";
+    Captured sequence =
+        run_capturing(workload_of(yaml,
+                                  "tables.t.placement=%s; features=[{name: both, table: t, "
+                                  "combiner: none, max_sequence_length: 2}]",
+                                  placement),
+                      (ScRunOptions){.verify = _i == 0});
+    Captured apart = run_capturing(
+        workload_of(yaml, "features=[{name: first, table: t}, {name: second, table: t}]"),
+        (ScRunOptions){0});
+    ck_assert_int_eq(sequence.activations[0]->len, 32L * 2 * 5);
+    for (int i = 0; i < 32 * 2 * 5; i++)
+        ck_assert_float_eq_tol(
+            g_array_index(sequence.activations[0], float, i),
+            g_array_index(apart.activations[i / 5 % 2], float, i / 10 * 5 + i % 5), 1e-5);
+    ck_assert_double_lt(largest_difference(sequence.tables[0], apart.tables[0]), 1e-5);
+}
+END_TEST
+
+START_TEST(a_custom_optimizer_has_its_own_slots_and_hyperparameters)
+{
+    /* Adagrad, with its accumulator in the last of four slots. */
+    test_write(
+        "mine.s",
+        "optimizer: vfmul v6, v1, v1\nvfadd v5, v5, v6\nvfadd v6, v5, value5\nvfrsqrt v6, v6\n"
+        "vfmul v1, v1, value0\nvfmul v1, v1, v6\nvfsub v0, v0, v1\nret\n");
+    const char *train = "mode=train; tables.*.width=12; tables.*.optimizer";
+    const ScWorkload *custom =
+        workload_of(small,
+                    "%s={name: custom, program: mine.s, slots: 4, whole_rows: %s,"
+                    "hyperparameters: [0.5, 0, 0, 0, 0, 0.1]}",
+                    train, _i == 0 ? "false" : "true");
+    Captured named = run_capturing(
+        workload_of(small, "%s={name: adagrad, learning_rate: 0.5}", train), (ScRunOptions){0});
+    ck_assert_double_lt(
+        largest_difference(run_capturing(custom, (ScRunOptions){0}).tables[0], named.tables[0]),
+        1e-5);
+    assert_error(run_verifying(custom)->error, SC_STATUS_BAD_INPUT, "no reference");
+}
+END_TEST
+
 START_TEST(a_folder_that_replaces_nothing_gets_a_warning)
 {
     test_write("own/foward.s", "halt\n");
@@ -296,5 +358,9 @@ Suite *test_suite(void)
     tcase_add_test(verify, a_sum_of_very_many_equal_terms_verifies);
     tcase_add_loop_test(verify, a_run_that_diverges_is_not_verified, 0, 2);
     tcase_add_test(verify, a_folder_that_replaces_nothing_gets_a_warning);
+    TCase *kinds = test_case(suite, "kinds");
+    tcase_add_test(kinds, a_run_with_nothing_to_compare_is_not_verified);
+    tcase_add_loop_test(kinds, a_sequence_trains_as_one_feature_per_position_does, 0, 2);
+    tcase_add_loop_test(kinds, a_custom_optimizer_has_its_own_slots_and_hyperparameters, 0, 2);
     return suite;
 }

@@ -99,8 +99,9 @@ END_TEST
 
 static cJSON *train_clicks(const char *options)
 {
-    return test_scsim_json(0, "run '%s' --verify %s", test_source_path("workloads/clicks.yaml"),
-                           options);
+    /* Tables on the TensorCore leave --verify nothing to compare. */
+    return test_scsim_json(0, "run '%s' %s %s", test_source_path("workloads/clicks.yaml"),
+                           strstr(options, "tensorcore") != NULL ? "" : "--verify", options);
 }
 
 START_TEST(frozen_tables_dropped_ids_and_quantization_cost_accuracy)
