@@ -8,7 +8,6 @@
 #include "sim/api/run.h"
 #include "sim/debug/debugger.h"
 #include "sim/report/report.h"
-#include "sim/report/trace.h"
 #include "sim/report/words.h"
 #include "sim/run/program/load.h"
 #include "sim/run/simulate.h"
@@ -195,6 +194,7 @@ static const ScOption exec_options[] = {
     SC_OPTION("tile", "N", "Show the final state of this tile (default: 0)"),
     SC_OPTION("profile", NULL, "List the source with each line's cycles"),
     SC_OPTION("trace", "FILE", "Write a trace, with a track for each tile up to that core"),
+    SC_OPTION("xprof", "DIR", "Write the same as a profile that XProf opens"),
     SC_OPTION("verify", NULL, "Compare buffers with their `expect`"),
     SC_OPTION("timing-only", NULL, "Skip the payload buffers"),
     {0},
@@ -212,14 +212,15 @@ static bool execute(ScCall *call, GError **error)
             "%s has no 'program' of its own\n  to simulate its embeddings: scsim run %s",
             workload->path, workload->path);
     int64_t core = 0, tile = 0;
-    FILE *file = NULL;
     if (!sc_call_number(call, "core", 0, sc_machine_cores(machine) - 1, &core, NULL) ||
         !sc_call_number(call, "tile", 0, machine->tiles - 1, &tile, NULL))
         return sc_node_fail(NULL, error, "this machine has cores 0 to %d, with tiles 0 to %d",
                             sc_machine_cores(machine) - 1, (int)machine->tiles - 1);
-    if (!sc_call_open(call, sc_call_text(call, "trace"), SC_OUTPUT_TRACE, &file, error))
+    ScTracing tracing = {0};
+    bool opened = sc_call_open_trace(call, machine, (int)core + 1, &tracing, error);
+    g_autoptr(ScTrace) trace = tracing.trace;
+    if (!opened)
         return false;
-    g_autoptr(ScTrace) trace = file != NULL ? sc_trace_new(file, machine, (int)core + 1) : NULL;
     g_autoptr(ScFinalState) state = sc_final_state_new((int)core, (int)tile);
     const ScRunOptions how = {.threads = call->threads,
                               .timing_only = sc_call_flag(call, "timing-only"),
@@ -229,9 +230,7 @@ static bool execute(ScCall *call, GError **error)
                               .checks.observer = state->observer};
     g_autoptr(ScResult) result = sc_simulate(workload, &how);
     sc_report_exec(call->document, result, state);
-    if (trace != NULL && result->simulated)
-        sc_trace_finish(trace);
-    return sc_call_end_run(call, result, error);
+    return sc_call_end_run(call, result, &tracing, error);
 }
 
 const ScCommand sc_command_exec = {

@@ -1,10 +1,10 @@
 /* scsim run and scsim check. */
 #include <math.h>
+#include <string.h>
 
 #include "config/node.h"
 #include "sim/api/run.h"
 #include "sim/report/report.h"
-#include "sim/report/trace.h"
 #include "sim/run/simulate.h"
 
 static const ScOption run_options[] = {
@@ -16,6 +16,7 @@ static const ScOption run_options[] = {
     SC_OPTION("uncertainty", NULL,
               "Run again with each assumed figure of the preset at the ends of its range"),
     SC_OPTION("trace", "FILE", "Write a trace for Perfetto or Chromium"),
+    SC_OPTION("xprof", "DIR", "Write a profile that XProf opens"),
     SC_OPTION("trace-tiles", "N|all", "Also trace each tile of the first N cores, or of all"),
     SC_OPTION("dump", "DIR", "Write the activations, and trained tables, as npy files"),
     SC_OPTION("portable", NULL, "Do not use this computer's AVX2, which only makes it slower"),
@@ -23,7 +24,7 @@ static const ScOption run_options[] = {
 };
 
 typedef struct {
-    ScTrace *trace;
+    ScTracing tracing;
     ScTimeline *timeline;
     ScDump *dump;
 } Outputs;
@@ -31,36 +32,45 @@ typedef struct {
 static void clear_outputs(Outputs *outputs)
 {
     g_clear_pointer(&outputs->timeline, sc_timeline_free);
-    g_clear_pointer(&outputs->trace, sc_trace_free);
+    g_clear_pointer(&outputs->tracing.trace, sc_trace_free);
     g_clear_pointer(&outputs->dump, sc_dump_free);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Outputs, clear_outputs)
 
-static bool open_trace(ScCall *call, const ScWorkload *workload, Outputs *outputs, GError **error)
+bool sc_call_open_trace(ScCall *call, const ScMachineConfig *machine, int detail_cores,
+                        ScTracing *tracing, GError **error)
 {
-    const char *path = sc_call_text(call, "trace"), *tiles = sc_call_text(call, "trace-tiles");
-    const int64_t cores = sc_machine_cores(&workload->machine);
-    int64_t detail_cores = 0;
+    const char *folder = sc_call_text(call, "xprof");
     FILE *file = NULL;
-    if (g_strcmp0(tiles, "all") == 0)
-        detail_cores = cores;
-    else if (!sc_call_number(call, "trace-tiles", 1, INT32_MAX, &detail_cores, error))
+    if (!sc_call_open(call, sc_call_text(call, "trace"), SC_OUTPUT_TRACE, &file, error))
         return false;
-    if (path == NULL && tiles != NULL)
-        return sc_node_fail(NULL, error, "--trace-tiles needs --trace FILE");
-    if (!sc_call_open(call, path, SC_OUTPUT_TRACE, &file, error))
-        return false;
-    if (file != NULL)
-        outputs->trace = sc_trace_new(file, &workload->machine, (int)MIN(detail_cores, cores));
-    return true;
+    if (file != NULL || folder != NULL)
+        tracing->trace = sc_trace_new(file, machine, detail_cores);
+    if (folder == NULL || sc_call_rank(call) > 0)
+        return true;
+    sc_trace_keep_profile(tracing->trace);
+    tracing->profile_folder = sc_call_open_folder(call, folder, error);
+    return tracing->profile_folder != NULL;
 }
 
 static bool open_outputs(ScCall *call, const ScWorkload *workload, Outputs *outputs,
                          ScRunOptions *run, GError **error)
 {
-    if (!open_trace(call, workload, outputs, error))
+    const char *tiles = sc_call_text(call, "trace-tiles");
+    const int64_t cores = sc_machine_cores(&workload->machine);
+    int64_t detail_cores = cores;
+    if (tiles == NULL)
+        detail_cores = 0;
+    else if (strcmp(tiles, "all") != 0 &&
+             !sc_call_number(call, "trace-tiles", 1, INT32_MAX, &detail_cores, error))
         return false;
-    run->sink = outputs->trace != NULL ? sc_trace_sink(outputs->trace) : NULL;
+    if (!sc_call_open_trace(call, &workload->machine, (int)MIN(detail_cores, cores),
+                            &outputs->tracing, error))
+        return false;
+    if (outputs->tracing.trace != NULL)
+        run->sink = sc_trace_sink(outputs->tracing.trace);
+    else if (tiles != NULL)
+        return sc_node_fail(NULL, error, "--trace-tiles needs --trace FILE or --xprof DIR");
     if (sc_call_flag(call, "html") || sc_call_flag(call, "keep-html")) {
         outputs->timeline = sc_timeline_new(run->sink);
         run->sink = &outputs->timeline->sink;
@@ -106,10 +116,15 @@ static bool report_estimate(ScCall *call, const ScResult *result, int64_t sample
     return sc_caller_continues(exploration.caller, error);
 }
 
-bool sc_call_end_run(ScCall *call, ScResult *result, GError **error)
+bool sc_call_end_run(ScCall *call, const ScResult *result, const ScTracing *tracing, GError **error)
 {
     /* A wrong value is easier to find with all of the values in hand. */
     bool is_complete = result->error == NULL || sc_status_of(result->error) == SC_STATUS_MISMATCH;
+    if (is_complete && tracing->trace != NULL)
+        sc_trace_finish(tracing->trace);
+    if (is_complete && tracing->profile_folder != NULL &&
+        !sc_trace_write_profile(tracing->trace, tracing->profile_folder, error))
+        return false;
     if (is_complete && result->workload->program.path != NULL &&
         !sc_call_write_buffers(call, result, error))
         return false;
@@ -143,9 +158,7 @@ static bool run(ScCall *call, GError **error)
     show_progress(workload, 0, 0);
     g_autoptr(ScResult) result = sc_simulate(workload, &how);
     sc_report_run(call->document, result, outputs.timeline);
-    if (outputs.trace != NULL && result->simulated)
-        sc_trace_finish(outputs.trace);
-    return sc_call_end_run(call, result, error) &&
+    return sc_call_end_run(call, result, &outputs.tracing, error) &&
            (sc_call_rank(call) > 0 || report_estimate(call, result, how.sample_steps, error));
 }
 

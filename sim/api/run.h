@@ -3,6 +3,7 @@
 
 #include "sim/api/call.h"
 #include "sim/explore/search/explorer.h"
+#include "sim/report/trace.h"
 #include "sim/run/run.h"
 
 /* For variants of the call's workload, which must have been loaded. */
@@ -12,8 +13,19 @@ static inline ScExploration sc_call_exploration(ScCall *call, int64_t sample_ste
                            &call->caller, sample_steps};
 }
 
-/* Writes the buffers of a user's own program, and gives the run's error, if any. */
-bool sc_call_end_run(ScCall *call, ScResult *result, GError **error);
+/* What --trace and --xprof ask for. */
+typedef struct {
+    ScTrace *trace;             /* NULL without either */
+    const char *profile_folder; /* NULL without --xprof, and on ranks other than 0 */
+} ScTracing;
+
+/* Cores numbered below `detail_cores` get tracks for their tiles. The caller frees the trace. */
+bool sc_call_open_trace(ScCall *call, const ScMachineConfig *machine, int detail_cores,
+                        ScTracing *tracing, GError **error);
+
+/* Completes the trace, writes the buffers of a user's own program, and gives the run's error. */
+bool sc_call_end_run(ScCall *call, const ScResult *result, const ScTracing *tracing,
+                     GError **error);
 
 /* Keeps outputs from overwriting the files that a user's own program includes. */
 bool sc_call_protect_program(ScCall *call, const ScWorkload *workload, GError **error);

@@ -170,7 +170,8 @@ START_TEST(a_dump_joins_a_folder_but_spares_an_input)
                            "--set tables.t.weights=a/out/tables/t.npy --dump a/out"),
                 2, "is an input");
     assert_exit(test_shell("cmp before a/out/tables/t.npy"), 0, "");
-    assert_exit(test_scsim("run w.yaml --dump new/deep/"), 0, "");
+    assert_exit(test_scsim("run w.yaml --dump new/deep/ --xprof new"), 0, "");
+    ck_assert_ptr_nonnull(test_read("new/plugins/profile/scsim/scsim.xplane.pb"));
     ck_assert_ptr_nonnull(test_read("new/deep/activations/t.npy"));
 }
 
@@ -233,6 +234,23 @@ START_TEST(a_signal_leaves_what_was_there)
     assert_files("ids.csv old pipe w.yaml\n");
 }
 
+START_TEST(a_lack_of_memory_is_reported)
+{
+    if (test_shell("ulimit -v 400000; scsim --version").exit_code != 0) {
+        test_skip("a build with sanitizers cannot run under ulimit -v");
+        return;
+    }
+    static const char *const runs[] = {"clicks.yaml --set steps=1",
+                                       "shop.yaml --set machine.chips=64"};
+    assert_exit(
+        test_shell(
+            "ulimit -v 250000; timeout 60 scsim run %s/%s --threads 1 --trace trace --json report",
+            test_source_path("workloads"), runs[_i]),
+        1, "out of memory");
+    assert_contains(test_json_string(test_read_json("report"), "error.message"), "out of memory");
+    assert_files("report\n");
+}
+
 START_TEST(ranks_speak_once)
 {
     if (!test_needs_mpi())
@@ -274,6 +292,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(outputs, a_failed_write_leaves_what_was_there, 0,
                         G_N_ELEMENTS(failed_writes));
     tcase_add_loop_test(outputs, a_signal_leaves_what_was_there, 0, 2);
+    tcase_add_loop_test(outputs, a_lack_of_memory_is_reported, 0, 2);
     TCase *ranks = test_case(suite, "mpi");
     tcase_add_test(ranks, ranks_speak_once);
     tcase_add_test(ranks, one_failing_rank_ends_the_job);
