@@ -10,7 +10,6 @@
 #include "sim/report/report.h"
 #include "sim/report/words.h"
 #include "sim/run/program/load.h"
-#include "sim/run/simulate.h"
 
 #define PROGRAM_OPTIONS                                                                            \
     SC_OPTION("machine", "NAME", "A preset (default: v5p, of which a bare program gets one core)", \

@@ -5,7 +5,6 @@
 #include "config/node.h"
 #include "sim/api/run.h"
 #include "sim/report/report.h"
-#include "sim/run/simulate.h"
 
 static const ScOption run_options[] = {
     SC_OPTION("verify", NULL, "Compare every value with the plain reference"),
