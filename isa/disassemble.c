@@ -1,8 +1,8 @@
 #include "isa/disassemble.h"
 
 #include <inttypes.h>
-#include <math.h>
 
+#include "isa/floats.h"
 #include "isa/operands.h"
 
 typedef struct {
@@ -32,21 +32,6 @@ static void append_offset(GString *text, int64_t value)
         return;
     g_string_append(text, subtract ? " - " : " + ");
     append_integer(text, subtract ? -value : value);
-}
-
-/* The fewest digits that the assembler reads back as these bits. */
-static void append_float(GString *text, uint32_t bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    for (char format[] = "%.6g"; format[2] <= '9'; format[2]++)
-        if ((float)g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, format, value), NULL) ==
-            value)
-            break;
-    g_string_append(text, digits);
-    if (isfinite(value) && strpbrk(digits, ".e") == NULL)
-        g_string_append(text, ".0");
 }
 
 static const char *label_of(const Listing *listing, uint32_t target)
@@ -80,6 +65,17 @@ static void append_scalar(GString *text, const ScOperand *operand)
     append_offset(text, operand->value);
 }
 
+static void append_quoted(GString *text, const char *unquoted)
+{
+    g_string_append_c(text, '"');
+    for (const char *c = unquoted; *c != '\0'; c++) {
+        if (strchr("\n\t\"\\", *c) != NULL)
+            g_string_append_c(text, '\\');
+        g_string_append_c(text, *c == '\n' ? 'n' : *c == '\t' ? 't' : *c);
+    }
+    g_string_append_c(text, '"');
+}
+
 static void append_operand(const Listing *listing, uint32_t at, int index)
 {
     const ScProgram *program = listing->program;
@@ -90,6 +86,8 @@ static void append_operand(const Listing *listing, uint32_t at, int index)
     if (letter == 'l') {
         uint32_t target = (uint32_t)operand->value;
         append_target(listing, target, needs_local_label(listing, at, target));
+    } else if (letter == 't') {
+        append_quoted(text, program->code[at].text);
     } else if (sc_is_address(letter)) {
         g_string_append_printf(text, "[%s", program->buffers[operand->buffer].name);
         if (operand->reg != 0)
@@ -99,8 +97,9 @@ static void append_operand(const Listing *listing, uint32_t at, int index)
     } else if (operand->is_vector || strchr("dvVmM", letter) != NULL) {
         int file = operand->is_vector ? 'v' : letter == 'd' ? 'r' : g_ascii_tolower(letter);
         g_string_append_printf(text, "%c%d", file, operand->reg);
-    } else if (letter == 'f' && operand->reg == 0) {
-        append_float(text, (uint32_t)operand->value);
+    } else if (sc_is_float(letter) && operand->reg == 0) {
+        char digits[SC_F32_TEXT_BYTES];
+        g_string_append(text, sc_f32_text(sc_f32_from_bits((uint32_t)operand->value), digits));
     } else if (sc_is_semaphore(opcode, index) && operand->reg == 0 && operand->value >= 0 &&
                program->semaphores[operand->value] != NULL) {
         g_string_append(text, program->semaphores[operand->value]);
@@ -153,10 +152,9 @@ static void append_buffer(const Listing *listing, const ScBuffer *buffer, uint64
         g_string_append_printf(text, ", at=%" PRIu64, buffer->address);
     if (buffer->record_bytes != 0)
         g_string_append_printf(text, ", record=%" PRIu64, buffer->record_bytes);
-    if (buffer->flags & SC_BUFFER_PAYLOAD)
-        g_string_append(text, ", payload");
-    if (buffer->flags & SC_BUFFER_EXTERNAL)
-        g_string_append(text, ", external");
+    for (unsigned i = 0; sc_buffer_flag_names[i] != NULL; i++)
+        if (buffer->flags >> i & 1)
+            g_string_append_printf(text, ", %s", sc_buffer_flag_names[i]);
     if (buffer->owner >= 0) {
         g_string_append(text, ", owner=");
         append_target(listing, (uint32_t)buffer->owner, false);
@@ -219,11 +217,10 @@ static void find_targets(Listing *listing)
         if (listing->scopes[i] == NULL)
             listing->scopes[i] = listing->scopes[i - 1];
     for (uint32_t i = 0; i < program->length; i++) {
-        const char *letters = sc_op_info(program->code[i].opcode)->operands;
-        const char *label = strchr(letters, 'l');
-        if (label == NULL)
+        int label = sc_find_operand(program->code[i].opcode, "l");
+        if (label < 0)
             continue;
-        uint32_t target = (uint32_t)program->code[i].operands[label - letters].value;
+        uint32_t target = (uint32_t)program->code[i].operands[label].value;
         listing->is_local_target[target] |= needs_local_label(listing, i, target);
     }
 }

@@ -1,7 +1,8 @@
-/* The 16-bit float types, as the vector unit converts them: to nearest, ties to even. The code has
- * no branches, so that loops over it vectorise. */
+/* The machine's float conversions and functions. They give the same bits on every host. The 16-bit
+ * types round to nearest, ties to even, without branches, so that loops over them vectorise. */
 #pragma once
 
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -54,3 +55,46 @@ static inline uint16_t sc_f32_to_f16(float value)
     half = magnitude > 0x7f800000 ? 0x7e00 : half;
     return (uint16_t)(half | (bits >> 16 & 0x8000));
 }
+
+/* Hosts differ in which NaN an operation gives, so this makes it always the same one. */
+static inline float sc_f32_canonical(float value)
+{
+    return isnan(value) ? sc_f32_from_bits(0x7fc00000) : value;
+}
+
+/* IEEE 754's minimum and maximum: NaN if either is NaN, and -0 is less than 0. */
+static inline float sc_f32_minimum(float a, float b)
+{
+    float tie = sc_f32_from_bits(a == b ? sc_f32_bits(a) | sc_f32_bits(b) : 0x7fc00000);
+    return a < b ? a : b < a ? b : tie;
+}
+
+static inline float sc_f32_maximum(float a, float b)
+{
+    float tie = sc_f32_from_bits(a == b ? sc_f32_bits(a) & sc_f32_bits(b) : 0x7fc00000);
+    return a > b ? a : b > a ? b : tie;
+}
+
+/* Toward zero, saturating; NaN gives 0. */
+static inline int32_t sc_f32_to_i32(float value)
+{
+    if (isnan(value))
+        return 0;
+    return value >= 0x1p31F ? INT32_MAX : value <= -0x1p31F ? INT32_MIN : (int32_t)value;
+}
+
+static inline uint32_t sc_f32_to_u32(float value)
+{
+    return value >= 0x1p32F ? UINT32_MAX : value > 0 ? (uint32_t)value : 0;
+}
+
+/* Within one unit in the last place of the exact value. */
+float sc_f32_exp(float x);
+float sc_f32_log(float x);
+float sc_f32_tanh(float x);
+
+enum { SC_F32_TEXT_BYTES = 24 };
+
+/* The fewest digits that read back as this value, always with a point or an exponent if it is
+ * finite. Returns `text`. */
+char *sc_f32_text(float value, char text[SC_F32_TEXT_BYTES]);

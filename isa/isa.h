@@ -8,10 +8,14 @@ enum {
     SC_SCALAR_REGISTERS = 64, /* 64 bits each; r0 reads as 0 */
     SC_LINK_REGISTER = 63,
     SC_TASK_ARGUMENTS = 15, /* r1 to r15 */
-    SC_VECTOR_REGISTERS = 16,
-    SC_MASK_REGISTERS = 8,
+    SC_VECTOR_REGISTERS = 64,
+    SC_MASK_REGISTERS = 16,
+    /* Only the first registers hold long vectors. The others hold at most LANES elements. */
+    SC_LONG_VECTOR_REGISTERS = 16,
+    SC_LONG_MASK_REGISTERS = 8,
     SC_MAX_VECTOR_LENGTH = 128, /* 32-bit elements; an instruction issues once per LANES of them */
-    SC_SEMAPHORES = 32,         /* per tile and per sequencer; number -1 means none */
+    SC_SEMAPHORES = 128,        /* per tile and per sequencer; number -1 means none */
+    SC_MAX_TEXT_BYTES = 1000,
     SC_MAX_OPERANDS = 6,
     SC_MAX_BUFFERS = 255,
     SC_NO_MASK = 255,
@@ -32,7 +36,9 @@ typedef enum {
     SC_GROUP_CROSS_LANE,
     SC_GROUP_INDEXED,
     SC_GROUP_STREAM,
+    SC_GROUP_STREAM_OPTION,
     SC_GROUP_SYNC,
+    SC_GROUP_DEBUG,
 } ScGroup;
 
 typedef enum {
@@ -59,16 +65,47 @@ typedef enum {
     SC_LATENCY_BRANCH,
 } ScLatency;
 
+/* The buffers that one end of a stream may name. */
+typedef enum {
+    SC_END_LOCAL, /* a tile's own SPMEM, or SMEM */
+    SC_END_HBM,
+    SC_END_SHARED_OR_HBM,
+    SC_END_ANYWHERE,
+} ScEndKind;
+
+/* A record of instructions.def. */
 typedef struct {
     const char *mnemonic;
     ScGroup group;
     ScSlot slot;
     ScLatency latency;
-    const char *operands; /* the letters of instructions.def */
+    const char *operands, *types;
     const char *summary;
+    ScEndKind to, from; /* a stream's ends */
+    bool adds;          /* a stream: it adds to its destination */
+    bool merges;        /* it leaves some of its destination register as it was, even with no `?` */
+    bool carries;     /* each group of LANES elements needs a total or count of the groups before */
+    bool issues_once; /* whatever the vector length */
 } ScOpInfo;
 
 const ScOpInfo *sc_op_info(ScOpcode opcode);
+
+/* For tables that cover one kind of instruction. SC_ONLY(STREAM, group, text) is `text` if a
+ * record's group is STREAM, and nothing otherwise. SCALAR_SLOT and VECTOR_SLOT test its slot. */
+#define SC_ONLY(kind, field, ...) SC_ONLY_PICK(SC_ONLY_##kind##_##field)(__VA_ARGS__)
+#define SC_ONLY_PICK(...) SC_ONLY_SECOND(__VA_ARGS__, SC_ONLY_DROP, ~)
+#define SC_ONLY_SECOND(first, second, ...) second
+#define SC_ONLY_KEEP(...) __VA_ARGS__
+#define SC_ONLY_DROP(...)
+#define SC_ONLY_STREAM_STREAM ~, SC_ONLY_KEEP
+#define SC_ONLY_STREAM_OPTION_STREAM_OPTION ~, SC_ONLY_KEEP
+#define SC_ONLY_SYNC_SYNC ~, SC_ONLY_KEEP
+#define SC_ONLY_SCALAR_SLOT_SCALAR ~, SC_ONLY_KEEP
+#define SC_ONLY_SCALAR_SLOT_ALL ~, SC_ONLY_KEEP
+#define SC_ONLY_VECTOR_SLOT_ALU ~, SC_ONLY_KEEP
+#define SC_ONLY_VECTOR_SLOT_LOAD ~, SC_ONLY_KEEP
+#define SC_ONLY_VECTOR_SLOT_STORE ~, SC_ONLY_KEEP
+#define SC_ONLY_VECTOR_SLOT_CROSS ~, SC_ONLY_KEEP
 
 typedef struct {
     uint8_t reg;    /* of the class that the operand's letter names; r0 where there is none */
@@ -81,4 +118,5 @@ typedef struct {
     ScOpcode opcode;
     uint8_t mask; /* the optional mask register, or SC_NO_MASK */
     ScOperand operands[SC_MAX_OPERANDS];
+    const char *text; /* of a `t` operand; the program owns it */
 } ScInstruction;

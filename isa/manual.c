@@ -11,7 +11,7 @@ static const char introduction[] =
     "\n"
     "Google does not publish SparseCore's instruction set; this one is our own, in its style. "
     "[assembly.md](assembly.md)\n"
-    "describes the language and the registers, and [model.md](model.md) the timing.\n"
+    "describes the language and the registers, and [timing.md](timing.md) the timing.\n"
     "\n"
     "| Operand | Meaning |\n"
     "|---|---|\n"
@@ -20,6 +20,9 @@ static const char introduction[] =
     "| `s` | A scalar value: a constant, a register, or a register plus or minus a constant |\n"
     "| `x` | A vector register, or a scalar value that every element gets |\n"
     "| `f` | As `x`, but an integer constant is converted to f32 |\n"
+    "| `g` | As `s`, but an integer constant is converted to f32. A register holds an f32 in its "
+    "low 32 bits |\n"
+    "| `\"text\"` | Text, in which `\\n`, `\\t`, `\\\"` and `\\\\` mean what they do in C |\n"
     "| `m?` | An optional mask; disabled elements are left as they are |\n"
     "| `[local]` | `[buffer + register + constant]`, in bytes, in SPMEM (SMEM on the sequencer) |\n"
     "| `[address]` | The same, or in HBM where the instruction says so |\n"
@@ -28,11 +31,16 @@ static const char introduction[] =
     "latency is\n"
     "the key under `machine.tile.latency` that says when its result can be used.\n";
 
-static const char *const groups[] = {
-    [SC_GROUP_CONTROL] = "Control",       [SC_GROUP_SCALAR] = "Scalar",
-    [SC_GROUP_VECTOR] = "Vector",         [SC_GROUP_MASK] = "Masks",
-    [SC_GROUP_CROSS_LANE] = "Cross-lane", [SC_GROUP_INDEXED] = "Indexed SPMEM",
-    [SC_GROUP_STREAM] = "Streams",        [SC_GROUP_SYNC] = "Synchronisation"};
+static const char *const groups[] = {[SC_GROUP_CONTROL] = "Control",
+                                     [SC_GROUP_SCALAR] = "Scalar",
+                                     [SC_GROUP_VECTOR] = "Vector",
+                                     [SC_GROUP_MASK] = "Masks",
+                                     [SC_GROUP_CROSS_LANE] = "Cross-lane",
+                                     [SC_GROUP_INDEXED] = "Indexed SPMEM",
+                                     [SC_GROUP_STREAM] = "Streams",
+                                     [SC_GROUP_STREAM_OPTION] = "Options for the next stream alone",
+                                     [SC_GROUP_SYNC] = "Synchronisation",
+                                     [SC_GROUP_DEBUG] = "Printing and tracing"};
 
 static const char *const slots[] = {
     [SC_SLOT_SCALAR] = "scalar", [SC_SLOT_ALU] = "vector ALU",   [SC_SLOT_LOAD] = "load",

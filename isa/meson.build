@@ -1,5 +1,5 @@
 library_sources += files(
-  'disassemble.c', 'isa.c', 'manual.c', 'operands.c', 'program.c', 'tile_code.c', 'validate.c',
+  'disassemble.c', 'floats.c', 'isa.c', 'manual.c', 'program.c', 'tile_code.c', 'validate.c',
   'assembler/arithmetic.c', 'assembler/assemble.c', 'assembler/diagnostics.c',
   'assembler/directives.c', 'assembler/expand.c', 'assembler/expression.c',
   'assembler/instruction.c', 'assembler/mistakes.c', 'assembler/names.c', 'assembler/slice.c',

@@ -7,6 +7,9 @@ GQuark sc_program_error_quark(void)
     return g_quark_from_static_string("scsim-program-error");
 }
 
+const char *const sc_buffer_flag_names[] = {"payload", "external",  "shared",
+                                            "guarded", "unguarded", NULL};
+
 const char *sc_target_name(ScTarget target)
 {
     static const char *const names[SC_TARGET_COUNT] = {"LANES", "TILES", "CORES", "CORES_PER_CHIP",

@@ -21,13 +21,21 @@ enum {
 typedef enum {
     SC_SPACE_SPMEM, /* one per tile */
     SC_SPACE_SMEM,  /* one per sequencer */
-    SC_SPACE_HBM,   /* one per core */
+    SC_SPACE_HBM,   /* one per core, or with SC_BUFFER_SHARED one per device */
 } ScSpace;
 
 typedef enum {
     SC_BUFFER_PAYLOAD = 1,  /* holds values that steer nothing; --timing-only skips them */
     SC_BUFFER_EXTERNAL = 2, /* HBM that outlives the launch; the rest is the HBM stack */
+    SC_BUFFER_SHARED = 4,   /* in HBM, one buffer for all the cores of a device; in SPMEM, one array
+  of the   TILES parts, which only streams reach */
+    /* By default a store outside a local buffer faults, and a load outside it does not. */
+    SC_BUFFER_GUARDED = 8,    /* both fault */
+    SC_BUFFER_UNGUARDED = 16, /* neither faults, while it stays inside the memory */
 } ScBufferFlags;
+
+/* The assembler's word for flag 1 << i, then NULL. */
+extern const char *const sc_buffer_flag_names[];
 
 typedef struct {
     const char *file;

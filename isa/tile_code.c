@@ -82,9 +82,12 @@ static void put_names(GByteArray *out, const ScProgram *program)
     put_number(out, semaphores, 4);
     for (uint32_t i = 0; i < semaphores; i++)
         put_text(out, program->semaphores[i]);
-    for (uint32_t i = 0; i < program->length; i++)
+    for (uint32_t i = 0; i < program->length; i++) {
         if (program->code[i].opcode == SC_OP_TRAP)
             put_comment(out, &program->lines[i]);
+        else if (program->code[i].text != NULL)
+            put_text(out, program->code[i].text);
+    }
 }
 
 GBytes *sc_tile_code_encode(const ScProgram *program)
@@ -192,7 +195,10 @@ static void get_names(Reader *in, ScProgram *program)
         program->semaphores[i] = get_text(in);
     program->lines = g_new0(ScSourceLine, program->length);
     for (uint32_t i = 0; i < program->length; i++) {
-        if (program->code[i].opcode == SC_OP_TRAP) {
+        ScOpcode opcode = program->code[i].opcode;
+        if (opcode < SC_OP_COUNT && sc_find_operand(opcode, "t") >= 0) {
+            program->code[i].text = get_text(in);
+        } else if (opcode == SC_OP_TRAP) {
             g_autofree char *line = g_strconcat("; ", get_text(in), NULL);
             program->lines[i].text = g_string_chunk_insert(program->strings, line);
         }

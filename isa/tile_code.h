@@ -10,7 +10,7 @@
  *   buffers       u32 count; each: name, u8 space, u8 flags, i32 owner, u64 address, bytes, record
  *   labels        u32 count; each: name, u32 instruction
  *   semaphores    u32 count; each: name
- *   traps         for each `trap`, in order: its comment
+ *   texts         in the order of the code: each `trap`'s comment, and each text operand
  */
 #pragma once
 

@@ -3,44 +3,37 @@
 #include "isa/assembler/source.h"
 #include "isa/operands.h"
 
-static const char *stream_address_problem(const ScInstruction *instruction, const ScBuffer *buffers,
-                                          int operand)
+static const char *stream_end_problem(ScEndKind kind, const ScBuffer *buffer)
 {
-    ScSpace to = buffers[instruction->operands[0].buffer].space;
-    ScSpace space = buffers[instruction->operands[operand].buffer].space;
-    bool in_hbm = space == SC_SPACE_HBM;
-    bool is_source = operand == 1;
-    switch (instruction->opcode) {
-    case SC_OP_COPY:
-        return is_source && !in_hbm && to != SC_SPACE_HBM
-                   ? "one end of a copy must be in HBM; `get` and `put` move data between tiles"
-                   : NULL;
-    case SC_OP_COPY_STRIDED:
-        return is_source && in_hbm == (to == SC_SPACE_HBM)
-                   ? "exactly one end of a strided copy must be in HBM"
-                   : NULL;
-    case SC_OP_GATHER:
-    case SC_OP_GATHER_FADD:
-        return in_hbm != is_source ? "a gather goes from an HBM buffer to a local one" : NULL;
-    case SC_OP_SCATTER:
-    case SC_OP_SCATTER_FADD:
-        return in_hbm == is_source ? "a scatter goes from a local buffer to one in HBM" : NULL;
-    case SC_OP_SEND:
-        return !is_source && !in_hbm ? "`send` lands in an HBM buffer" : NULL;
-    default:
-        return in_hbm ? "this stream stays inside the core, so it cannot name an HBM buffer" : NULL;
-    }
+    bool in_hbm = buffer->space == SC_SPACE_HBM;
+    bool is_local = !in_hbm && (buffer->flags & SC_BUFFER_SHARED) == 0;
+    if (kind == SC_END_LOCAL && !is_local)
+        return "this end of the stream must be a local buffer, not an .hbm or shared one";
+    if (kind == SC_END_HBM && !in_hbm)
+        return "this end of the stream must be an .hbm buffer";
+    if (kind == SC_END_SHARED_OR_HBM && is_local)
+        return "this end of the stream must be an .hbm buffer, or a shared .spmem one";
+    return NULL;
 }
 
-static const char *local_address_problem(ScOpcode opcode, ScSpace space)
+static const char *local_address_problem(const ScOpInfo *info, const ScBuffer *buffer)
 {
-    if (space == SC_SPACE_HBM)
+    if (buffer->space == SC_SPACE_HBM)
         return "only streams reach HBM: `copy` the data to or from an .spmem buffer";
-    ScGroup group = sc_op_info(opcode)->group;
-    bool is_vector =
-        group == SC_GROUP_VECTOR || group == SC_GROUP_CROSS_LANE || group == SC_GROUP_INDEXED;
-    if (space == SC_SPACE_SMEM && is_vector)
+    if (buffer->flags & SC_BUFFER_SHARED)
+        return "only streams reach shared SPMEM: `copy` the data to or from a local buffer";
+    if (buffer->space == SC_SPACE_SMEM && sc_op_is_vector(info))
         return "an .smem buffer is the sequencer's, which has no vector unit";
+    return NULL;
+}
+
+static const char *text_problem(const char *text)
+{
+    if (strlen(text) > SC_MAX_TEXT_BYTES || !g_utf8_validate(text, -1, NULL))
+        return "a text is at most 1,000 bytes of UTF-8";
+    for (; *text != '\0'; text = g_utf8_next_char(text))
+        if (g_unichar_iscntrl(g_utf8_get_char(text)) && *text != '\n' && *text != '\t')
+            return "a text holds no control characters but \\n and \\t";
     return NULL;
 }
 
@@ -52,9 +45,9 @@ static bool is_canonical_float(int64_t value)
 
 static const char *value_problem(char letter, const ScOperand *operand)
 {
-    if (letter == 'f' && operand->reg != 0 && operand->value != 0)
+    if (sc_is_float(letter) && operand->reg != 0 && operand->value != 0)
         return "an f32 operand is a register or a constant, not their sum";
-    if (letter == 'f' && !is_canonical_float(operand->value))
+    if (sc_is_float(letter) && !is_canonical_float(operand->value))
         return "the constant is not an f32";
     if (letter == 'x' && (operand->value < INT32_MIN || operand->value > UINT32_MAX))
         return "the constant does not fit in a 32-bit element";
@@ -72,25 +65,28 @@ static bool fields_fit(char letter, const ScOperand *operand, uint32_t buffer_co
         return operand->reg < SC_VECTOR_REGISTERS && operand->value == 0;
     if (letter == 'm' || letter == 'M')
         return operand->reg < SC_MASK_REGISTERS && operand->value == 0;
-    if (letter == 'l')
-        return operand->reg == 0;
+    if (letter == 'l' || letter == 't')
+        return operand->reg == 0 && (letter == 'l' || operand->value == 0);
     return operand->reg < SC_SCALAR_REGISTERS && (letter != 'd' || operand->value == 0);
 }
 
 static const char *operand_problem(const ScInstruction *instruction, const ScBuffer *buffers,
                                    uint32_t buffer_count, int index)
 {
-    char letter = sc_op_info(instruction->opcode)->operands[index];
+    const ScOpInfo *info = sc_op_info(instruction->opcode);
+    char letter = info->operands[index];
     const ScOperand *operand = &instruction->operands[index];
     if (!fields_fit(letter, operand, buffer_count))
         return "there is no such register or buffer";
+    if (letter == 't')
+        return text_problem(instruction->text);
     if (sc_is_local_address(letter))
-        return local_address_problem(instruction->opcode, buffers[operand->buffer].space);
+        return local_address_problem(info, &buffers[operand->buffer]);
     if (sc_is_address(letter))
-        return stream_address_problem(instruction, buffers, index);
+        return stream_end_problem(letter == 'H' ? info->to : info->from, &buffers[operand->buffer]);
     if (sc_is_semaphore(instruction->opcode, index) && operand->reg == 0 &&
         (operand->value < -1 || operand->value >= SC_SEMAPHORES))
-        return "a semaphore is a number from 0 to 31, or -1 for none";
+        return "a semaphore is a number from 0 to 127, or -1 for none";
     return value_problem(letter, operand);
 }
 
@@ -114,7 +110,7 @@ const char *sc_instruction_problem(const ScInstruction *instruction, const ScBuf
 const char *sc_buffer_problem(const ScBuffer *buffer)
 {
     bool in_hbm = buffer->space == SC_SPACE_HBM;
-    if (buffer->space > SC_SPACE_HBM || buffer->flags > (SC_BUFFER_PAYLOAD | SC_BUFFER_EXTERNAL))
+    if (buffer->space > SC_SPACE_HBM || buffer->flags >= 2 * SC_BUFFER_UNGUARDED)
         return "there is no such memory or flag";
     if (buffer->bytes > SC_MAX_BUFFER_BYTES || buffer->address > SC_MAX_BUFFER_BYTES ||
         buffer->record_bytes > SC_MAX_BUFFER_BYTES)
@@ -123,10 +119,14 @@ const char *sc_buffer_problem(const ScBuffer *buffer)
         return "`at` is a multiple of 32, for .spmem and .smem buffers";
     if (!in_hbm && (buffer->record_bytes != 0 || (buffer->flags & SC_BUFFER_EXTERNAL) != 0))
         return "`record` and `external` are for .hbm buffers";
+    unsigned guards = buffer->flags & (SC_BUFFER_GUARDED | SC_BUFFER_UNGUARDED);
+    if ((in_hbm && guards != 0) || guards > SC_BUFFER_UNGUARDED)
+        return "an .spmem or .smem buffer may be `guarded` or `unguarded`, but not both";
     if (buffer->record_bytes != 0 && buffer->bytes % buffer->record_bytes != 0)
         return "the size is not a whole number of records";
-    if (buffer->space == SC_SPACE_SMEM && buffer->flags != 0)
-        return "an .smem buffer cannot be payload";
+    if (buffer->space == SC_SPACE_SMEM &&
+        (buffer->flags & (SC_BUFFER_PAYLOAD | SC_BUFFER_SHARED)) != 0)
+        return "an .smem buffer cannot be payload, or shared";
     return NULL;
 }
 
@@ -145,9 +145,8 @@ static bool validate_code(const ScProgram *program, GError **error)
             sc_instruction_problem(instruction, program->buffers, program->buffer_count, &operand);
         if (problem != NULL)
             return refuse(error, "instruction", i, problem);
-        const char *letters = sc_op_info(instruction->opcode)->operands;
-        const char *label = strchr(letters, 'l');
-        if (label && (uint64_t)instruction->operands[label - letters].value >= program->length)
+        int label = sc_find_operand(instruction->opcode, "l");
+        if (label >= 0 && (uint64_t)instruction->operands[label].value >= program->length)
             return refuse(error, "instruction", i, "its target is outside the program");
     }
     if (sc_falls_through(program->code[program->length - 1].opcode))

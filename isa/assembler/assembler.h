@@ -79,7 +79,8 @@ typedef struct {
 
     ScProgram *program;
     GArray *code, *lines, *buffers, *plain_labels, *aliases;
-    uint32_t last_label; /* its instruction + 1 */
+    uint32_t last_label;   /* its instruction + 1 */
+    ScSourceLine location; /* from `.loc`; its file is NULL where none applies */
     int semaphore_count;
     uint64_t spmem_next;
     OpenUnion unions[SC_MAX_NESTING];
@@ -135,6 +136,10 @@ const char *sc_value_description(Value value);
 /* directives.c: those that hold no block. */
 void sc_as_directive(Assembler *as, StatementKind kind, const Token *head);
 
+/* Reads text in double quotes, and replaces its escapes. Free it with g_free; NULL after a mistake.
+ */
+char *sc_as_text(Assembler *as);
+
 /* instruction.c */
 void sc_as_instruction(Assembler *as, const Token *head, ScOpcode opcode);
 void sc_as_emit(Assembler *as, const ScInstruction *instruction, ScSourceLine line);
@@ -151,6 +156,12 @@ static inline const char *keep_text(const Assembler *as, const char *text)
 static inline ScSourceLine keep_line(const Assembler *as, ScSourceLine line)
 {
     return (ScSourceLine){keep_text(as, line.file), line.line, keep_text(as, line.text)};
+}
+
+/* The source line that an instruction or a buffer is known by. */
+static inline ScSourceLine line_of(const Assembler *as, const Token *head)
+{
+    return as->location.file != NULL ? as->location : *token_line(as->source, head);
 }
 
 static inline Value integer_value(int64_t integer)

@@ -85,13 +85,13 @@ static bool buffer_option(Assembler *as, ScBuffer *buffer)
 {
     const Token *option = as->token;
     uint32_t symbol = accept_token(as, TOKEN_NAME) ? option->symbol : NO_INDEX;
+    for (unsigned i = 0; symbol != NO_INDEX && sc_buffer_flag_names[i] != NULL; i++) {
+        if (strcmp(name_of(as, option), sc_buffer_flag_names[i]) == 0) {
+            buffer->flags |= 1U << i;
+            return true;
+        }
+    }
     switch (symbol) {
-    case SYMBOL_PAYLOAD:
-        buffer->flags |= SC_BUFFER_PAYLOAD;
-        return true;
-    case SYMBOL_EXTERNAL:
-        buffer->flags |= SC_BUFFER_EXTERNAL;
-        return true;
     case SYMBOL_RECORD:
         return expect_token(as, '=', "`=`") && byte_count(as, &buffer->record_bytes);
     case SYMBOL_AT:
@@ -102,7 +102,8 @@ static bool buffer_option(Assembler *as, ScBuffer *buffer)
         return expect_token(as, '=', "`=`") && sc_as_use_label(as, -1);
     default:
         return sc_as_fail(as, option,
-                          "expected payload, external, record=BYTES, owner=LABEL or at=ADDRESS");
+                          "expected payload, external, shared, guarded, unguarded, record=BYTES, "
+                          "owner=LABEL or at=ADDRESS");
     }
 }
 
@@ -128,7 +129,7 @@ static void declare_buffer(Assembler *as, const Token *head, ScSpace space, uint
                        .space = space,
                        .address = address,
                        .owner = -1,
-                       .source = keep_line(as, *token_line(as->source, head))};
+                       .source = keep_line(as, line_of(as, head))};
     bool ok = expect_token(as, ',', "`,` and a size in bytes") && byte_count(as, &buffer.bytes);
     while (ok && accept_token(as, ','))
         ok = buffer_option(as, &buffer);
@@ -194,6 +195,38 @@ static void require_target(Assembler *as)
         as->program->target[target] = value;
 }
 
+char *sc_as_text(Assembler *as)
+{
+    if (!expect_token(as, TOKEN_STRING, "text in double quotes"))
+        return NULL;
+    return g_strcompress(as->token[-1].text);
+}
+
+/* .loc "FILE", LINE [, "TEXT"], or .loc alone. */
+static void set_location(Assembler *as, const Token *head)
+{
+    as->location = (ScSourceLine){0};
+    if (as->token->kind == TOKEN_END)
+        return;
+    g_autofree char *file = sc_as_text(as);
+    int64_t line;
+    if (file == NULL || !expect_token(as, ',', "`,` and a line number") ||
+        !sc_as_integer(as, &line))
+        return;
+    if (line < 0 || line > UINT32_MAX)
+        sc_as_fail(as, head + 3, "there is no line %" PRId64, line);
+    g_autofree char *text = accept_token(as, ',') ? sc_as_text(as) : g_strdup("");
+    if (text == NULL || !expect_end(as))
+        return;
+    if (!g_utf8_validate(file, -1, NULL) || !g_utf8_validate(text, -1, NULL))
+        sc_as_fail(as, head, "the file's name and the line's text must be UTF-8");
+    if (as->program->strings == NULL)
+        as->program->strings = g_string_chunk_new(4096);
+    as->location =
+        (ScSourceLine){g_string_chunk_insert_const(as->program->strings, file), (uint32_t)line,
+                       g_string_chunk_insert_const(as->program->strings, text)};
+}
+
 void sc_as_directive(Assembler *as, StatementKind kind, const Token *head)
 {
     switch (kind) {
@@ -223,6 +256,9 @@ void sc_as_directive(Assembler *as, StatementKind kind, const Token *head)
         break;
     case STATEMENT_TARGET:
         require_target(as);
+        break;
+    case STATEMENT_LOC:
+        set_location(as, head);
         break;
     case STATEMENT_ASSERT:
         if (!as->declarations_only)

@@ -192,6 +192,7 @@ static bool check_parameters(Assembler *as)
     return true;
 }
 
+/* A macro hides an instruction of its name, so that a new instruction breaks no program. */
 static void define_macro(Assembler *as, uint32_t index)
 {
     /* As written: the parameters of a macro around this one are not replaced. */
@@ -200,9 +201,7 @@ static void define_macro(Assembler *as, uint32_t index)
     if (!expect_token(as, TOKEN_NAME, "the macro's name"))
         return;
     uint32_t earlier = as->macros[name->symbol];
-    if (source_symbol(as->source, name->symbol)->opcode != SC_OP_COUNT)
-        sc_as_fail(as, name, "`%s` is an instruction; choose another name", name_of(as, name));
-    else if (earlier != 0)
+    if (earlier != 0)
         sc_as_fail_defined(
             as, name,
             statement_tokens(as->source, source_statement(as->source, earlier - 1))->line + 1);

@@ -30,18 +30,26 @@ static const uint8_t precedences[TOKEN_KIND_COUNT] = {
     ['%'] = 10,
 };
 
+/* The register of a file, 'r', 'v' or 'm', with this number. */
+static Value numbered_register(Assembler *as, const Token *at, char file, int64_t number)
+{
+    int count = file == 'r'   ? SC_SCALAR_REGISTERS
+                : file == 'v' ? SC_VECTOR_REGISTERS
+                              : SC_MASK_REGISTERS;
+    ValueKind kind = file == 'r' ? VALUE_SCALAR : file == 'v' ? VALUE_VECTOR : VALUE_MASK;
+    if (number >= 0 && number < count)
+        return (Value){.kind = (uint8_t)kind, .reg = (uint8_t)number};
+    sc_as_fail(as, at,
+               "there is no `%c%" PRId64 "`: registers are r0 to r63, v0 to v63 and m0 to m15",
+               file, number);
+    return BROKEN;
+}
+
 static void fail_unknown_name(Assembler *as, const Token *name)
 {
     if (as->failed)
         return;
     Suggestion near = {.name = name_of(as, name)};
-    const char *digits = near.name + 1;
-    if (strchr("rvm", near.name[0]) != NULL &&
-        g_ascii_string_to_unsigned(digits, 10, 0, UINT64_MAX, NULL, NULL)) {
-        sc_as_fail(as, name, "there is no `%s`: registers are r0 to r63, v0 to v15 and m0 to m7",
-                   near.name);
-        return;
-    }
     for (uint32_t symbol = SYMBOL_ZERO; symbol < as->source->symbols->len; symbol++)
         if (as->values[symbol].kind != VALUE_UNDEFINED)
             sc_suggestion_offer(&near, source_symbol(as->source, symbol)->name);
@@ -59,6 +67,11 @@ static Value named_value(Assembler *as, const Token *name)
     if (as->unevaluated > 0)
         return integer_value(0);
     if (value == NULL) {
+        const char *text = name_of(as, name);
+        guint64 number;
+        if (strchr("rvm", text[0]) != NULL && text[1] != '0' &&
+            g_ascii_string_to_unsigned(text + 1, 10, 0, INT64_MAX, &number, NULL))
+            return numbered_register(as, name, text[0], (int64_t)number);
         fail_unknown_name(as, name);
         return BROKEN;
     }
@@ -94,11 +107,18 @@ static Value function_call(Assembler *as, const Token *name)
         return size_of(as);
     if (name->symbol == SYMBOL_DEFINED)
         return is_defined(as);
+    const char *text = name_of(as, name);
+    if (strchr("rvm", text[0]) != NULL && text[1] == '\0') {
+        int64_t number;
+        if (as->unevaluated > 0)
+            return sc_as_expression(as);
+        return sc_as_integer(as, &number) ? numbered_register(as, name, text[0], number) : BROKEN;
+    }
     if (name->symbol < SYMBOL_MIN || name->symbol > SYMBOL_SQRT) {
         sc_as_fail(as, name,
-                   "unknown function `%s`; there are min, max, up, ceildiv, log2, sqrt, sizeof and "
-                   "defined",
-                   name_of(as, name));
+                   "unknown function `%s`; there are min, max, up, ceildiv, log2, sqrt, sizeof, "
+                   "defined, r, v and m",
+                   text);
         return BROKEN;
     }
     Value first = sc_as_expression(as);

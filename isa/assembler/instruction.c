@@ -13,6 +13,7 @@ static const char *mismatch(char letter, Value value)
     case 'd':
         return value.kind == VALUE_SCALAR && value.integer == 0 ? NULL : "a scalar register";
     case 's':
+    case 'g':
         return is_scalar ? NULL : "a scalar register or a constant";
     case 'v':
     case 'V':
@@ -52,10 +53,18 @@ static bool read_operand(Assembler *as, ScOpcode opcode, char letter, ScOperand 
         return sc_as_fail(as, at, "an address goes in brackets, as in [buffer + r1]");
     bool either = letter == 'x' || letter == 'f';
     *operand = (ScOperand){value.reg, value.buffer, either && value.kind == VALUE_VECTOR, 0};
-    if (value.kind == VALUE_FLOAT || (letter == 'f' && value.reg == 0))
+    if (value.kind == VALUE_FLOAT || (sc_is_float(letter) && value.reg == 0))
         return float_bits(as, at, real_of(value), &operand->value);
     operand->value = value.integer;
     return true;
+}
+
+static bool read_text(Assembler *as, ScInstruction *instruction)
+{
+    g_autofree char *text = sc_as_text(as);
+    if (text != NULL)
+        instruction->text = keep_text(as, text);
+    return text != NULL;
 }
 
 static bool fail_count(Assembler *as, ScOpcode opcode, const char *problem)
@@ -76,8 +85,11 @@ static bool read_operands(Assembler *as, ScInstruction *instruction, const Token
         if (i > 0 && !expect_token(as, ',', "`,`"))
             return false;
         starts[i] = as->token;
-        if (letters[i] == 'l' ? !sc_as_use_label(as, i)
-                              : !read_operand(as, opcode, letters[i], &instruction->operands[i]))
+        bool read = letters[i] == 'l' ? sc_as_use_label(as, i)
+                    : letters[i] == 't'
+                        ? read_text(as, instruction)
+                        : read_operand(as, opcode, letters[i], &instruction->operands[i]);
+        if (!read)
             return false;
     }
     if (sc_takes_mask(opcode) && accept_token(as, ',')) {
@@ -113,5 +125,5 @@ void sc_as_instruction(Assembler *as, const Token *head, ScOpcode opcode)
         sc_as_fail(as, head, "a program has at most %d instructions", SC_MAX_INSTRUCTIONS);
         as->stopped = true;
     }
-    sc_as_emit(as, &instruction, *token_line(as->source, head));
+    sc_as_emit(as, &instruction, line_of(as, head));
 }

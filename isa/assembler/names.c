@@ -20,9 +20,9 @@ void sc_as_define_builtins(Assembler *as)
     Value *values = as->values;
     for (int i = 0; i < SC_SCALAR_REGISTERS; i++)
         values[SYMBOL_SCALAR_REGISTERS + i] = (Value){.kind = VALUE_SCALAR, .reg = (uint8_t)i};
-    for (int i = 0; i < SC_VECTOR_REGISTERS; i++)
+    for (int i = 0; i < SC_LONG_VECTOR_REGISTERS; i++)
         values[SYMBOL_VECTOR_REGISTERS + i] = (Value){.kind = VALUE_VECTOR, .reg = (uint8_t)i};
-    for (int i = 0; i < SC_MASK_REGISTERS; i++)
+    for (int i = 0; i < SC_LONG_MASK_REGISTERS; i++)
         values[SYMBOL_MASK_REGISTERS + i] = (Value){.kind = VALUE_MASK, .reg = (uint8_t)i};
     values[SYMBOL_ZERO] = values[SYMBOL_SCALAR_REGISTERS];
     values[SYMBOL_LINK] = values[SYMBOL_SCALAR_REGISTERS + SC_LINK_REGISTER];

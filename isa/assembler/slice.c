@@ -78,6 +78,7 @@ static bool matters(Slice *slice, const Statement *statement)
     case STATEMENT_UNION:
     case STATEMENT_OR:
     case STATEMENT_ENDUNION:
+    case STATEMENT_LOC:
         return true;
     case STATEMENT_EQU:
     case STATEMENT_DEFAULT:

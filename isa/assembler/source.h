@@ -39,12 +39,13 @@ typedef struct {
     };
 } Token;
 
-/* Every source numbers these names alike. */
+/* Every source numbers these names alike. Registers that hold no long vector are not among them:
+ * a program may give their names to something else. */
 enum {
     SYMBOL_SCALAR_REGISTERS = 0,
     SYMBOL_VECTOR_REGISTERS = SYMBOL_SCALAR_REGISTERS + SC_SCALAR_REGISTERS,
-    SYMBOL_MASK_REGISTERS = SYMBOL_VECTOR_REGISTERS + SC_VECTOR_REGISTERS,
-    SYMBOL_ZERO = SYMBOL_MASK_REGISTERS + SC_MASK_REGISTERS,
+    SYMBOL_MASK_REGISTERS = SYMBOL_VECTOR_REGISTERS + SC_LONG_VECTOR_REGISTERS,
+    SYMBOL_ZERO = SYMBOL_MASK_REGISTERS + SC_LONG_MASK_REGISTERS,
     SYMBOL_LINK,
     SYMBOL_INF,
     SYMBOL_NAN,
@@ -58,8 +59,6 @@ enum {
     SYMBOL_SQRT,
     SYMBOL_SIZEOF,
     SYMBOL_DEFINED,
-    SYMBOL_PAYLOAD,
-    SYMBOL_EXTERNAL,
     SYMBOL_RECORD,
     SYMBOL_OWNER,
     SYMBOL_AT,
@@ -94,6 +93,7 @@ typedef enum {
     STATEMENT_ENDR,
     STATEMENT_ASSERT,
     STATEMENT_TARGET,
+    STATEMENT_LOC,
     STATEMENT_LABEL,     /* the kinds above are directives */
     STATEMENT_OPERATION, /* an instruction or a macro call */
 } StatementKind;

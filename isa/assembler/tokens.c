@@ -6,15 +6,15 @@
 #include "isa/assembler/source.h"
 
 static const char *const fixed_names[SYMBOL_TARGETS - SYMBOL_ZERO] = {
-    "zero", "link", "inf",    "nan",     "MAXVL",   "min",      "max",    "up",    "ceildiv",
-    "log2", "sqrt", "sizeof", "defined", "payload", "external", "record", "owner", "at",
+    "zero",    "link", "inf",  "nan",    "MAXVL",   "min",    "max",   "up",
+    "ceildiv", "log2", "sqrt", "sizeof", "defined", "record", "owner", "at",
 };
 
 static const struct {
     char letter;
     int count;
 } register_files[] = {
-    {'r', SC_SCALAR_REGISTERS}, {'v', SC_VECTOR_REGISTERS}, {'m', SC_MASK_REGISTERS}};
+    {'r', SC_SCALAR_REGISTERS}, {'v', SC_LONG_VECTOR_REGISTERS}, {'m', SC_LONG_MASK_REGISTERS}};
 
 uint32_t sc_assembly_find_symbol(const ScAssembly *source, const char *name)
 {
@@ -125,8 +125,10 @@ static const char *read_number(const char *text, Token *token)
 
 static const char *read_string(ScAssembly *source, const char *text, Token *token)
 {
-    const char *close = strchr(text + 1, '"');
-    if (close == NULL)
+    const char *close = text + 1;
+    while (*close != '"' && *close != '\0')
+        close += close[0] == '\\' && close[1] != '\0' ? 2 : 1;
+    if (*close == '\0')
         return bad(token, text, "the string has no closing quote");
     token->kind = TOKEN_STRING;
     token->text = g_string_chunk_insert_len(source->strings, text + 1, close - text - 1);

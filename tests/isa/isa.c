@@ -19,7 +19,11 @@ START_TEST(records_are_well_formed)
         int count = sc_operand_count(opcode);
         ck_assert_msg(g_hash_table_add(mnemonics, (void *)info->mnemonic), "%s", info->mnemonic);
         ck_assert_int_le(count, SC_MAX_OPERANDS);
-        ck_assert_int_eq(strspn(info->operands, "dsVvxfMmaAUhHl"), count);
+        ck_assert_int_eq(strspn(info->operands, "dsgVvxfMmaAUhHlt"), count);
+        ck_assert_int_eq(strspn(info->types, "-fbs128"), count);
+        ck_assert_int_eq(strlen(info->types), count);
+        for (int i = 0; i < count; i++)
+            ck_assert(!sc_is_float(info->operands[i]) || strchr("fb", info->types[i]) != NULL);
         ck_assert_int_eq(strlen(info->operands), count + sc_takes_mask(opcode));
         for (const char *c = strchr(info->summary, '$'); c != NULL; c = strchr(c + 1, '$'))
             ck_assert_msg(c[1] - '0' < count, "%s has no operand $%c", info->mnemonic, c[1]);

@@ -52,9 +52,18 @@ static const struct {
     {BUFFERS "ld r1, [s + s]", "4:11: an address names only one buffer"},
     {BUFFERS "vld v0, [h]", "4:9: only streams reach HBM"},
     {BUFFERS "vld v0, [q]", "4:9: an .smem buffer is the sequencer's"},
-    {BUFFERS "copy [s], [s], 4, 0", "4:11: one end of a copy must be in HBM"},
-    {BUFFERS "scatter [s], [h], [s], 1, 32, 0", "4:9: a scatter goes from a local buffer"},
-    {BUFFERS "copy [s], [h], 4, 32", "4:19: a semaphore is a number from 0 to 31"},
+    {BUFFERS "send [s], [s], 4, 0, 0, 0", "4:6: this end of the stream must be an .hbm buffer"},
+    {BUFFERS "get [s], [h], 4, 0, 0", "4:10: this end of the stream must be a local buffer"},
+    {".spmem s, 32, shared\nld r1, [s]", "2:8: only streams reach shared SPMEM"},
+    {".smem s, 32, shared", "1:7: an .smem buffer cannot be payload, or shared"},
+    {".spmem s, 32, guarded, unguarded", "1:8: an .spmem or .smem buffer may be `guarded` or"},
+    {"vmov v(60 + 4), 0", "1:6: there is no `v64`"},
+    {"print 1, 1", "1:7: expected text in double quotes"},
+    {"print \"\\033[2J\", 1", "1:7: a text holds no control characters"},
+    {".loc \"k.py\", -1", "1:14: there is no line -1"},
+    {BUFFERS "scatter [s], [h], [s], 1, 32, 0",
+     "4:9: this end of the stream must be an .hbm buffer, or"},
+    {BUFFERS "copy [s], [h], 4, 128", "4:19: a semaphore is a number from 0 to 127"},
     {"loop: jmp lop", "1:11: unknown label `lop`; did you mean `loop`?"},
     {"a: jmp .x\nb:\n.x: nop", "1:8: unknown label `.x`; one with a dot is local"},
     {"jmp 99", "1:5: the program has no instruction with this number"},
@@ -82,7 +91,6 @@ static const struct {
     {".if 1\n.else if 2\n.endif", "2:1: `.else` takes nothing after it"},
     {".if r1\n.endif", "1:5: a condition is a constant"},
     {".rept -1\n.endr", "1:7: the count is negative"},
-    {".macro add\n.endm", "1:8: `add` is an instruction"},
     {".macro m a, a\n.endm", "1:13: `a` is already defined"},
     {".macro m a\n.endm\nm 1, 2", "3:1: macro `m` takes 1 argument, not 2"},
     {".macro m a, b\n.endm\nm 1,", "3:5: expected an argument"},
@@ -139,7 +147,7 @@ START_TEST(limits_are_refused)
 {
     assert_repeated_gives("", "bad%d\n", 100, "stopped after 20 mistakes");
     assert_repeated_gives("", ".hbm b%d, 4\n", 256, "256:6: a program has at most 255 buffers");
-    assert_repeated_gives("", ".sem s%d\n", 33, "33:6: there are only 32 semaphores");
+    assert_repeated_gives("", ".sem s%d\n", 129, "129:6: there are only 128 semaphores");
     assert_repeated_gives("", ".if 1\n", 65, "blocks nest more than 64 deep");
     assert_repeated_gives("mark ", "(", 2000, "the expression nests too deeply");
     assert_repeated_gives("mark ", "-", 2000, "the expression nests too deeply");

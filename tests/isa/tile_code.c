@@ -63,10 +63,10 @@ START_TEST(version_1_stays_as_it_is)
     enum { FIRST_OPCODES = 109 };
     g_autoptr(GString) table = g_string_new(NULL);
     for (int opcode = 0; opcode < FIRST_OPCODES; opcode++)
-        g_string_append_printf(table, "%s %s\n", sc_op_info(opcode)->mnemonic,
-                               sc_op_info(opcode)->operands);
+        g_string_append_printf(table, "%s %.*s\n", sc_op_info(opcode)->mnemonic,
+                               sc_operand_count(opcode), sc_op_info(opcode)->operands);
     g_autofree char *opcodes = g_compute_checksum_for_string(G_CHECKSUM_MD5, table->str, -1);
-    ck_assert_str_eq(opcodes, "6ecf87e3fb704e068a6d68d91916a135");
+    ck_assert_str_eq(opcodes, "9190154629257e9f8da558fc9d36275d");
 }
 END_TEST
 
@@ -82,7 +82,9 @@ static void append_random_operand(GString *text, GRand *random, char letter, con
         g_string_append_printf(text, "m%d", number % SC_MASK_REGISTERS);
     else if (letter == 'd')
         g_string_append_printf(text, "r%d", number);
-    else if (letter == 'f')
+    else if (letter == 't')
+        g_string_append_printf(text, "\"%d; \\\"é\\\\\\n\"", number);
+    else if (sc_is_float(letter))
         g_string_append_printf(text, "%de%d", word, number - 50);
     else
         g_string_append_printf(text, letter == 'l' ? "%d" : "r%d + 0x%x", number, (guint32)word);
@@ -93,16 +95,15 @@ static void append_random_instruction(GString *text, GRand *random, ScOpcode opc
     const ScOpInfo *info = sc_op_info(opcode);
     g_string_append(text, info->mnemonic);
     int count = sc_operand_count(opcode) + (sc_takes_mask(opcode) && g_rand_boolean(random));
-    int in_hbm = strstr(info->mnemonic, "scatter") || opcode == SC_OP_SEND ? 0 : 1;
-    bool uses_hbm = info->group == SC_GROUP_STREAM && opcode != SC_OP_GET && opcode != SC_OP_PUT &&
-                    opcode != SC_OP_GATHER_SHARED;
     for (int i = 0; i < count; i++) {
         g_string_append(text, i > 0 ? ", " : " ");
+        char letter = info->operands[i];
+        bool in_hbm = (letter == 'H' && info->to != SC_END_LOCAL) ||
+                      (letter == 'h' && info->from != SC_END_LOCAL);
         if (sc_is_semaphore(opcode, i))
             g_string_append_printf(text, "%d", g_rand_int_range(random, -1, 4));
         else
-            append_random_operand(text, random, info->operands[i],
-                                  uses_hbm && i == in_hbm ? "h" : "a");
+            append_random_operand(text, random, letter, in_hbm ? "h" : "a");
     }
     g_string_append(text, " ; note\n");
 }
@@ -159,10 +160,10 @@ START_TEST(damage_is_named)
         {0, 'x', "t.sct: not a tile-code file"},
         {4, '\n', "copied as text"},
         {VERSION, 2, "version 2, and this scsim reads version 1"},
-        {FIRST_INSTRUCTION, 250, "instruction 0: there is no such opcode"},
+        {FIRST_INSTRUCTION + 1, 250, "instruction 0: there is no such opcode"},
         {FIRST_INSTRUCTION + VALUES, 7, "instruction 0: its target is outside the program"},
         {FIRST_INSTRUCTION + 64 + REGISTERS, 1, "bytes that mean nothing"},
-        {FIRST_INSTRUCTION + 4 * 64 + REGISTERS, 16, "instruction 4: there is no such register"},
+        {FIRST_INSTRUCTION + 4 * 64 + REGISTERS, 64, "instruction 4: there is no such register"},
         {FIRST_INSTRUCTION + 6 * 64, SC_OP_MARK, "instruction 6: the program runs off its end"},
     };
     g_autoptr(GBytes) code = encode(sample);

@@ -22,46 +22,65 @@ static const Case cases[] = {
     {"halt", "@\n nop", 0},
     {"jmp call", "@ .on\n .on:", 2},
     {"ret", "call .f\n halt\n .f: @", 2 + 2},
-    {"beq bne blt bge", "@ r1, 8, .on\n .on:", 2},
+    {"beq bge bgeu", "@ r1, 8, .on\n .on:", 2}, {"bne blt bltu", "@ r1, 9, .on\n .on:", 2},
+    {"beq bge bgeu", "@ r1, 9, .on\n .on:", 1}, {"bne blt bltu", "@ r1, 8, .on\n .on:", 1}, /* not taken */
     {"mov", "@ r2, 1" R2 "\n @ r4, r3", 2},
     {"mov", "@ r2, 1\n @ r3, 1\n @ r4, 1\n @ r5, 1", 2}, /* two scalar slots */
-    {"add sub and or xor shl shr min max", "@ r2, r1, 1" R2, 1},
-    {"mul", "@ r2, r1, 1" R2, 3},
-    {"div rem", "@ r2, r1, 1" R2, 12},
-    {"ld", "@ r2, [in]" R2, 4},
-    {"st", "@ [out], 1\n @ [out], 1", 1},
+    {"add sub and or xor shl shr min max add.w sub.w shl.w shru.w shru sext minu maxu seq sne slt sle sltu sleu fminimum fmaximum feq flt fle", "@ r2, r1, 1" R2, 1},
+    {"abs clz.w popcount.w", "@ r2, r1" R2, 1}, {"sel", "@ r2, r1, 1, 2" R2, 1},
+    {"fadd fsub fmul", "@ r2, r1, 1" R2, 5}, {"ffloor fround itof ftoi ftou", "@ r2, r1" R2, 5},
+    {"fsqrt fexp flog ftanh", "@ r2, r1" R2, 12},
+    {"print", "@ \"\", 1\n @ \"\", 1", 1}, {"vprint", "vmov v2, 1\n @ \"\", v2", 2},
+    {"scope", "@ \"a\"", 1}, {"endscope", "scope \"a\"\n vitof v2, v0\n @", 1 + 5 + 1},
+    {"mul mul.w", "@ r2, r1, 1" R2, 3},
+    {"div rem divu.w remu.w fdiv", "@ r2, r1, 1" R2, 12},
+    {"ld ld.64", "@ r2, [in]" R2, 4},
+    {"st st.64", "@ [out], 1\n @ [out], 1", 1},
     {"tileid coreid", "@ r2" R2, 1},
     {"setvl", "@ r2, 8", 1},
     {"vld", "@ v2, [in]" V2, 4 + 1},
     {"vld", LONG "@ v2, [in]\n @ v3, [in]", 1 + 32},
     {"vld.bf16 vld.f16", LONG "@ v2, [in]", 1 + 8},
     {"vld.i8", LONG "@ v2, [in]", 1 + 4},
-    {"vst vst.fadd", LONG "@ [out], v1", 1 + 16},
-    {"vst.bf16 vst.f16", LONG "@ [out], v1", 1 + 8},
+    {"vld.bf16 vld.f16", LONG "@ v2, [in]" V2, 1 + 4 + 2 + 16}, /* an ALU unpacks them */
+    {"vld.i8", LONG "@ v2, [in]" V2, 1 + 4 + 2 + 5 + 16},
+    {"vst", LONG "@ [out], v1", 1 + 16},
+    {"vst.add", LONG "@ [out], v1", 1 + 15 + 2}, {"vst.fadd", LONG "@ [out], v1", 1 + 15 + 5},
+    {"vst.bf16 vst.f16", LONG "@ [out], v1", 1 + 5 + 8}, /* an ALU packs them */
     {"vmov viota", "@ v2, 1" V2, 2 + 1},
-    {"vadd vsub vand vor vxor vshl vshr vmin vmax vfmin vfmax vpack.i16", "@ v2, v0, v0" V2, 2 + 1},
-    {"vunpack.bf16 vunpack.i16", "@ v2, v0, 1" V2, 2 + 1},
-    {"vmul vfadd vfsub vfmul vpack.bf16", "@ v2, v1, v1" V2, 5 + 1},
-    {"vffloor vitof vftoi", "@ v2, v1" V2, 5 + 1},
-    {"vrem vfdiv vfpow", "@ v2, v1, v1" V2, 9 + 1 + 1},
-    {"vfsqrt vfrsqrt", LONG "@ v2, v1" V2, 1 + 9 + 32},
+    {"vadd vsub vand vor vxor vshl vshr vmin vmax vfmin vfmax vpack.i16 vsra vminu vmaxu vfminimum vfmaximum vmin.bf16 vmax.bf16 vadd.i16 vsub.i16 vpack.i8 vpack.i4", "@ v2, v0, v0" V2, 2 + 1},
+    {"vabs vclz vpopcount vfabs vfneg", "@ v2, v0" V2, 2 + 1}, {"vsel", "@ v2, m0, v0, 1" V2, 2 + 1},
+    {"vfma", "@ v2, v1, v1, v1" V2, 5 + 1},
+    {"vunpack.bf16 vunpack.i16 vunpack.f16 vunpack.u16 vunpack.i8 vunpack.u8 vunpack.i4 vunpack.u4", "@ v2, v0, 1" V2, 2 + 1},
+    {"vmul vfadd vfsub vfmul vpack.bf16 vmulhu vadd.bf16 vsub.bf16 vmul.bf16 vmul.i16 vpack.f16", "@ v2, v1, v1" V2, 5 + 1},
+    {"vffloor vitof vftoi vfceil vftrunc vfround vutof vftou", "@ v2, v1" V2, 5 + 1},
+    {"vrem vfdiv vfpow vdiv vdivu vrems vdiv.bf16", "@ v2, v1, v1" V2, 9 + 1 + 1},
+    {"vfsqrt vfrsqrt vfexp vflog vftanh", LONG "@ v2, v1" V2, 1 + 9 + 32},
     {"vfadd", LONG "vld v2, [in]\n @ v2, v2, v2" V2, 1 + 4 + 5 + 16}, /* chained */
     {"vadd", LONG "@ v4, v0, 1\n @ v5, v0, 1\n @ v2, v0, 1" V2, 1 + 2 + 16}, /* three slots */
     {"vadd", LONG "@ v4, v0, 1\n @ v5, v0, 1\n @ v6, v0, 1\n @ v2, v0, 1" V2, 1 + 16 + 2 + 16},
     {"vld", LONG "@ v2, [in]\n jmp .on\n .on: @ v3, [in]", 1 + 32}, /* a branch hides behind it */
-    {"veq vne vlt vltu vflt", "@ m1, v0, 1" M1, 2 + 1},
-    {"mand mor", "@ m1, m0, m0" M1, 2 + 1},
+    {"veq vne vlt vltu vflt vle vgt vge vleu vgtu vgeu vfeq vfne vfle vfgt vfge", "@ m1, v0, 1" M1, 2 + 1},
+    {"mset", "@ m1, 3" M1, 2 + 1},
+    {"mand mor mxor", "@ m1, m0, m0" M1, 2 + 1},
     {"mnot", "@ m1, m0" M1, 2 + 1},
-    {"mcount mfirst", LONG "@ r2, m0" R2, 1 + 5 + 15},
+    {"mcount mfirst", LONG "@ r2, m0" R2, 1 + 5 + 15 + 1}, /* and a scalar add for each group */
     {"vget", LONG "@ r2, v0, 0" R2, 1 + 5},
-    {"vrev vscan.add vscan.max vscan.fadd vscan.fmax", LONG "@ v4, v0\n @ v2, v0" V2, 1 + 16 + 7 + 16},
+    {"vrev", LONG "@ v4, v0\n @ v2, v0" V2, 1 + 16 + 7 + 16},
+    {"vperm", "@ v2, v0, 1" V2, 7 + 1}, {"vcompress.reg vexpand.reg", "@ v2, v0, m0" V2, 7 + 1},
+    {"vscan.add vscan.max vscan.fadd", "@ v2, v0" V2, 7 + 1},
+    /* Each further group takes the cross-lane slot twice, and waits for the total of the last. */
+    {"vscan.add vscan.max vscan.min vscan.minu vscan.maxu", LONG "@ v2, v0" V2, 1 + 15 * 2 + 7 + 7 + 2 + 1},
+    {"vscan.fadd vscan.fmax vscan.fmin", LONG "@ v2, v0" V2, 1 + 15 * 5 + 7 + 7 + 5 + 1},
     {"vdupcount", "@ v2, m1, v0" V2, 7 + 1},
-    {"vsort vsort.down", "@ v2, v3, v0, v0" V2, 7 + 1},
-    {"vcompress", LONG "@ [out], v0, m0", 1 + 16},
+    {"vsort vsort.down vsort.u vsort.u.down vsort.f vsort.f.down", "@ v2, v3, v0, v0" V2, 7 + 1},
+    {"vcompress", "@ [out], v0, m0", 1}, {"vcompress.add", "@ [out], v0, m0", 2}, {"vcompress.fadd", "@ [out], v1, m0", 5},
+    {"vcompress", LONG "@ [out], v0, m0", 1 + 5 + 1 + 16}, /* a group's place needs a count and an add */
     {"vexpand", "@ v2, [in], m0" V2, 4 + 1},
     {"vldx", "viota v3, 0\n @ v2, [in], v3" V2, 2 + 4 + 1},
     {"vldx", "@ v2, [in], v3" V2, 7 + 4 + 1}, /* eight lanes on one bank */
-    {"vstx vstx.add vstx.fadd", "@ [out + 64], v0, v1", 1 + 1}, /* two on one */
+    {"vstx", "@ [out + 64], v0, v1", 1 + 1}, /* two on one */
+    {"vstx.add", "@ [out + 64], v0, v1", 2 + 2}, {"vstx.fadd", "@ [out + 64], v0, v1", 5 + 5}, /* one add after the other */
     /* The port takes 4 cycles to set up and 32 B a cycle; another tile is 40 away, and back. Its
      * times are rounded up, to the next cycle. */
     {"get put", "@ [out], [in], 320, 1, 0" WAIT, 1 + 4 + 10 + 40 + 1},
@@ -146,6 +165,9 @@ END_TEST
 START_TEST(no_instruction_is_left_out)
 {
     g_autoptr(GString) all = g_string_new("trap "); /* which ends the run */
+    g_string_append(all, "gather.add scatter.add stream.rows stream.strides stream.to stream.skip "
+                         "stream.signal stream.add stream.fadd stream.add.i16 stream.fadd.bf16 "
+                         "signal.add barrier.of semread "); /* which have their own tests */
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         g_string_append_printf(all, "%s ", cases[i].mnemonics);
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++)
@@ -175,6 +197,7 @@ START_TEST(bank_conflicts_are_those_of_the_busiest_bank)
                 most++;
         }
         expected += (uint64_t)most - 1;
+        expected += (uint64_t)((MIN(lanes, length - first) - 1) / banks); /* of the plain load */
     }
     g_string_append_printf(
         code, "setvl r1, %d\n vld v0, [ids]\n vltu m0, v0, 128\n vldx v1, [ids], v0%s\n halt\n",

@@ -34,6 +34,24 @@ START_TEST(halves_round_to_nearest_even)
 }
 END_TEST
 
+/* Against the C library's long double functions, over floats of every size and sign. */
+START_TEST(exp_log_and_tanh_are_within_a_unit_in_the_last_place)
+{
+    float (*const ours[])(float) = {sc_f32_exp, sc_f32_log, sc_f32_tanh};
+    long double (*const exact[])(long double) = {expl, logl, tanhl};
+    const float special[] = {0.0F, -0.0F,  1,      INFINITY, -INFINITY,
+                             NAN,  88.72F, 88.73F, -103.9F,  0x1p-149F};
+    int wrong = 0;
+    for (uint32_t i = 0; i < 50000; i++) {
+        float x = i < G_N_ELEMENTS(special) ? special[i] : sc_f32_from_bits(i * 85899);
+        float expected = sc_f32_canonical((float)exact[_i](x));
+        wrong +=
+            llabs((long long)sc_f32_bits(ours[_i](x)) - sc_f32_bits(expected)) > !isnan(expected);
+    }
+    ck_assert_int_eq(wrong, 0);
+}
+END_TEST
+
 enum {
     REGION_BYTES = 48000,
     RECORD_BYTES = 120,
@@ -103,6 +121,7 @@ START_TEST(the_portable_and_avx2_paths_agree_bit_for_bit)
             g_string_append_printf(source, "%s v2, v0%s\n", info->mnemonic,
                                    info->operands[2] == '?'   ? ""
                                    : info->operands[2] == 's' ? ", 1, m0"
+                                   : info->operands[3] == 'f' ? ", v1, v0"
                                                               : ", v1");
         else
             continue;
@@ -110,7 +129,7 @@ START_TEST(the_portable_and_avx2_paths_agree_bit_for_bit)
     }
     Rig portable = rig_run("", &(ScMachineOptions){.portable = true}, source->str);
     Rig native = rig_run("", NULL, source->str);
-    ck_assert_int_gt(results, 25);
+    ck_assert_int_gt(results, 80);
     ck_assert_uint_eq(rig_cycles(portable), rig_cycles(native));
     ck_assert_mem_eq(rig_spmem(portable, 0, 0, "out"), rig_spmem(native, 0, 0, "out"),
                      512 * (size_t)results);
@@ -121,6 +140,7 @@ void add_value_tests(Suite *suite)
 {
     TCase *values = test_case(suite, "values");
     tcase_add_loop_test(values, halves_round_to_nearest_even, 0, 2);
+    tcase_add_loop_test(values, exp_log_and_tanh_are_within_a_unit_in_the_last_place, 0, 3);
     tcase_add_loop_test(values, a_region_behaves_as_a_plain_array, 0, 3);
     tcase_add_test(values, the_portable_and_avx2_paths_agree_bit_for_bit);
 }

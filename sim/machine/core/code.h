@@ -1,16 +1,9 @@
-/* A program, decoded for execution, and the issue timing of its blocks. */
+/* A program, decoded for execution, with the timing of its blocks. */
 #pragma once
 
+#include "isa/operands.h"
+#include "sim/machine/core/bodies.h"
 #include "sim/machine/observer.h"
-
-typedef struct ScOp ScOp;
-
-/* Returns false after a fault. */
-typedef bool (*ScVectorFunction)(ScUnit *tile, const ScOp *op);
-
-/* Works out `length` elements from those of one or two vectors, or of a vector and a scalar. */
-typedef void (*ScElementLoop)(void *results, const void *lefts, const void *rights, uint32_t scalar,
-                              size_t length);
 
 /* What --timing-only makes of an instruction. */
 typedef enum {
@@ -19,22 +12,34 @@ typedef enum {
     SC_PAYLOAD_LEAKS, /* payload would steer it, or escape through it: it faults */
 } ScPayloadUse;
 
+/* How the elements of a load or store lie in memory. */
+typedef enum {
+    SC_LAYOUT_NONE, /* it is no load or store */
+    SC_LAYOUT_CONSECUTIVE,
+    SC_LAYOUT_COMPRESSED, /* the enabled ones side by side */
+    SC_LAYOUT_INDEXED,
+} ScLayout;
+
 enum { SC_DISCARD_REGISTER = SC_SCALAR_REGISTERS }; /* takes what is written to r0 */
 
+/* A decoded instruction. A vector instruction with two operands has its second as operand 2 too. */
 struct ScOp {
     const void *handler; /* the interpreter's label; `action` unless the machine is observed */
-    ScElementLoop loop;  /* all that a common vector instruction needs, if it has no mask */
+    ScElementLoop loop;
     uint8_t reg[SC_MAX_OPERANDS];
-    uint8_t mask;
-    uint8_t right;                  /* the register of a loop's second vector, if it has one */
-    bool last_is_vector;            /* of the operands that are values */
-    int64_t value[SC_MAX_OPERANDS]; /* a local address includes its buffer's */
-    ScVectorFunction vector;
-    const void *action;
+    uint8_t mask;        /* the optional mask, or the only `m` operand */
+    uint8_t max_repeats; /* 1 if it names a register that holds no long vector */
     uint32_t number;
-    uint8_t opcode;
+    uint8_t element_bytes; /* of a load or store */
+    bool last_is_vector;   /* of the operands that are values */
+    uint16_t opcode;
+    int64_t value[SC_MAX_OPERANDS];      /* a local address includes its buffer's */
+    uint32_t buffer_start, buffer_bytes; /* of a load or store */
+    ScVectorFunction function;           /* NULL where `loop` is enough, or payload is skipped */
+    const void *action;
     uint8_t space[SC_MAX_OPERANDS]; /* ScSpace, of each address */
-    bool is_stream;
+    bool is_stream, loads, stores;
+    uint8_t layout;  /* ScLayout */
     uint8_t payload; /* ScPayloadUse */
 };
 
@@ -51,62 +56,80 @@ typedef struct {
     uint64_t instructions;
 } ScIssues;
 
-/* The instructions from `first` to the next branch, setvl, stream or sync, timed once for one
- * vector length and one state of the pipeline. */
 typedef struct ScBlock ScBlock;
+
+/* One instruction of a block, in cycles from the block's start. */
+typedef struct {
+    int64_t issue;
+    int32_t stored;  /* a store: when its last word can be loaded */
+    int32_t stalled; /* cycles before `issue` in which nothing issued, for want of its operands */
+    ScBlock *prefix; /* a load: the block cut short before it, once that has been needed */
+} ScStep;
+
+/* A run of instructions, timed once for one vector length and one state of the pipeline. It ends
+ * with a branch, setvl, stream or sync instruction, or just before a load. */
 struct ScBlock {
     const ScOp *first;
+    uint32_t start;   /* the number of `first` */
     uint32_t repeats; /* issues of a vector instruction */
-    uint32_t cycles;
+    uint32_t cycles, operand_cycles;
     ScBlock *next[2]; /* what last followed, without and with a jump */
     uint64_t executions;
     ScIssues issues;
-    const ScIssueState *before, *after;
+    const ScIssueState *before, *after[2];
+    int32_t earliest; /* the cycle from which the memory that `first` loads is ready */
+    bool is_prefix;
     uint32_t length;
-    uint32_t issue_cycles[]; /* of each instruction */
+    ScStep steps[]; /* and one more, whose `issue` is before all time */
 };
+
+/* A store that may still be under way. Times are those of ScStoreQueue.clock. */
+typedef struct {
+    int64_t done;
+    int64_t all_done; /* this one and all before it */
+    uint32_t start, end;
+    bool in_order; /* it writes LANES words a cycle from `start` on; otherwise all at the end */
+} ScPendingStore;
+
+/* The latest stores of whichever unit is running. A unit stops only at an instruction that waits
+ * for its stores, so all the units of a thread can share one queue. */
+typedef struct {
+    int64_t clock; /* cycles of all the blocks that have ended, without stalls of the whole tile */
+    int64_t all_done;
+    ScPendingStore *ring;
+    uint32_t newest, ring_mask;
+} ScStoreQueue;
 
 /* It caches as it runs, so each group of chips that shares a thread has its own. */
 typedef struct {
     const ScProgram *program;
     const ScTileConfig *tile;
     ScOp *ops; /* the program's, and a halt after them */
+    ScStoreQueue stores;
     GHashTable *blocks, *pipelines;
     ScLineProfile *stalls; /* per instruction, when profiling */
+    GHashTable *logs;      /* by unit: what it has printed, and its open scopes */
 } ScCode;
 
+/* decode.c */
 ScCode *sc_code_new(const ScProgram *program, const ScTileConfig *tile,
                     const ScMachineOptions *options);
 void sc_code_free(ScCode *code);
 
-/* One entry per instruction. */
+/* payload.c: one entry per instruction. */
 ScPayloadUse *sc_trace_payload(const ScProgram *program);
 
+/* issue.c */
 void sc_code_start_timing(ScCode *code);
-
+int32_t sc_latency_cycles(const ScTileConfig *tile, ScLatency latency);
 /* `before` is NULL for an empty pipeline. */
 ScBlock *sc_code_block(ScCode *code, const ScOp *first, uint32_t repeats,
-                       const ScIssueState *before);
-
+                       const ScIssueState *before, int32_t earliest);
+/* The first `length` instructions of a block. */
+ScBlock *sc_code_prefix(ScCode *code, ScBlock *block, uint32_t length);
 void sc_code_add_profile(const ScCode *code, ScLineProfile *lines);
 
-static inline bool sc_op_is_vector(const ScOpInfo *info)
+static inline ScStep *sc_block_step(ScBlock *block, const ScOp *op)
 {
-    return info->slot != SC_SLOT_SCALAR && info->slot != SC_SLOT_STREAM &&
-           info->slot != SC_SLOT_ALL;
+    return &block->steps[op->number - block->start];
 }
-
-/* Registers of all three classes, numbered in one row. */
-enum {
-    SC_FIRST_VECTOR = SC_SCALAR_REGISTERS,
-    SC_FIRST_MASK = SC_FIRST_VECTOR + SC_VECTOR_REGISTERS,
-    SC_ALL_REGISTERS = SC_FIRST_MASK + SC_MASK_REGISTERS,
-};
-
-typedef struct {
-    uint8_t reads[SC_MAX_OPERANDS + 2], writes[2];
-    int read_count, write_count;
-} ScRegisterUse;
-
-int sc_operand_register(char letter, const ScOperand *operand);
-ScRegisterUse sc_register_use(const ScInstruction *instruction);

@@ -1,78 +1,103 @@
 /* Turns instructions into the interpreter's form, once per program. */
-#include <string.h>
-
-#include "sim/machine/core/code.h"
-#include "sim/machine/core/unit.h"
+#include "sim/machine/core/debug.h"
 #include "sim/machine/core/vector.h"
 
-int sc_operand_register(char letter, const ScOperand *operand)
+static void decode_operands(const ScProgram *program, const ScInstruction *instruction, ScOp *op)
 {
-    if (letter == 'v' || letter == 'V' || (strchr("xf", letter) != NULL && operand->is_vector))
-        return SC_FIRST_VECTOR + operand->reg;
-    if (letter == 'm' || letter == 'M')
-        return SC_FIRST_MASK + operand->reg;
-    return letter == 'l' ? 0 : operand->reg;
-}
-
-ScRegisterUse sc_register_use(const ScInstruction *instruction)
-{
-    ScRegisterUse use = {0};
     const char *letters = sc_op_info(instruction->opcode)->operands;
-    for (int i = 0; letters[i] != '\0' && letters[i] != '?'; i++) {
-        int reg = sc_operand_register(letters[i], &instruction->operands[i]);
-        if (reg == 0)
-            continue;
-        if (strchr("dVM", letters[i]) != NULL)
-            use.writes[use.write_count++] = (uint8_t)reg;
-        else
-            use.reads[use.read_count++] = (uint8_t)reg;
-    }
-    if (instruction->mask != SC_NO_MASK)
-        use.reads[use.read_count++] = SC_FIRST_MASK + instruction->mask;
-    if (instruction->opcode == SC_OP_CALL)
-        use.writes[use.write_count++] = SC_LINK_REGISTER;
-    if (instruction->opcode == SC_OP_RET)
-        use.reads[use.read_count++] = SC_LINK_REGISTER;
-    return use;
-}
-
-static void decode(const ScProgram *program, const ScInstruction *instruction, ScOp *op)
-{
-    op->opcode = (uint8_t)instruction->opcode;
-    op->mask = instruction->mask;
-    op->is_stream = sc_op_info(instruction->opcode)->group == SC_GROUP_STREAM;
-    const char *letters = sc_op_info(instruction->opcode)->operands;
-    for (int i = 0; letters[i] != '\0' && letters[i] != '?'; i++) {
+    int count = sc_operand_count(instruction->opcode);
+    for (int i = 0; i < count; i++) {
         const ScOperand *operand = &instruction->operands[i];
         op->reg[i] = letters[i] == 'd' && operand->reg == 0 ? SC_DISCARD_REGISTER : operand->reg;
         op->value[i] = operand->value;
         if (strchr("xfvs", letters[i]) != NULL)
             op->last_is_vector = letters[i] == 'v' || operand->is_vector;
-        if (strchr("aAUhH", letters[i]) == NULL)
+        if (letters[i] == 'm')
+            op->mask = operand->reg;
+        if (!sc_is_address(letters[i]))
             continue;
         const ScBuffer *buffer = &program->buffers[operand->buffer];
         op->space[i] = (uint8_t)buffer->space;
         if (buffer->space != SC_SPACE_HBM)
             op->value[i] = (int64_t)((uint64_t)operand->value + buffer->address);
     }
+    if (count == 2 && sc_op_is_vector(sc_op_info(instruction->opcode))) {
+        op->reg[2] = op->reg[1];
+        op->value[2] = op->value[1];
+    }
 }
 
-static void choose_bodies(ScOp *op, const ScMachineOptions *options G_GNUC_UNUSED)
+static void decode_access(const ScProgram *program, const ScInstruction *instruction, ScOp *op)
 {
-    ScElementLoops loops = sc_element_loops[op->opcode];
-    op->vector = sc_vector_functions[op->opcode];
+    const ScOpInfo *info = sc_op_info(instruction->opcode);
+    int operand = sc_find_operand(instruction->opcode, "aAU");
+    if (operand < 0 || info->slot == SC_SLOT_STREAM)
+        return;
+    const ScBuffer *buffer = &program->buffers[instruction->operands[operand].buffer];
+    op->buffer_start = (uint32_t)buffer->address;
+    op->buffer_bytes = (uint32_t)buffer->bytes;
+    op->element_bytes = (uint8_t)sc_element_bytes(instruction->opcode);
+    op->loads = info->operands[operand] != 'A';
+    op->stores = info->operands[operand] != 'a';
+    op->layout = info->group == SC_GROUP_INDEXED      ? SC_LAYOUT_INDEXED
+                 : info->group == SC_GROUP_CROSS_LANE ? SC_LAYOUT_COMPRESSED
+                                                      : SC_LAYOUT_CONSECUTIVE;
+}
+
+static bool any_is_short(const uint8_t *registers, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (registers[i] >= SC_FIRST_MASK + SC_LONG_MASK_REGISTERS ||
+            (registers[i] >= SC_FIRST_VECTOR + SC_LONG_VECTOR_REGISTERS &&
+             registers[i] < SC_FIRST_MASK))
+            return true;
+    return false;
+}
+
+static const ScVectorBody *body_of(ScOpcode opcode, const ScMachineOptions *options G_GNUC_UNUSED)
+{
 #ifdef __x86_64__
-    if (!options->portable && __builtin_cpu_supports("avx2")) {
-        loops = sc_element_loops_avx2[op->opcode];
-        op->vector = sc_vector_functions_avx2[op->opcode];
-    }
+    static const ScVectorBody *const avx2[SC_OP_COUNT] = {
+#define SC_OP(name, mnemonic, group, slot, ...)                                                    \
+    SC_ONLY(VECTOR_SLOT, slot, [SC_OP_##name] = &sc_avx2_body_##name, )
+#include "isa/instructions.def"
+#undef SC_OP
+    };
+    if (!options->portable && __builtin_cpu_supports("avx2"))
+        return avx2[opcode];
 #endif
-    op->loop = op->last_is_vector || op->opcode == SC_OP_VLD ? loops.of_vectors : loops.with_scalar;
-    op->right = op->last_is_vector ? op->reg[2] : 0;
-    if (sc_op_info(op->opcode)->group == SC_GROUP_INDEXED)
-        op->vector = sc_indexed_access;
-    else if (op->vector == NULL)
-        op->vector = op->loop != NULL ? sc_masked_arithmetic : sc_cross_lane_functions[op->opcode];
+    static const ScVectorBody *const portable[SC_OP_COUNT] = {
+#define SC_OP(name, mnemonic, group, slot, ...)                                                    \
+    SC_ONLY(VECTOR_SLOT, slot, [SC_OP_##name] = &sc_body_##name, )
+#include "isa/instructions.def"
+#undef SC_OP
+    };
+    return portable[opcode];
+}
+
+static void skip_loop(void *results G_GNUC_UNUSED, const void *lefts G_GNUC_UNUSED,
+                      const void *rights G_GNUC_UNUSED, uint32_t scalar G_GNUC_UNUSED,
+                      size_t length G_GNUC_UNUSED)
+{
+}
+
+static void decode_vector(const ScInstruction *instruction, const ScVectorBody *body, ScOp *op)
+{
+    ScRegisterUse use = sc_register_use(instruction);
+    bool is_short =
+        any_is_short(use.reads, use.read_count) || any_is_short(use.writes, use.write_count);
+    op->max_repeats = is_short ? 1 : SC_MAX_VECTOR_LENGTH;
+    if (op->payload == SC_PAYLOAD_SKIP) {
+        op->loop = skip_loop;
+        return;
+    }
+    op->loop =
+        op->last_is_vector || body->with_scalar == NULL ? body->of_vectors : body->with_scalar;
+    op->function = body->function;
+    if (op->function == NULL && op->mask != SC_NO_MASK)
+        op->function = op->stores  ? sc_masked_store
+                       : op->loads ? sc_masked_load
+                                   : sc_masked_arithmetic;
 }
 
 ScCode *sc_code_new(const ScProgram *program, const ScTileConfig *tile,
@@ -84,15 +109,23 @@ ScCode *sc_code_new(const ScProgram *program, const ScTileConfig *tile,
     code->ops = g_new0(ScOp, program->length + 1);
     g_autofree ScPayloadUse *payload = options->timing_only ? sc_trace_payload(program) : NULL;
     for (uint32_t i = 0; i < program->length; i++) {
+        const ScInstruction *instruction = &program->code[i];
+        const ScOpInfo *info = sc_op_info(instruction->opcode);
         ScOp *op = &code->ops[i];
-        decode(program, &program->code[i], op);
-        op->number = i;
-        op->payload = payload != NULL ? payload[i] : SC_PAYLOAD_NONE;
-        choose_bodies(op, options);
+        *op = (ScOp){.number = i,
+                     .opcode = (uint16_t)instruction->opcode,
+                     .mask = instruction->mask,
+                     .is_stream = info->group == SC_GROUP_STREAM,
+                     .payload = payload != NULL ? payload[i] : SC_PAYLOAD_NONE};
+        decode_operands(program, instruction, op);
+        decode_access(program, instruction, op);
+        if (sc_op_is_vector(info))
+            decode_vector(instruction, body_of(instruction->opcode, options), op);
     }
     code->ops[program->length] = (ScOp){.opcode = SC_OP_HALT, .number = program->length};
     sc_unit_link(code, options->observer != NULL && options->observer->instruction != NULL);
     sc_code_start_timing(code);
+    code->logs = sc_debug_logs_new();
     if (options->profile)
         code->stalls = g_new0(ScLineProfile, program->length + 1);
     return code;
@@ -102,6 +135,8 @@ void sc_code_free(ScCode *code)
 {
     g_hash_table_unref(code->blocks);
     g_hash_table_unref(code->pipelines);
+    g_hash_table_unref(code->logs);
+    g_free(code->stores.ring);
     g_free(code->stalls);
     g_free(code->ops);
     g_free(code);

@@ -12,7 +12,7 @@ static const ScSourceLine *line_of(const ScUnit *unit, uint32_t instruction)
     return program->length > 0 ? &program->lines[MIN(instruction, program->length - 1)] : &nowhere;
 }
 
-static void append_unit(GString *text, const ScUnit *unit)
+void sc_append_unit_name(GString *text, const ScUnit *unit)
 {
     g_string_append_printf(text, "core %d, ", unit->core->number);
     if (unit->tile < 0)
@@ -29,7 +29,7 @@ void sc_unit_fault(ScUnit *unit, uint32_t instruction, const char *format, ...)
     const ScSourceLine *line = line_of(unit, instruction);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s:%u: ", line->file, line->line);
-    append_unit(text, unit);
+    sc_append_unit_name(text, unit);
     g_string_append(text, ": ");
     va_list arguments;
     va_start(arguments, format);
@@ -68,6 +68,50 @@ bool sc_unit_bad_address(ScUnit *unit, const ScOp *op, int operand, uint64_t add
                                                        : "SPMEM",
                       sc_grouped((int64_t)size).text);
     return false;
+}
+
+/* The buffer that holds an address of the same memory. Of several in a union, it is the first. */
+static const ScBuffer *buffer_at(const ScProgram *program, ScSpace space, uint64_t address)
+{
+    for (const ScBuffer *buffer = program->buffers;
+         buffer < program->buffers + program->buffer_count; buffer++)
+        if (buffer->space == space && address - buffer->address < buffer->bytes)
+            return buffer;
+    return NULL;
+}
+
+bool sc_unit_check_bounds(ScUnit *unit, const ScOp *op, int operand, uint64_t address,
+                          uint64_t bytes, bool stores)
+{
+    const ScBuffer *buffer = buffer_of(unit, op, operand);
+    uint64_t offset = address - buffer->address;
+    bool is_guarded = stores ? (buffer->flags & SC_BUFFER_UNGUARDED) == 0
+                             : (buffer->flags & SC_BUFFER_GUARDED) != 0;
+    if (!is_guarded || bytes == 0 || (offset <= buffer->bytes && bytes <= buffer->bytes - offset))
+        return true;
+    const ScProgram *program = unit->code->program;
+    const ScBuffer *other = buffer_at(
+        program, buffer->space, offset < buffer->bytes ? buffer->address + buffer->bytes : address);
+    if (other == NULL && (int64_t)offset >= 0)
+        other = buffer_at(program, buffer->space, address + bytes - 1);
+    sc_unit_fault(unit, op->number,
+                  "out of bounds: a %s of %s B at offset %s of %s, which has %s B, would %s %s",
+                  stores ? "store" : "load", sc_grouped((int64_t)bytes).text,
+                  sc_grouped((int64_t)offset).text, buffer->name,
+                  sc_grouped((int64_t)buffer->bytes).text, stores ? "overwrite" : "read",
+                  other != NULL ? other->name : "memory that belongs to no buffer");
+    return false;
+}
+
+void sc_unit_no_vectors(ScUnit *unit, const ScOp *op)
+{
+    if (unit->tile < 0)
+        sc_unit_fault(unit, op->number, "the sequencer has no vector unit; do this in a task");
+    else
+        sc_unit_fault(unit, op->number,
+                      "the vector length is %u, but registers from v%d and m%d on hold only LANES "
+                      "(%u) elements",
+                      unit->vl, SC_LONG_VECTOR_REGISTERS, SC_LONG_MASK_REGISTERS, unit->lanes);
 }
 
 bool sc_unit_bad_number(ScUnit *unit, const ScOp *op, int operand, const char *what, int64_t least,
@@ -132,7 +176,7 @@ char *sc_describe_deadlock(const ScCore *core)
         if (unit->state == SC_UNIT_IDLE)
             continue;
         g_string_append(text, "\n  ");
-        append_unit(text, unit);
+        sc_append_unit_name(text, unit);
         while (tile >= 0 && tile + 1 < core->tile_count && core->tiles[tile + 1].op == unit->op &&
                core->tiles[tile + 1].state != SC_UNIT_IDLE)
             tile++;

@@ -1,5 +1,5 @@
-machine_sources += files('cross_lane.c', 'decode.c', 'execute.c', 'fault.c', 'indexed.c', 'issue.c',
-  'payload.c', 'sync.c', 'unit.c')
+machine_sources += files('access.c', 'debug.c', 'decode.c', 'execute.c', 'fault.c', 'issue.c',
+  'payload.c', 'sync.c', 'unit.c', 'vector.c')
 
 # The element-wise instructions are built once per host vector unit, and chosen at run time.
 vector_units = {'portable': []}
@@ -7,8 +7,7 @@ if host_machine.cpu_family() == 'x86_64'
   vector_units += {'avx2': ['-mavx2', '-mpopcnt', '-DSC_BUILT_FOR_AVX2']}
 endif
 foreach name, flags : vector_units
-  library_parts += static_library('vector-' + name, 'elements.c', 'vector.c',
+  library_parts += static_library('vector-' + name, 'elements.c',
     include_directories: root, c_args: flags + hot_flags + ['-O3', '-fno-builtin-memcpy'],
-    dependencies: library_deps, pic: true, gnu_symbol_visibility: 'hidden',
-    implicit_include_directories: false)
+    pic: true, gnu_symbol_visibility: 'hidden', implicit_include_directories: false)
 endforeach

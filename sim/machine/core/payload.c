@@ -1,10 +1,10 @@
 /* Follows payload through a program's registers, so that --timing-only costs nothing at run time.
  * A register is taken to hold payload wherever it does on some path. */
-#include <string.h>
-
 #include "sim/machine/core/code.h"
 
-typedef unsigned __int128 Registers;
+typedef struct {
+    uint64_t words[(SC_ALL_REGISTERS + 63) / 64];
+} Registers;
 
 typedef struct {
     const ScProgram *program;
@@ -13,9 +13,14 @@ typedef struct {
     bool changed;
 } Flow;
 
-static Registers only(int reg)
+static bool has(const Registers *set, int reg)
 {
-    return (Registers)1 << reg;
+    return set->words[reg / 64] >> reg % 64 & 1;
+}
+
+static void put(Registers *set, int reg, bool member)
+{
+    set->words[reg / 64] ^= (uint64_t)(has(set, reg) != member) << reg % 64;
 }
 
 /* Whether an operand decides where the instruction goes, or how long it takes. */
@@ -39,17 +44,15 @@ static ScPayloadUse classify(const ScProgram *program, const ScInstruction *inst
     for (int i = 0; info->operands[i] != '\0' && info->operands[i] != '?'; i++) {
         char letter = info->operands[i];
         const ScOperand *operand = &instruction->operands[i];
-        bool holds = (tainted & only(sc_operand_register(letter, operand))) != 0;
-        if (strchr("dVM", letter) != NULL) {
-            bool merges = instruction->mask != SC_NO_MASK || instruction->opcode == SC_OP_VEXPAND;
-            bool writes_all = info->slot == SC_SLOT_CROSS;
-            reads = reads || (holds && merges && !writes_all);
+        bool holds = has(&tainted, sc_operand_register(letter, operand));
+        if (sc_is_result(letter)) {
+            reads = reads || (holds && sc_merges(instruction));
             continue;
         }
         if (holds && steers(instruction, info, i))
             return SC_PAYLOAD_LEAKS;
         reads = reads || holds;
-        if (strchr("aAUhH", letter) == NULL)
+        if (!sc_is_address(letter))
             continue;
         bool payload = (program->buffers[operand->buffer].flags & SC_BUFFER_PAYLOAD) != 0;
         if (payload && letter == 'a' && info->group == SC_GROUP_STREAM)
@@ -59,13 +62,13 @@ static ScPayloadUse classify(const ScProgram *program, const ScInstruction *inst
         else
             *(payload ? &writes_payload : &writes_other) = true;
     }
-    if (instruction->mask != SC_NO_MASK && (tainted & only(SC_FIRST_MASK + instruction->mask))) {
+    if (instruction->mask != SC_NO_MASK && has(&tainted, SC_FIRST_MASK + instruction->mask)) {
         if (info->group == SC_GROUP_INDEXED)
             return SC_PAYLOAD_LEAKS;
         reads = true;
     }
     if ((reads && writes_other) ||
-        (instruction->opcode == SC_OP_RET && (tainted & only(SC_LINK_REGISTER))))
+        (instruction->opcode == SC_OP_RET && has(&tainted, SC_LINK_REGISTER)))
         return SC_PAYLOAD_LEAKS;
     return reads || writes_payload ? SC_PAYLOAD_SKIP : SC_PAYLOAD_NONE;
 }
@@ -74,10 +77,12 @@ static void reach(Flow *flow, int64_t instruction, Registers tainted)
 {
     if (instruction >= flow->program->length)
         return;
-    if (!flow->reached[instruction] || (tainted & ~flow->tainted[instruction]) != 0)
-        flow->changed = true;
+    flow->changed |= !flow->reached[instruction];
     flow->reached[instruction] = true;
-    flow->tainted[instruction] |= tainted;
+    for (size_t i = 0; i < G_N_ELEMENTS(tainted.words); i++) {
+        flow->changed |= (tainted.words[i] & ~flow->tainted[instruction].words[i]) != 0;
+        flow->tainted[instruction].words[i] |= tainted.words[i];
+    }
 }
 
 static void step(Flow *flow, uint32_t number)
@@ -89,19 +94,17 @@ static void step(Flow *flow, uint32_t number)
     bool skipped = classify(program, instruction, tainted) == SC_PAYLOAD_SKIP;
     ScRegisterUse use = sc_register_use(instruction);
     for (int i = 0; i < use.write_count; i++)
-        tainted = skipped ? tainted | only(use.writes[i]) : tainted & ~only(use.writes[i]);
+        put(&tainted, use.writes[i], skipped);
 
-    const char *letters = sc_op_info(opcode)->operands;
-    const char *label = strchr(letters, 'l');
+    int label = sc_find_operand(opcode, "l");
     bool starts_task = opcode == SC_OP_TASK || opcode == SC_OP_TASK_ONE;
-    if (label != NULL)
-        reach(flow, instruction->operands[label - letters].value,
-              starts_task ? tainted & (only(SC_TASK_ARGUMENTS + 1) - 1) : tainted);
+    Registers arguments = {{tainted.words[0] & ((2U << SC_TASK_ARGUMENTS) - 1)}};
+    if (label >= 0)
+        reach(flow, instruction->operands[label].value, starts_task ? arguments : tainted);
     for (uint32_t caller = 0; opcode == SC_OP_RET && caller < program->length; caller++)
         if (program->code[caller].opcode == SC_OP_CALL && flow->reached[caller])
             reach(flow, caller + 1, tainted);
-    if (opcode != SC_OP_JMP && opcode != SC_OP_CALL && opcode != SC_OP_RET &&
-        opcode != SC_OP_HALT && opcode != SC_OP_TRAP)
+    if (sc_falls_through(opcode) && opcode != SC_OP_CALL)
         reach(flow, number + 1, tainted);
 }
 
@@ -110,7 +113,7 @@ ScPayloadUse *sc_trace_payload(const ScProgram *program)
     g_autofree Registers *tainted = g_new0(Registers, program->length);
     g_autofree bool *reached = g_new0(bool, program->length);
     Flow flow = {program, tainted, reached, false};
-    reach(&flow, program->entry, 0);
+    reach(&flow, program->entry, (Registers){0});
     while (flow.changed) {
         flow.changed = false;
         for (uint32_t i = 0; i < program->length; i++)

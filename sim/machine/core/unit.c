@@ -5,7 +5,7 @@
 
 void sc_unit_set_length(ScUnit *unit, uint32_t length)
 {
-    uint32_t lanes = (uint32_t)unit->core->machine->config.lanes;
+    uint32_t lanes = unit->lanes;
     unit->vl = length;
     unit->repeats = MAX((length + lanes - 1) >> __builtin_ctz(lanes), 1);
 }
@@ -22,11 +22,12 @@ void sc_unit_start(ScUnit *unit, uint32_t instruction, const uint64_t *arguments
     const ScMachine *machine = unit->core->machine;
     memset(unit->r, 0, sizeof unit->r);
     memcpy(&unit->r[1], arguments, SC_TASK_ARGUMENTS * sizeof *arguments);
-    sc_unit_set_length(unit, (uint32_t)machine->config.lanes);
+    unit->lanes = (uint32_t)machine->config.lanes;
+    sc_unit_set_length(unit, unit->lanes);
     unit->task = instruction;
     unit->task_start = unit->cycle;
     unit->op = &unit->code->ops[instruction];
-    unit->block = sc_code_block(unit->code, unit->op, unit->repeats, NULL);
+    unit->block = sc_code_block(unit->code, unit->op, unit->repeats, NULL, 0);
     sc_unit_schedule(unit, SC_UNIT_RUNNING);
 }
 
@@ -88,7 +89,8 @@ uint64_t sc_unit_cycle(const ScUnit *unit)
     if (unit->state != SC_UNIT_RUNNING)
         return unit->cycle;
     uint64_t position = (uint64_t)(unit->op - unit->block->first);
-    return unit->cycle + (position < unit->block->length ? unit->block->issue_cycles[position] : 0);
+    return unit->cycle +
+           (position < unit->block->length ? (uint64_t)unit->block->steps[position].issue : 0);
 }
 
 int64_t sc_unit_scalar(const ScUnit *unit, int reg)

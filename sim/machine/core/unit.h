@@ -24,7 +24,7 @@ struct ScUnit {
     uint8_t *memory;
     uint64_t memory_bytes;
     ScVector *v; /* NULL on the sequencer */
-    uint32_t vl, repeats;
+    uint32_t vl, repeats, lanes;
     uint64_t cycle; /* its own clock, which runs ahead of the chip's */
     ScBlock *block;
     const ScOp *op;
@@ -110,6 +110,15 @@ void sc_unit_stall(ScUnit *unit, uint64_t cycles, ScCause cause);
 void sc_unit_stall_until(ScUnit *unit, uint64_t cycle, ScCause cause);
 void sc_unit_schedule(ScUnit *unit, ScUnitState state);
 
+/* Holds the whole unit, and all that is under way in it, in the middle of a block. */
+static inline void sc_unit_hold(ScUnit *unit, const ScOp *op, uint64_t cycles, ScCause cause)
+{
+    unit->cycle += cycles;
+    unit->cycles[cause] += cycles;
+    if (unit->code->stalls != NULL)
+        unit->code->stalls[op->number].cycles[cause] += cycles;
+}
+
 /* sync.c. The first two return whether the unit can go on. */
 bool sc_sync_execute(ScUnit *unit, const ScOp *op);
 bool sc_sync_halt(ScUnit *unit);
@@ -124,9 +133,16 @@ void sc_core_catch_up(ScCore *core, uint64_t cycle, ScCause cause);
 /* fault.c */
 bool sc_unit_bad_address(ScUnit *unit, const ScOp *op, int operand, uint64_t address,
                          uint64_t bytes);
+/* Whether bytes of SPMEM or SMEM may be loaded or stored through an operand's buffer; faults if
+ * not. */
+bool sc_unit_check_bounds(ScUnit *unit, const ScOp *op, int operand, uint64_t address,
+                          uint64_t bytes, bool stores);
 bool sc_unit_bad_number(ScUnit *unit, const ScOp *op, int operand, const char *what, int64_t least,
                         int64_t count);
 bool sc_unit_bad_space(ScUnit *unit, const ScOp *op, int operand, const ScUnit *holder);
+void sc_unit_no_vectors(ScUnit *unit, const ScOp *op);
+/* "core 0, tile 3" */
+void sc_append_unit_name(GString *text, const ScUnit *unit);
 void sc_unit_trap(ScUnit *unit, const ScOp *op);
 void sc_unit_over_budget(ScUnit *unit, const ScOp *op);
 char *sc_describe_deadlock(const ScCore *core);

@@ -1,180 +1,352 @@
-/* Vector instructions that move or compare elements, each on its own. */
+/* The bodies of vector instructions that are more than a loop over elements: masks, scans, sorts,
+ * permutations, and loads and stores that choose their words. */
 #include "sim/machine/core/vector.h"
 
-#include <string.h>
-
 #include "isa/floats.h"
+#include "sim/machine/core/debug.h"
 
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
+/* NOLINTBEGIN(bugprone-macro-parentheses): arguments name members and operators. */
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): `in` and `out` name members. */
+#define BODY(name)                                                                                 \
+    static bool execute_##name(ScUnit *tile, const ScOp *op);                                      \
+    const ScVectorBody sc_body_##name = {.function = execute_##name};                              \
+    const ScVectorBody sc_avx2_body_##name = {.function = execute_##name};                         \
+    static bool execute_##name(ScUnit *tile, const ScOp *op)
 
-#define COMPARE(name, in, expression)                                                              \
-    static bool name(ScUnit *tile, const ScOp *op)                                                 \
+#define MASK_LOGIC(name, expression)                                                               \
+    BODY(name)                                                                                     \
     {                                                                                              \
-        uint8_t truths[SC_MAX_VECTOR_LENGTH] = {0};                                                \
-        __auto_type left = sc_vector_operand(tile, op, 1)->in;                                     \
-        size_t length = tile->vl;                                                                  \
-        if (op->last_is_vector) {                                                                  \
-            __auto_type right = sc_vector_operand(tile, op, 2)->in;                                \
-            FOR_EACH(__auto_type a = left[n]; __auto_type b = right[n]; truths[n] = -(expression)) \
-        } else {                                                                                   \
-            __auto_type b = (ScWord){(uint32_t)sc_operand(tile, op, 2)}.in;                        \
-            FOR_EACH(__auto_type a = left[n]; truths[n] = -(expression))                           \
+        ScMask result;                                                                             \
+        for (size_t i = 0; i < G_N_ELEMENTS(result.words); i++) {                                  \
+            uint64_t a = tile->m[op->reg[1]].words[i];                                             \
+            uint64_t b G_GNUC_UNUSED = tile->m[op->reg[2]].words[i];                               \
+            result.words[i] = (expression);                                                        \
         }                                                                                          \
-        tile->m[op->reg[0]] = mask_of(truths);                                                     \
+        tile->m[op->reg[0]] = sc_mask_within(tile, result);                                        \
         return true;                                                                               \
     }
 
-#define LOAD(name, type, convert)                                                                  \
-    static bool name(ScUnit *tile, const ScOp *op)                                                 \
+#define SCAN(name, member, start, expression)                                                      \
+    BODY(name)                                                                                     \
     {                                                                                              \
-        size_t length = tile->vl;                                                                  \
-        const type *from =                                                                         \
-            (type *)sc_unit_bytes(tile, op, 1, length * sizeof(type), sizeof(type));               \
-        if (from == NULL)                                                                          \
-            return false;                                                                          \
+        ScMask mask = sc_enabled(tile, op);                                                        \
         ScVector *result = sc_vector_operand(tile, op, 0);                                         \
-        FOR_EACH(result->f[n] = convert(from[n]))                                                  \
+        const ScVector *source = sc_vector_operand(tile, op, 1);                                   \
+        __auto_type total = (start);                                                               \
+        for (size_t n = 0, length = tile->vl; n < length; n++) {                                   \
+            __auto_type next = source->member[n];                                                  \
+            total = sc_mask_has(mask, n) ? (expression) : total;                                   \
+            result->member[n] = total;                                                             \
+        }                                                                                          \
         return true;                                                                               \
     }
 
-#define STORE(name, convert)                                                                       \
-    static bool name(ScUnit *tile, const ScOp *op)                                                 \
+/* `rank` is an integer that rises with `key`, in the order wanted. */
+#define SORT(name, rank)                                                                           \
+    BODY(name)                                                                                     \
     {                                                                                              \
-        size_t length = tile->vl;                                                                  \
-        uint16_t *to = (uint16_t *)sc_unit_bytes(tile, op, 0, 2 * length, 2);                      \
-        if (to == NULL)                                                                            \
-            return false;                                                                          \
+        ScMask mask = sc_enabled(tile, op);                                                        \
+        int64_t ranks[SC_MAX_VECTOR_LENGTH];                                                       \
+        for (size_t n = 0; n < tile->vl; n++) {                                                    \
+            ScWord key = {sc_vector_operand(tile, op, 2)->u[n]};                                   \
+            ranks[n] = sc_mask_has(mask, n) ? (rank) : INT64_MAX;                                  \
+        }                                                                                          \
+        sort_by_rank(tile, op, ranks);                                                             \
+        return true;                                                                               \
+    }
+
+#define COMPRESS(name, member, assign)                                                             \
+    BODY(name)                                                                                     \
+    {                                                                                              \
+        ScMask mask = sc_enabled(tile, op);                                                        \
+        ScWord *to = memory_at(tile, op, 0);                                                       \
         const ScVector *source = sc_vector_operand(tile, op, 1);                                   \
-        FOR_EACH(to[n] = convert(source->f[n]))                                                    \
+        SC_FOR_ENABLED (n, mask)                                                                   \
+            (to++)->member assign source->member[n];                                               \
+        return true;                                                                               \
+    }
+
+#define SCATTER(name, member, assign)                                                              \
+    BODY(name)                                                                                     \
+    {                                                                                              \
+        ScMask mask = sc_enabled(tile, op);                                                        \
+        ScVector spare;                                                                            \
+        const ScVector *values = last_operand(tile, op, 2, &spare);                                \
+        const uint32_t *indices = sc_vector_operand(tile, op, 1)->u;                               \
+        uint32_t base = (uint32_t)(sc_operand(tile, op, 0) / 4);                                   \
+        ScWord *memory = (ScWord *)tile->memory;                                                   \
+        SC_FOR_ENABLED (n, mask)                                                                   \
+            memory[base + indices[n]].member assign values->member[n];                             \
         return true;                                                                               \
     }
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static inline ScMask mask_of(const uint8_t *truths)
+static inline void *memory_at(const ScUnit *tile, const ScOp *op, int operand)
 {
-    ScMask mask = {0};
-#ifdef __AVX2__
-    for (size_t i = 0; i < SC_MAX_VECTOR_LENGTH; i += 32)
-        mask.words[i / 64] |=
-            (uint64_t)(uint32_t)_mm256_movemask_epi8(_mm256_loadu_si256((const void *)&truths[i]))
-            << i % 64;
-#else
-    for (size_t i = 0; i < SC_MAX_VECTOR_LENGTH; i++)
-        mask.words[i / 64] |= (uint64_t)(truths[i] & 1) << i % 64;
-#endif
-    return mask;
+    return tile->memory + sc_operand(tile, op, operand);
 }
 
-/* clang-format off */
-COMPARE(veq, u, a == b)
-COMPARE(vne, u, a != b)
-COMPARE(vlt, i, a < b)
-COMPARE(vltu, u, a < b)
-COMPARE(vflt, f, a < b)
-LOAD(vld_bf16, uint16_t, sc_bf16_to_f32)
-LOAD(vld_f16, uint16_t, sc_f16_to_f32)
-LOAD(vld_i8, int8_t, (float))
-STORE(vst_bf16, sc_f32_to_bf16)
-STORE(vst_f16, sc_f32_to_f16)
-
-static inline void copy_enabled(const ScUnit *tile, const ScOp *op, uint32_t *to,
-                                const uint32_t *from)
-/* clang-format on */
+/* An x or f operand. A scalar is spread over `spare`. */
+static inline const ScVector *last_operand(const ScUnit *tile, const ScOp *op, int operand,
+                                           ScVector *spare)
 {
-    size_t length = tile->vl;
-    if (op->mask == SC_NO_MASK) {
-        FOR_EACH(to[n] = from[n])
-    } else {
-        sc_copy_masked(tile, op, to, from);
+    if (op->last_is_vector)
+        return sc_vector_operand(tile, op, operand);
+    uint32_t value = (uint32_t)sc_operand(tile, op, operand);
+    for (size_t i = 0, length = tile->vl; i < length; i++)
+        spare->u[i] = value;
+    return spare;
+}
+
+static inline bool write_enabled(const ScUnit *tile, const ScOp *op, const ScVector *result)
+{
+    ScMask mask = sc_enabled(tile, op);
+    ScVector *destination = sc_vector_operand(tile, op, 0);
+    SC_FOR_ENABLED (n, mask)
+        destination->u[n] = result->u[n];
+    return true;
+}
+
+static inline bool write_all(const ScUnit *tile, const ScOp *op, const ScVector *result)
+{
+    memcpy(sc_vector_operand(tile, op, 0), result, tile->vl * sizeof *result->u);
+    return true;
+}
+
+/* The first element of the group of LANES that an element is in. */
+static inline size_t group_of(const ScUnit *tile, size_t element)
+{
+    return element & ~(size_t)(tile->lanes - 1);
+}
+
+static inline size_t group_end(const ScUnit *tile, size_t element)
+{
+    return MIN(group_of(tile, element) + tile->lanes, tile->vl);
+}
+
+bool sc_masked_arithmetic(ScUnit *tile, const ScOp *op)
+{
+    ScVector result;
+    sc_run_loop(tile, op, &result, sc_vector_operand(tile, op, 1));
+    return write_enabled(tile, op, &result);
+}
+
+/* The memory past the last enabled element need not exist. */
+bool sc_masked_load(ScUnit *tile, const ScOp *op)
+{
+    ScVector result;
+    op->loop(&result, memory_at(tile, op, 1), NULL, 0, sc_mask_extent(sc_enabled(tile, op)));
+    return write_enabled(tile, op, &result);
+}
+
+bool sc_masked_store(ScUnit *tile, const ScOp *op)
+{
+    ScMask mask = sc_enabled(tile, op);
+    void *memory = memory_at(tile, op, 0);
+    ScVector result;
+    op->loop(&result, memory, sc_vector_operand(tile, op, 2), (uint32_t)sc_operand(tile, op, 2),
+             sc_mask_extent(mask));
+    SC_FOR_ENABLED (n, mask) {
+        if (op->element_bytes == 2)
+            ((uint16_t *)memory)[n] = ((const uint16_t *)&result)[n];
+        else
+            ((uint32_t *)memory)[n] = result.u[n];
+    }
+    return true;
+}
+
+BODY(VSEL)
+{
+    ScVector result;
+    const ScVector *others = last_operand(tile, op, 3, &result);
+    ScMask mask = tile->m[op->reg[1]];
+    for (size_t n = 0; n < tile->vl; n++)
+        result.u[n] = sc_mask_has(mask, n) ? sc_vector_operand(tile, op, 2)->u[n] : others->u[n];
+    return write_all(tile, op, &result);
+}
+
+BODY(VFMA)
+{
+    ScVector result;
+    const float *terms = sc_vector_operand(tile, op, 1)->f;
+    const float *lefts = sc_vector_operand(tile, op, 2)->f;
+    const float *rights = last_operand(tile, op, 3, &result)->f;
+    for (size_t n = 0; n < tile->vl; n++)
+        result.f[n] = sc_f32_canonical(fmaf(lefts[n], rights[n], terms[n]));
+    return write_enabled(tile, op, &result);
+}
+
+BODY(MSET)
+{
+    tile->m[op->reg[0]] =
+        sc_first_elements((uint64_t)CLAMP((int64_t)sc_operand(tile, op, 1), 0, (int64_t)tile->vl));
+    return true;
+}
+
+BODY(MCOUNT)
+{
+    tile->r[op->reg[0]] = sc_mask_count(sc_enabled(tile, op));
+    return true;
+}
+
+BODY(MFIRST)
+{
+    ScMask mask = sc_enabled(tile, op);
+    uint64_t first = tile->vl;
+    for (size_t word = G_N_ELEMENTS(mask.words); word-- > 0;)
+        if (mask.words[word] != 0)
+            first = 64 * word + (uint64_t)__builtin_ctzll(mask.words[word]);
+    tile->r[op->reg[0]] = first;
+    return true;
+}
+
+BODY(VGET)
+{
+    if (!sc_unit_check_number(tile, op, 2, "element", 0, SC_MAX_VECTOR_LENGTH))
+        return false;
+    tile->r[op->reg[0]] =
+        (uint64_t)(int64_t)sc_vector_operand(tile, op, 1)->i[sc_operand(tile, op, 2)];
+    return true;
+}
+
+BODY(VREV)
+{
+    ScVector result;
+    for (size_t n = 0; n < tile->vl; n++)
+        result.u[n] =
+            sc_vector_operand(tile, op, 1)->u[group_of(tile, n) + group_end(tile, n) - 1 - n];
+    return write_all(tile, op, &result);
+}
+
+BODY(VPERM)
+{
+    ScVector result;
+    const uint32_t *lanes = last_operand(tile, op, 2, &result)->u;
+    for (size_t n = 0; n < tile->vl; n++)
+        result.u[n] =
+            sc_vector_operand(tile, op, 1)->u[group_of(tile, n) + (lanes[n] & (tile->lanes - 1))];
+    return write_all(tile, op, &result);
+}
+
+/* Moves the enabled elements of each group to its front, or back again. */
+static bool pack_groups(ScUnit *tile, const ScOp *op, bool to_front)
+{
+    ScMask mask = sc_enabled(tile, op);
+    ScVector result = {0};
+    size_t packed = 0;
+    SC_FOR_ENABLED (n, mask) {
+        packed = MAX(packed, group_of(tile, n));
+        result.u[to_front ? packed : n] = sc_vector_operand(tile, op, 1)->u[to_front ? n : packed];
+        packed++;
+    }
+    return write_all(tile, op, &result);
+}
+
+BODY(VCOMPRESS_REG)
+{
+    return pack_groups(tile, op, true);
+}
+
+BODY(VEXPAND_REG)
+{
+    return pack_groups(tile, op, false);
+}
+
+BODY(VDUPCOUNT)
+{
+    ScMask mask = sc_enabled(tile, op);
+    ScMask last = mask;
+    const uint32_t *values = sc_vector_operand(tile, op, 2)->u;
+    uint32_t counts[SC_MAX_VECTOR_LENGTH];
+    for (size_t i = 0; i < tile->vl; i++) {
+        counts[i] = sc_mask_has(mask, i);
+        for (size_t j = i, first = group_of(tile, i); counts[i] != 0 && j-- > first;) {
+            if (values[j] == values[i] && counts[j] != 0) {
+                counts[i] = counts[j] + 1;
+                last.words[j / 64] &= ~(UINT64_C(1) << j % 64);
+                break;
+            }
+        }
+    }
+    memcpy(sc_vector_operand(tile, op, 0)->u, counts, tile->vl * sizeof *counts);
+    tile->m[op->reg[1]] = last;
+    return true;
+}
+
+static void sort_by_rank(ScUnit *tile, const ScOp *op, const int64_t *ranks)
+{
+    ScVector keys = *sc_vector_operand(tile, op, 2);
+    ScVector payloads = *sc_vector_operand(tile, op, 3);
+    for (size_t i = 0; i < tile->vl; i++) {
+        size_t place = group_of(tile, i);
+        for (size_t j = place, end = group_end(tile, i); j < end; j++)
+            place += ranks[j] < ranks[i] || (ranks[j] == ranks[i] && j < i);
+        sc_vector_operand(tile, op, 0)->u[place] = keys.u[i];
+        sc_vector_operand(tile, op, 1)->u[place] = payloads.u[i];
     }
 }
 
-static bool vmov(ScUnit *tile, const ScOp *op)
+/* The order of jax.lax.sort: the two zeros are equal, and so are all NaNs, above infinity. */
+static int64_t float_rank(ScWord key)
 {
-    ScVector spare;
-    copy_enabled(tile, op, sc_vector_operand(tile, op, 0)->u,
-                 sc_vector_source(tile, op, 1, &spare)->u);
-    return true;
+    int64_t magnitude = key.u & 0x7fffffff;
+    return isnan(key.f) ? INT32_MAX : key.i < 0 ? -magnitude : magnitude;
 }
 
-static bool viota(ScUnit *tile, const ScOp *op)
+BODY(VEXPAND)
 {
-    ScVector *result = sc_vector_operand(tile, op, 0);
-    uint32_t first = (uint32_t)sc_operand(tile, op, 1);
-    size_t length = tile->vl;
-    FOR_EACH(result->u[n] = first + (uint32_t)n)
-    return true;
-}
-
-/* The words that a load or store touches: those past its last enabled element need not exist. */
-static inline uint32_t *words_at(ScUnit *tile, const ScOp *op, int operand)
-{
-    size_t length = tile->vl;
-    while (op->mask != SC_NO_MASK && length > 0 && !sc_mask_has(tile->m[op->mask], length - 1))
-        length--;
-    return (uint32_t *)sc_unit_bytes(tile, op, operand, 4 * length, 4);
-}
-
-static bool vld(ScUnit *tile, const ScOp *op)
-{
-    const uint32_t *from = words_at(tile, op, 1);
-    if (from != NULL)
-        copy_enabled(tile, op, sc_vector_operand(tile, op, 0)->u, from);
-    return from != NULL;
-}
-
-static bool vst(ScUnit *tile, const ScOp *op)
-{
-    ScVector spare;
-    uint32_t *to = words_at(tile, op, 0);
-    if (to != NULL)
-        copy_enabled(tile, op, to, sc_vector_source(tile, op, 1, &spare)->u);
-    return to != NULL;
-}
-
-static bool vst_fadd(ScUnit *tile, const ScOp *op)
-{
-    float *sums = (float *)words_at(tile, op, 0);
-    if (sums == NULL)
-        return false;
-    const ScVector *terms = sc_vector_operand(tile, op, 1);
     ScMask mask = sc_enabled(tile, op);
+    const uint32_t *from = memory_at(tile, op, 1);
     SC_FOR_ENABLED (n, mask)
-        sums[n] += terms->f[n];
+        sc_vector_operand(tile, op, 0)->u[n] = *from++;
     return true;
 }
 
-static bool vcompress(ScUnit *tile, const ScOp *op)
+BODY(VLDX)
 {
-    ScMask mask = sc_mask_operand(tile, op, 2);
-    uint32_t *to = (uint32_t *)sc_unit_bytes(tile, op, 0, 4 * (uint64_t)sc_mask_count(mask), 4);
-    if (to == NULL)
-        return false;
-    const ScVector *source = sc_vector_operand(tile, op, 1);
+    ScMask mask = sc_enabled(tile, op);
+    ScVector *result = sc_vector_operand(tile, op, 0);
+    const uint32_t *indices = sc_vector_operand(tile, op, 2)->u;
+    uint32_t base = (uint32_t)(sc_operand(tile, op, 1) / 4);
+    const uint32_t *memory = (const uint32_t *)tile->memory;
     SC_FOR_ENABLED (n, mask)
-        *to++ = source->u[n];
+        result->u[n] = memory[base + indices[n]];
     return true;
 }
 
-static bool mcount(ScUnit *tile, const ScOp *op)
+BODY(VPRINT)
 {
-    tile->r[op->reg[0]] = sc_mask_count(sc_mask_operand(tile, op, 1));
+    sc_debug_print_vector(tile, op);
     return true;
 }
 
-const ScVectorFunction SC_FOR_THIS_HOST(sc_vector_functions)[SC_OP_COUNT] = {
-    [SC_OP_VLD] = vld,         [SC_OP_VLD_BF16] = vld_bf16,
-    [SC_OP_VLD_F16] = vld_f16, [SC_OP_VLD_I8] = vld_i8,
-    [SC_OP_VST] = vst,         [SC_OP_VST_BF16] = vst_bf16,
-    [SC_OP_VST_F16] = vst_f16, [SC_OP_VST_FADD] = vst_fadd,
-    [SC_OP_VMOV] = vmov,       [SC_OP_VIOTA] = viota,
-    [SC_OP_VEQ] = veq,         [SC_OP_VNE] = vne,
-    [SC_OP_VLT] = vlt,         [SC_OP_VLTU] = vltu,
-    [SC_OP_VFLT] = vflt,       [SC_OP_VCOMPRESS] = vcompress,
-    [SC_OP_MCOUNT] = mcount,
-};
+/* clang-format off */
+MASK_LOGIC(MAND, a & b)
+MASK_LOGIC(MOR, a | b)
+MASK_LOGIC(MXOR, a ^ b)
+MASK_LOGIC(MNOT, ~a)
+
+SCAN(VSCAN_ADD, u, 0U, total + next)
+SCAN(VSCAN_MIN, i, INT32_MAX, MIN(total, next))
+SCAN(VSCAN_MAX, i, INT32_MIN, MAX(total, next))
+SCAN(VSCAN_MINU, u, UINT32_MAX, MIN(total, next))
+SCAN(VSCAN_MAXU, u, 0U, MAX(total, next))
+SCAN(VSCAN_FADD, f, 0.0F, total + next)
+SCAN(VSCAN_FMIN, f, INFINITY, next < total ? next : total)
+SCAN(VSCAN_FMAX, f, -INFINITY, next > total ? next : total)
+
+SORT(VSORT, key.i)
+SORT(VSORT_DOWN, -(int64_t)key.i)
+SORT(VSORT_U, key.u)
+SORT(VSORT_U_DOWN, -(int64_t)key.u)
+SORT(VSORT_F, float_rank(key))
+SORT(VSORT_F_DOWN, -float_rank(key))
+
+COMPRESS(VCOMPRESS, u, =)
+COMPRESS(VCOMPRESS_ADD, u, +=)
+COMPRESS(VCOMPRESS_FADD, f, +=)
+
+SCATTER(VSTX, u, =)
+SCATTER(VSTX_ADD, u, +=)
+SCATTER(VSTX_FADD, f, +=)

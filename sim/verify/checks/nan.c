@@ -1,9 +1,11 @@
-/* Finds the earliest instruction whose f32 operands or results hold a NaN. Operands are looked at
+/* Finds the earliest instruction whose float operands or results hold a NaN. Its record in
+ * instructions.def says which those are. Operands are looked at
  * before an instruction, and its results before the unit's next one. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+#include "isa/operands.h"
 #include "sim/base/status.h"
 #include "sim/verify/checks/checker.h"
 
@@ -77,20 +79,19 @@ static bool is_nan(const void *word)
     return isnan(value);
 }
 
-static bool computes_in_f32(ScOpcode opcode)
+static bool holds_nan(uint32_t word, char type)
 {
-    return strchr(sc_op_info(opcode)->operands, 'f') != NULL || opcode == SC_OP_VFSQRT ||
-           opcode == SC_OP_VFFLOOR || opcode == SC_OP_VFTOI || opcode == SC_OP_VSCAN_FADD ||
-           opcode == SC_OP_VSCAN_FMAX || opcode == SC_OP_VST_FADD || opcode == SC_OP_VST_BF16 ||
-           opcode == SC_OP_VST_F16 || opcode == SC_OP_VPACK_BF16;
+    if (type == 'b')
+        return (word & 0x7fff) > 0x7f80 || (word >> 16 & 0x7fff) > 0x7f80;
+    return is_nan(&word);
 }
 
-static void look_at_register(const Site *site, int reg, ScMask enabled)
+static void look_at_register(const Site *site, int reg, char type, ScMask enabled)
 {
     const uint32_t *elements = sc_unit_vector(site->unit, reg);
     uint32_t length = sc_unit_vector_length(site->unit);
     for (uint32_t i = 0; i < length; i++) {
-        if (is_nan(&elements[i]) && sc_mask_has(enabled, i)) {
+        if (holds_nan(elements[i], type) && sc_mask_has(enabled, i)) {
             record(site, "element %u of v%d", i, reg);
             return;
         }
@@ -116,21 +117,22 @@ static void look_at_operands(Site *site, bool results)
 {
     const ScProgram *program = site->checker->program;
     const ScInstruction *instruction = &program->code[site->number];
-    const char *letters = sc_op_info(instruction->opcode)->operands;
-    ScMask enabled = sc_enabled_elements(site->unit, instruction);
-    bool gives_f32 = instruction->opcode != SC_OP_VFTOI && instruction->opcode != SC_OP_VPACK_BF16;
-    for (int i = 0; letters[i] != '\0' && letters[i] != '?'; i++) {
+    const ScOpInfo *info = sc_op_info(instruction->opcode);
+    ScMask enabled =
+        sc_op_is_vector(info) ? sc_enabled_elements(site->unit, instruction) : (ScMask){{1}};
+    for (int i = 0; info->types[i] != '\0' && (enabled.words[0] | enabled.words[1]) != 0; i++) {
         const ScOperand *operand = &instruction->operands[i];
-        bool is_index = instruction->opcode == SC_OP_VSTX_FADD && i == 1;
-        if (letters[i] == 'U')
+        char letter = info->operands[i];
+        if (strchr("fb", info->types[i]) == NULL ||
+            (letter != 'U' && sc_is_result(letter) != results))
+            continue;
+        if (letter == 'U')
             sc_visit_accesses(program, site->unit, (int)site->checker->config->tiles, instruction,
                               look_at_memory, site);
-        else if (results ? letters[i] == 'V' && gives_f32
-                         : (letters[i] == 'v' && !is_index) || operand->is_vector)
-            look_at_register(site, operand->reg, enabled);
-        else if (!results && letters[i] == 'f' && (enabled.words[0] | enabled.words[1]) != 0 &&
-                 is_nan(&(uint32_t){(uint32_t)sc_operand_value(site->unit, operand)}))
-            record(site, "its scalar operand");
+        else if (sc_operand_register(letter, operand) >= SC_FIRST_VECTOR)
+            look_at_register(site, operand->reg, info->types[i], enabled);
+        else if (holds_nan((uint32_t)sc_operand_value(site->unit, operand), 'f'))
+            record(site, results ? "its scalar result" : "its scalar operand");
     }
 }
 
@@ -142,12 +144,15 @@ void sc_nan_instruction(ScChecker *checker, ScUnit *unit, uint32_t number)
     if (*unchecked != 0 && worth_looking(checker, unit))
         look_at_operands(&(Site){checker, unit, *unchecked - 1, "makes"}, true);
     *unchecked = 0;
-    if (tile < 0 || !computes_in_f32(checker->program->code[number].opcode))
+    const ScOpInfo *info = sc_op_info(checker->program->code[number].opcode);
+    bool is_vector = sc_op_is_vector(info);
+    if (strpbrk(info->types, "fb") == NULL || info->slot == SC_SLOT_STREAM ||
+        (is_vector && tile < 0))
         return;
     if (worth_looking(checker, unit))
         look_at_operands(&(Site){checker, unit, number, "reads"}, false);
     *unchecked = number + 1;
-    sc_unit_charge(unit, sc_lane_issues(checker, sc_unit_vector_length(unit)));
+    sc_unit_charge(unit, is_vector ? sc_lane_issues(checker, sc_unit_vector_length(unit)) : 1);
 }
 
 static void look_at_hbm_row(const Site *site, const ScStreamView *stream, int32_t index)
@@ -166,7 +171,7 @@ static void look_at_hbm_row(const Site *site, const ScStreamView *stream, int32_
 
 void sc_nan_stream(ScChecker *checker, ScUnit *unit, const ScStreamView *stream, bool finished)
 {
-    if (stream->opcode != SC_OP_GATHER_FADD && stream->opcode != SC_OP_SCATTER_FADD)
+    if (sc_op_info(stream->opcode)->types[0] != 'f')
         return;
     if (!finished) {
         sc_unit_charge(unit, sc_lane_issues(checker, stream->rows * stream->row_bytes / 4));
