@@ -1,4 +1,5 @@
-/* Gives a launch's HBM buffers their regions, and tells each region how it will be used. */
+/* Gives a launch's HBM and shared buffers their regions, and tells each region how it will be used.
+ */
 #include <string.h>
 
 #include "sim/machine/state.h"
@@ -7,8 +8,10 @@ enum { MIN_RELAYED_ROW_BYTES = 4 * sizeof(ScRowName) };
 
 ScRegion *sc_machine_new_region(const ScMachine *machine, const ScRegionShape *shape)
 {
-    return sc_region_new(shape, machine->core_count, machine->pools, machine->cores_per_chip,
-                         machine->options.timing_only);
+    ScRegion *region = sc_region_new(shape, machine->core_count, machine->pools,
+                                     machine->cores_per_chip, machine->options.timing_only);
+    region->cores_per_device = sc_machine_cores_per_device(&machine->config);
+    return region;
 }
 
 /* Launches share the stack's host memory as they share its addresses. */
@@ -62,25 +65,42 @@ static void note_use(ScMachine *machine, uint32_t buffer, guint *taken)
     }
 }
 
+/* A core's shared SPMEM is reached by streams alone, so it is kept as a region too. */
+static ScRegion *unnamed_region(ScMachine *machine, const ScBuffer *buffer, guint *taken,
+                                ScHbmTop *top)
+{
+    ScRegionShape shape = sc_buffer_shape(buffer);
+    if (buffer->space == SC_SPACE_SPMEM)
+        shape = (ScRegionShape){buffer->bytes * (uint64_t)machine->config.tiles,
+                                .payload = shape.payload};
+    ScRegion *region =
+        stack_region(machine, shape.payload ? SC_STACK_PAYLOAD : SC_STACK_DATA, &shape, taken);
+    if (buffer->space == SC_SPACE_HBM)
+        sc_region_place(region, top);
+    return region;
+}
+
+ScRegionShape sc_buffer_shape(const ScBuffer *buffer)
+{
+    return (ScRegionShape){buffer->bytes, buffer->record_bytes,
+                           .payload = (buffer->flags & SC_BUFFER_PAYLOAD) != 0,
+                           .shared = (buffer->flags & SC_BUFFER_SHARED) != 0};
+}
+
 void sc_machine_bind(ScMachine *machine)
 {
     const ScLaunch *launch = machine->launch;
     guint taken[SC_STACK_KINDS] = {0};
-    uint64_t stack_top = machine->allocated_bytes;
+    ScHbmTop top = machine->allocated;
     memset(machine->bound, 0, sizeof machine->bound);
     machine->relayed = NULL;
     for (uint32_t i = 0; i < launch->program->buffer_count; i++) {
         const ScBuffer *buffer = &launch->program->buffers[i];
-        if (buffer->space != SC_SPACE_HBM)
+        if (buffer->space != SC_SPACE_HBM && (buffer->flags & SC_BUFFER_SHARED) == 0)
             continue;
         ScRegion *region = launch->regions != NULL ? launch->regions[i] : NULL;
-        if (region == NULL) {
-            bool payload = (buffer->flags & SC_BUFFER_PAYLOAD) != 0;
-            ScRegionShape shape = {buffer->bytes, buffer->record_bytes, .payload = payload};
-            region =
-                stack_region(machine, payload ? SC_STACK_PAYLOAD : SC_STACK_DATA, &shape, taken);
-            stack_top = sc_region_place(region, stack_top);
-        }
+        if (region == NULL)
+            region = unnamed_region(machine, buffer, taken, &top);
         machine->bound[i] = region;
         if (use_of(machine, i) == SC_USE_REFERENCED_TABLE &&
             region->shape.record_bytes >= MIN_RELAYED_ROW_BYTES)

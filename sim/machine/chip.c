@@ -130,8 +130,8 @@ static void handle(ScChip *chip, ScWake wake)
     case SC_WAKE_FINISH:
         sc_stream_finish(subject, wake.time);
         break;
-    case SC_WAKE_ATOMIC:
-        sc_sync_fetch_and_add(subject);
+    case SC_WAKE_ORDERED:
+        sc_sync_complete(subject, wake.time);
         break;
     case SC_WAKE_SIGNAL:
         sc_sync_deliver_signal(subject, wake.time);
@@ -210,26 +210,4 @@ void sc_chip_update_counters(ScChip *chip)
 ScHbm *sc_chip_hbm(ScChip *chip)
 {
     return chip->hbm;
-}
-
-void sc_chip_emit(ScChip *chip, const ScEvent *event)
-{
-    if (chip->machine->options.sink != NULL)
-        g_array_append_vals(chip->events, event, 1);
-}
-
-void sc_core_emit(const ScCore *core, ScTrack track, int tile, const char *name, int64_t number,
-                  uint64_t start_cycle, uint64_t end_cycle)
-{
-    const ScMachine *machine = core->machine;
-    const ScSink *sink = machine->options.sink;
-    if (sink == NULL || (track == SC_TRACK_TILE && core->number >= sink->tile_detail_cores))
-        return;
-    sc_chip_emit(core->chip, &(ScEvent){.track = track,
-                                        .unit = core->number,
-                                        .tile = tile,
-                                        .name = name,
-                                        .number = number,
-                                        .start = sc_cycle_time(machine, start_cycle),
-                                        .end = sc_cycle_time(machine, end_cycle)});
 }

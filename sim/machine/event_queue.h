@@ -6,12 +6,12 @@
 #include "sim/machine/time.h"
 
 typedef enum {
-    SC_WAKE_UNIT,   /* ScUnit: go on executing */
-    SC_WAKE_ENGINE, /* ScUnit: issue more of its streams' requests */
-    SC_WAKE_FINISH, /* ScUnit: its oldest stream has finished */
-    SC_WAKE_ATOMIC, /* ScUnit: its fetchadd has reached the other tile */
-    SC_WAKE_SIGNAL, /* ScSignal, owned */
-    SC_WAKE_PACKET, /* ScPacket, owned */
+    SC_WAKE_UNIT,    /* ScUnit: go on executing */
+    SC_WAKE_ENGINE,  /* ScUnit: issue more of its streams' requests */
+    SC_WAKE_FINISH,  /* ScUnit: its oldest stream has finished */
+    SC_WAKE_ORDERED, /* ScUnit: the chip has reached the time of its sync instruction */
+    SC_WAKE_SIGNAL,  /* ScSignal, owned */
+    SC_WAKE_PACKET,  /* ScPacket, owned */
 } ScWakeKind;
 
 enum { SC_WAKE_KIND_BITS = 7 };

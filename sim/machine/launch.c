@@ -1,4 +1,4 @@
-/* A launch, from the sequencers' start to the last landing, and the spells between launches. */
+/* A launch, from the sequencers' start to the last landing, and the idle time between launches. */
 #include <string.h>
 
 #include "sim/base/status.h"
@@ -24,15 +24,16 @@ static void start_core(ScCore *core, ScCode *code)
 {
     const ScMachine *machine = core->machine;
     for (int tile = -1; tile < core->tile_count; tile++) {
-        ScUnit *unit = tile < 0 ? &core->sequencer : &core->tiles[tile];
+        ScUnit *unit = sc_core_unit(core, tile);
         unit->code = code;
         unit->engine.last_wake = machine->now;
         unit->engine.port_busy_seen = unit->engine.port_busy;
         unit->runs_ahead = sc_machine_runs_ahead(machine);
+        unit->engine.options = (ScStreamOptions){0};
         memset(unit->semaphores, 0, sizeof unit->semaphores);
         memset(unit->foreseen, 0, sizeof unit->foreseen);
     }
-    core->sequencer.cycle = sc_time_cycle(machine, machine->now);
+    core->sequencer.cycle = machine->origin_cycle;
     sc_unit_start(&core->sequencer, code->program->entry,
                   (const uint64_t *)machine->launch->arguments);
 }
@@ -46,7 +47,10 @@ static void start_group(ScMachine *machine, const ScChipGroup *group)
         g_hash_table_insert(group->codes, (gpointer)program, code);
     }
     for (int chip = group->first_chip; chip < group->end_chip; chip++) {
-        machine->chips[chip].progress.cores_halted = 0;
+        ScProgress *progress = &machine->chips[chip].progress;
+        progress->cores_halted = 0;
+        if (progress->next_agent == SC_NEVER && progress->last_agent <= machine->now)
+            sc_hbm_restart(machine->chips[chip].hbm, machine->origin_time);
         for (int core = 0; core < machine->cores_per_chip; core++)
             start_core(&machine->chips[chip].cores[core], code);
     }
@@ -132,14 +136,14 @@ static void share_counters(ScMachine *machine)
 
 static void end_launch(ScMachine *machine, const ScProgress *progress)
 {
-    uint64_t start = sc_time_cycle(machine, machine->now);
+    const ScLaunch *launch = machine->launch;
     uint64_t end = sc_time_cycle(machine, MAX(progress->last_activity, progress->last_landing));
     for (int number = sc_first_core(machine); number < sc_end_core(machine); number++) {
         ScCore *core = sc_core_at(machine, number);
         sc_core_catch_up(core, end, SC_CAUSE_BARRIER);
-        sc_core_emit(core, SC_TRACK_OPS, -1,
-                     machine->launch->name != NULL ? machine->launch->name : "launch", -1, start,
-                     end);
+        sc_unit_emit(&core->sequencer, SC_TRACK_LAUNCHES,
+                     launch->name != NULL ? launch->name : "launch", -1, launch->program->entry,
+                     machine->origin_cycle, end);
     }
     machine->now = sc_cycle_time(machine, end);
     sc_machine_end_interval(machine, machine->now);
@@ -149,7 +153,7 @@ static void end_launch(ScMachine *machine, const ScProgress *progress)
 static bool run_to_end(ScMachine *machine, GError **error)
 {
     ScProgress progress = sc_machine_gather_progress(machine);
-    progress.next = machine->now;
+    progress.next = machine->origin_time;
     while (progress.next != SC_NEVER) {
         progress = sc_machine_run_window(machine, MIN(progress.next, progress.next_agent));
         if (progress.faults > 0)
@@ -170,8 +174,11 @@ bool sc_machine_run(ScMachine *machine, const ScLaunch *launch, GError **error)
     if (!check_fit(machine, launch->program, error))
         return false;
     machine->launch = launch;
+    machine->origin_cycle = sc_machine_cycles(machine, machine->now);
+    machine->origin_time =
+        (ScPicos)((double)machine->origin_cycle * machine->rates.picos_per_cycle);
     machine->interval_start = machine->now;
-    machine->deadline = sc_time_cycle(machine, machine->now) + machine->options.cycle_budget;
+    machine->deadline = machine->origin_cycle + machine->options.cycle_budget;
     g_ptr_array_set_size(machine->named_rows, 0);
     sc_machine_bind(machine);
     for (int i = 0; i < machine->group_count; i++)
@@ -193,8 +200,8 @@ void sc_machine_idle_until(ScMachine *machine, ScPicos time, ScCause cause)
 {
     if (time <= machine->now)
         return;
-    uint64_t cycle = sc_time_cycle(machine, time);
-    uint64_t idle = cycle - sc_time_cycle(machine, machine->now);
+    uint64_t cycle = sc_machine_cycles(machine, time);
+    uint64_t idle = cycle - sc_machine_cycles(machine, machine->now);
     for (int64_t tile = 0; tile < machine->core_count * machine->config.tiles; tile++)
         machine->tile_cycles[tile][cause] += idle;
     for (int core = sc_first_core(machine); core < sc_end_core(machine); core++)

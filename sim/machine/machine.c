@@ -32,8 +32,10 @@ static ScRates rates_of(const ScMachineConfig *config, const ScTopology *topolog
         .spmem_latency = sc_picos(config->stream.spmem_latency_ns * 1e-9),
         .hop = MAX(sc_picos(config->ici.hop_us * 1e-6), 1),
     };
-    rates.sync =
-        MAX(sc_picos(config->sync_us * 1e-6), 1) + rates.hop * sc_topology_diameter(topology);
+    rates.stream_setup = (ScPicos)((double)config->stream.setup_cycles * cycle);
+    rates.spmem_round_trip = sc_rates_cycles(&rates, rates.spmem_latency);
+    rates.chip_sync = MAX(sc_picos(config->sync_us * 1e-6), 1);
+    rates.sync = rates.chip_sync + rates.hop * sc_topology_diameter(topology);
     rates.window = config->chips > 1 ? rates.hop : rates.sync;
     return rates;
 }
@@ -131,9 +133,16 @@ void sc_machine_free(ScMachine *machine)
 ScRegion *sc_machine_allocate(ScMachine *machine, const ScRegionShape *shape)
 {
     ScRegion *region = sc_machine_new_region(machine, shape);
-    machine->allocated_bytes = sc_region_place(region, machine->allocated_bytes);
+    sc_region_place(region, &machine->allocated);
     g_ptr_array_add(machine->regions, region);
     return region;
+}
+
+void sc_machine_free_regions(ScMachine *machine)
+{
+    g_ptr_array_set_size(machine->regions, 0);
+    memset(machine->bound, 0, sizeof machine->bound);
+    machine->allocated = (ScHbmTop){0};
 }
 
 bool sc_machine_holds_core(const ScMachine *machine, int core)
@@ -163,14 +172,15 @@ void sc_machine_for_each_core(ScMachine *machine, void (*work)(void *data, int c
 void sc_machine_read_cores(const ScMachine *machine, const ScRegion *region, int cores, void *to,
                            uint64_t bytes)
 {
-    uint64_t first = (uint64_t)MIN(sc_first_core(machine), cores);
-    uint64_t end = (uint64_t)MIN(sc_end_core(machine), cores);
+    int step = region->shape.shared ? region->cores_per_device : 1;
+    uint64_t first = (uint64_t)MIN(sc_first_core(machine) / step, cores);
+    uint64_t end = (uint64_t)MIN(sc_end_core(machine) / step, cores);
     uint64_t most = MAX_GATHERED_BYTES / (uint64_t)cores;
     for (uint64_t done = 0; done < bytes; done += most) {
         uint64_t part = MIN(bytes - done, most);
         g_autofree uint8_t *mine = g_malloc((end - first) * part);
         for (uint64_t core = first; core < end; core++)
-            sc_region_read(region, (int)core, done, mine + (core - first) * part, part);
+            sc_region_read(region, (int)core * step, done, mine + (core - first) * part, part);
         g_autoptr(GByteArray) all =
             sc_cluster_gather(machine->options.cluster, mine, (end - first) * part);
         for (int core = 0; core < cores; core++)
@@ -180,8 +190,7 @@ void sc_machine_read_cores(const ScMachine *machine, const ScRegion *region, int
 
 ScUnit *sc_machine_unit(ScMachine *machine, int core, int tile)
 {
-    ScCore *holder = sc_core_at(machine, core);
-    return tile < 0 ? &holder->sequencer : &holder->tiles[tile];
+    return sc_core_unit(sc_core_at(machine, core), tile);
 }
 
 ScRegion *sc_machine_region(const ScMachine *machine, int buffer)
@@ -196,7 +205,7 @@ ScPicos sc_machine_now(const ScMachine *machine)
 
 uint64_t sc_machine_cycles(const ScMachine *machine, ScPicos time)
 {
-    return sc_time_cycle(machine, time);
+    return sc_rates_cycles(&machine->rates, time);
 }
 
 const uint64_t *sc_machine_tile_cycles(const ScMachine *machine, int core, int tile)

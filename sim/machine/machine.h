@@ -34,6 +34,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScMachine, sc_machine_free)
 /* The machine owns the region. Whether it all fits in HBM is for the caller to check. */
 ScRegion *sc_machine_allocate(ScMachine *machine, const ScRegionShape *shape);
 
+/* Between launches, frees every region that sc_machine_allocate gave. */
+void sc_machine_free_regions(ScMachine *machine);
+
+/* The shape of the region that an HBM buffer declares. */
+ScRegionShape sc_buffer_shape(const ScBuffer *buffer);
+
 /* False for a core that another process of the cluster simulates. */
 bool sc_machine_holds_core(const ScMachine *machine, int core);
 
@@ -41,7 +47,7 @@ bool sc_machine_holds_core(const ScMachine *machine, int core);
 void sc_machine_for_each_core(ScMachine *machine, void (*work)(void *data, int core), void *data);
 
 /* The first `bytes` of a region on each of the first `cores` cores, whichever process holds them.
- */
+ * Of a shared region it reads so many devices' copies. */
 void sc_machine_read_cores(const ScMachine *machine, const ScRegion *region, int cores, void *to,
                            uint64_t bytes);
 
@@ -75,7 +81,8 @@ ScPicos sc_machine_now(const ScMachine *machine);
  * spell: sc_machine_run adds none. */
 void sc_machine_idle_until(ScMachine *machine, ScPicos time, ScCause cause);
 
-/* Starts every sequencer now, and returns once they have all halted and all streams have landed. */
+/* Starts every sequencer now, and returns once they have all halted and all streams have landed.
+ * Unless an agent is using HBM, the cycles that it takes do not depend on what ran before. */
 bool sc_machine_run(ScMachine *machine, const ScLaunch *launch, GError **error);
 
 /* An agent is anything else on a chip that uses its HBM and links, as the TensorCore does. It is

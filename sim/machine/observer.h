@@ -13,23 +13,46 @@ typedef struct {
     uint64_t words[SC_MAX_VECTOR_LENGTH / 64];
 } ScMask;
 
+/* What a stream adds into its destination, if it does not overwrite it. */
+typedef enum { SC_ADD_NONE, SC_ADD_F32, SC_ADD_I32, SC_ADD_BF16, SC_ADD_I16 } ScAddition;
+
+/* The `tile` of an end that lies in HBM or is spread over a core's tiles. */
+enum { SC_NO_TILE = -2 };
+
 typedef struct {
     int buffer;
-    uint64_t address; /* in SPMEM or SMEM, or from the start of an HBM buffer */
+    int core, tile;   /* whose memory it is; tile -1 is the sequencer */
+    bool indexed;     /* the stream's indices choose its rows */
+    uint64_t address; /* in SPMEM or SMEM, or from the start of an HBM or shared buffer */
+    uint64_t stride;  /* between rows */
 } ScStreamEnd;
 
-/* A stream's operands. Data that leaves a unit is taken when the stream is issued; data for it
- * arrives when the stream finishes. The pointer stays the same from start to finish. */
+/* A stream's operands and options. The pointer stays the same from its start to its finish. */
 typedef struct {
     ScOpcode opcode;
     uint32_t instruction;
     ScStreamEnd from, to;
-    uint64_t indices;         /* local address, of an indirect stream */
     uint64_t rows, row_bytes; /* a linear stream is one row */
-    uint64_t stride;          /* between rows in HBM */
-    int target;               /* the other tile of get and put, or the other core of send */
-    int semaphore, remote_semaphore;
+    uint64_t indices;         /* local address, of an indirect stream */
+    int32_t skipped_index;    /* that `stream.skip` gave, or -1 */
+    ScAddition addition;
+    int target; /* the other tile of get and put, or the other core of send */
+    int semaphore;
+    uint32_t signal; /* what it adds to its semaphores */
+    /* `send` and `stream.to` signal a semaphore on the destination's core too. */
+    bool sends;
+    int remote_tile, remote_semaphore;
 } ScStreamView;
+
+static inline bool sc_stream_is_indirect(const ScStreamView *stream)
+{
+    return stream->from.indexed || stream->to.indexed;
+}
+
+static inline bool sc_stream_skips(const ScStreamView *stream, int32_t index)
+{
+    return index < 0 || index == stream->skipped_index;
+}
 
 struct ScObserver {
     void *data;
@@ -49,7 +72,8 @@ struct ScObserver {
 /* Tile -1 is the sequencer. Registers and memory stay readable after a launch or a fault. */
 ScUnit *sc_machine_unit(ScMachine *machine, int core, int tile);
 
-/* The region bound to an HBM buffer of the present or last launch, on the stack or not. */
+/* The region bound to an HBM or shared buffer of the present or last launch, on the stack or not.
+ */
 ScRegion *sc_machine_region(const ScMachine *machine, int buffer);
 
 int sc_unit_core(const ScUnit *unit);

@@ -6,7 +6,7 @@
 
 typedef enum { ITEM_DATA, ITEM_PACKET, ITEM_EVENT } ItemKind;
 
-/* Its contents follow: the data; a hop and its packet; or an event and its name. */
+/* Its contents follow: the data; a hop and its packet; or an event, its name and file. */
 typedef struct {
     ItemKind kind;
     int32_t holder; /* the core that data is for; else the chip that the item comes from */
@@ -65,10 +65,11 @@ static void pack_chip(ScMachine *machine, ScChip *chip)
     }
     for (guint i = 0; cluster->rank != 0 && i < chip->events->len; i++) {
         const ScEvent *event = &g_array_index(chip->events, ScEvent, i);
-        size_t bytes = strlen(event->name) + 1;
+        const char *file = event->file != NULL ? event->file : "";
+        size_t bytes = strlen(event->name) + strlen(file) + 2;
         uint8_t *contents = append_item(
             machine->outgoing[0], (Item){ITEM_EVENT, chip->number, .bytes = sizeof *event + bytes});
-        memcpy(mempcpy(contents, event, sizeof *event), event->name, bytes);
+        g_stpcpy(g_stpcpy(mempcpy(contents, event, sizeof *event), event->name) + 1, file);
     }
 }
 
@@ -82,6 +83,7 @@ static void unpack_item(ScMachine *machine, const Item *item)
     } else if (item->kind == ITEM_EVENT) {
         ScEvent event = *(const ScEvent *)contents;
         event.name = (const char *)contents + sizeof event;
+        event.file = event.file != NULL ? event.name + strlen(event.name) + 1 : NULL;
         sc_chip_emit(&machine->chips[item->holder], &event);
     } else if (machine->bound[item->part]->names != NULL) {
         sc_row_reference_receive(machine, machine->bound[item->part], item->holder, item->offset,

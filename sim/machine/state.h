@@ -8,16 +8,16 @@
 #include "sim/machine/ici/topology.h"
 #include "sim/machine/stream/arrivals.h"
 
-/* A part of a stream on its way over ICI. The data rides whole in the stream's last packet, unless
- * its unit runs ahead: then it has gone straight to its place. */
+/* A part of a stream, or a signal, on its way over ICI. The data rides whole in the stream's last
+ * packet, unless its unit runs ahead: then it has gone straight to its place. */
 struct ScPacket {
     int32_t core; /* where it is bound */
-    uint64_t offset;
     uint32_t bytes;
+    uint64_t offset;
     int16_t buffer;
-    int8_t semaphore;
-    bool last;
-    uint64_t data_offset, data_bytes;
+    bool to_hbm, adds, last;
+    ScArrivalSignal signal; /* that the last one gives */
+    uint64_t data_bytes;    /* of the ScCarriedRows that follow */
     uint8_t data[];
 };
 
@@ -90,9 +90,17 @@ static inline ScPicos sc_transfer_time(ScPace pace, uint64_t bytes)
 typedef struct {
     double picos_per_cycle, cycles_per_pico;
     ScPace port, dma, banks, link;
-    ScPicos cycle;
-    ScPicos hbm_latency, spmem_latency, hop, sync, window;
+    ScPicos cycle, stream_setup;
+    uint64_t spmem_round_trip; /* in cycles */
+    ScPicos hbm_latency, spmem_latency, hop, window;
+    ScPicos chip_sync, sync; /* a round trip over one chip's cores, and over all */
 } ScRates;
+
+/* The first cycle that starts at or after a time; the margin undoes sc_cycle_time's rounding. */
+static inline uint64_t sc_rates_cycles(const ScRates *rates, ScPicos time)
+{
+    return (uint64_t)(int64_t)((double)time * rates->cycles_per_pico + 0.9999);
+}
 
 typedef enum { SC_STACK_DATA, SC_STACK_PAYLOAD, SC_STACK_NAMES, SC_STACK_KINDS } ScStackKind;
 
@@ -114,13 +122,15 @@ struct ScMachine {
     GPtrArray *regions;
     GPtrArray *stacks[SC_STACK_KINDS]; /* regions for buffers without one */
     ScPool *pools;                     /* one per chip */
-    uint64_t allocated_bytes;
+    ScHbmTop allocated;
 
     const ScLaunch *launch;
     ScRegion *bound[SC_MAX_BUFFERS];
     const ScRegion *relayed; /* the table whose rows travel by name, or NULL */
     uint32_t agenda_bytes;   /* how far a unit may run ahead */
     uint64_t deadline;       /* cycle */
+    uint64_t origin_cycle;   /* at which the last launch started */
+    ScPicos origin_time;
     ScPicos now, window_end, interval_start, last_sample;
     int parity; /* of the window */
 
@@ -131,15 +141,16 @@ struct ScMachine {
     uint64_t *sent_bytes; /* [from core][to core], or NULL */
 };
 
+/* These two round from the launch's start, so that its cycles do not depend on when it starts. */
 static inline ScPicos sc_cycle_time(const ScMachine *machine, uint64_t cycle)
 {
-    return (ScPicos)((double)(int64_t)cycle * machine->rates.picos_per_cycle);
+    return machine->origin_time + (ScPicos)((double)(int64_t)(cycle - machine->origin_cycle) *
+                                            machine->rates.picos_per_cycle);
 }
 
-/* The first cycle that starts at or after a time; the margin undoes sc_cycle_time's rounding. */
 static inline uint64_t sc_time_cycle(const ScMachine *machine, ScPicos time)
 {
-    return (uint64_t)(int64_t)((double)time * machine->rates.cycles_per_pico + 0.9999);
+    return machine->origin_cycle + sc_rates_cycles(&machine->rates, time - machine->origin_time);
 }
 
 static inline ScCore *sc_core_at(const ScMachine *machine, int core)
@@ -158,10 +169,17 @@ static inline int sc_end_core(const ScMachine *machine)
     return machine->end_chip * machine->cores_per_chip;
 }
 
-/* The address in its chip's HBM of a byte of a region on a core. */
+/* The address in its chip's HBM of a byte of a region on a core. Each device's shared regions lie
+ * in a range of their own, above those of every core. */
 static inline uint64_t sc_hbm_address(const ScCore *core, const ScRegion *region, uint64_t offset)
 {
-    return (region->shape.shared ? 0 : core->hbm_address) + region->address + offset;
+    const int range_bits = 44;
+    uint64_t base = core->hbm_address;
+    if (region->shape.shared)
+        base =
+            (uint64_t)(1 + sc_region_holder(region, core->number) % core->machine->cores_per_chip)
+            << range_bits;
+    return base + region->address + offset;
 }
 
 /* An observer must see each thing as it happens. */
@@ -170,32 +188,39 @@ static inline bool sc_machine_runs_ahead(const ScMachine *machine)
     return machine->launch->race_free && machine->options.observer == NULL;
 }
 
-/* The core whose HBM a stream writes to. */
-static inline int sc_stream_to_core(const ScUnit *unit, const ScStream *stream)
-{
-    return stream->transfer.sends ? stream->view.target : unit->core->number;
-}
-
 /* Whether a stream is bound for a core that another process simulates. */
 static inline bool sc_stream_leaves_process(const ScMachine *machine, const ScStream *stream)
 {
     return stream->transfer.path == SC_PATH_REMOTE &&
-           !sc_machine_holds_core(machine, stream->view.target);
+           !sc_machine_holds_core(machine, stream->view.to.core);
 }
 
 /* binding.c: gives each of the launch's HBM buffers a region. */
 void sc_machine_bind(ScMachine *machine);
 ScRegion *sc_machine_new_region(const ScMachine *machine, const ScRegionShape *shape);
 
-/* chip/chip.c */
+/* chip.c */
 void sc_chip_init(ScChip *chip, ScMachine *machine, int number);
 void sc_chip_clear(ScChip *chip);
 void sc_chip_run_window(ScChip *chip);
 void sc_chip_update_counters(ScChip *chip);
-void sc_core_emit(const ScCore *core, ScTrack track, int tile, const char *name, int64_t number,
-                  uint64_t start_cycle, uint64_t end_cycle);
 
-/* chip/ici.c. Sending returns when the packet has left; it leaves no sooner than `ready`. */
+/* trace.c. Spans are in cycles, and carry the source line of `instruction`. */
+void sc_unit_emit(const ScUnit *unit, ScTrack track, const char *name, int64_t number,
+                  uint32_t instruction, uint64_t start, uint64_t end);
+static inline void sc_core_emit(ScCore *core, ScTrack track, int tile, const char *name,
+                                int64_t number, uint64_t start, uint64_t end)
+{
+    const ScUnit *unit = sc_core_unit(core, tile);
+    sc_unit_emit(unit, track, name, number, unit->op->number, start, end);
+}
+/* The last `cycles` of a unit's clock, in which it waited at its instruction. */
+void sc_unit_emit_wait(const ScUnit *unit, ScCause cause, uint64_t cycles);
+void sc_unit_emit_stream(const ScUnit *unit, const ScFlight *flight, ScPicos end, bool ends_wait);
+/* Emits the bandwidth counters, from the last sample up to `time`. */
+void sc_machine_sample_bandwidth(ScMachine *machine, ScPicos time);
+
+/* ici/ici.c. Sending returns when the packet has left; it leaves no sooner than `ready`. */
 ScPicos sc_ici_send(ScChip *chip, ScPicos now, ScPicos ready, ScPacket *packet);
 /* Takes over what the neighbours sent in the last window. */
 void sc_ici_collect(ScChip *chip);
@@ -206,7 +231,7 @@ uint64_t sc_ici_carried_bytes(const ScChip *chip, ScPicos time);
 void sc_hops_add(ScHops *hops, ScHop hop);
 void sc_hops_clear(ScHops *hops);
 void sc_ici_receive(ScChip *chip, ScPicos now, ScPacket *packet);
-void sc_ici_landed(ScCore *core, ScPicos time, int semaphore, ScCause cause);
+void sc_ici_landed(ScCore *core, ScPicos time, ScArrivalSignal signal, ScCause cause);
 
 /* window.c: runs every chip from `start` for one window, and combines what they have to tell. */
 ScProgress sc_machine_run_window(ScMachine *machine, ScPicos start);

@@ -4,7 +4,7 @@
 
 enum {
     MIN_SAMPLE_PICOS = 2000000,
-    SAMPLES_PER_SPELL = 24, /* the interval grows with the spell, so a trace stays small */
+    SAMPLES_PER_INTERVAL = 24, /* samples grow longer as a launch goes on, so a trace stays small */
 };
 
 void sc_progress_add(ScProgress *total, const ScProgress *part)
@@ -19,35 +19,6 @@ void sc_progress_add(ScProgress *total, const ScProgress *part)
     total->cores_halted += part->cores_halted;
     total->sends_under_way += part->sends_under_way;
     total->faults += part->faults;
-}
-
-static void emit_rate(ScChip *chip, ScTrack track, uint64_t bytes, ScPicos end)
-{
-    ScPicos start = chip->machine->last_sample;
-    sc_chip_emit(chip, &(ScEvent){.track = track,
-                                  .unit = chip->number,
-                                  .name = track == SC_TRACK_HBM_GB_PER_S ? "HBM GB/s" : "ICI GB/s",
-                                  .number = -1,
-                                  .start = start,
-                                  .end = end,
-                                  .value = (double)bytes * 1000 / (double)(end - start)});
-}
-
-static void sample_bandwidth(ScMachine *machine, ScPicos time)
-{
-    if (machine->options.sink == NULL || time <= machine->last_sample)
-        return;
-    for (int number = machine->first_chip; number < machine->end_chip; number++) {
-        ScChip *chip = &machine->chips[number];
-        uint64_t hbm_bytes = sc_hbm_read_bytes(chip->hbm) + sc_hbm_write_bytes(chip->hbm);
-        uint64_t ici_bytes = MAX(sc_ici_carried_bytes(chip, time), chip->sampled_ici_bytes);
-        emit_rate(chip, SC_TRACK_HBM_GB_PER_S, hbm_bytes - chip->sampled_hbm_bytes, time);
-        if (machine->config.chips > 1)
-            emit_rate(chip, SC_TRACK_ICI_GB_PER_S, ici_bytes - chip->sampled_ici_bytes, time);
-        chip->sampled_hbm_bytes = hbm_bytes;
-        chip->sampled_ici_bytes = ici_bytes;
-    }
-    machine->last_sample = time;
 }
 
 ScProgress sc_machine_gather_progress(ScMachine *machine)
@@ -78,11 +49,12 @@ static void run_group(void *data, int number)
 
 ScProgress sc_machine_run_window(ScMachine *machine, ScPicos start)
 {
-    ScPicos interval = MAX((start - machine->interval_start) / SAMPLES_PER_SPELL, MIN_SAMPLE_PICOS);
+    ScPicos interval =
+        MAX((start - machine->interval_start) / SAMPLES_PER_INTERVAL, MIN_SAMPLE_PICOS);
     if (start - machine->window_end >= interval) /* a gap in which nothing has happened */
-        sample_bandwidth(machine, machine->window_end);
+        sc_machine_sample_bandwidth(machine, machine->window_end);
     if (start - machine->last_sample >= interval)
-        sample_bandwidth(machine, start);
+        sc_machine_sample_bandwidth(machine, start);
 
     machine->window_end = start + machine->rates.window;
     machine->parity = !machine->parity;
@@ -92,6 +64,6 @@ ScProgress sc_machine_run_window(ScMachine *machine, ScPicos start)
 
 void sc_machine_end_interval(ScMachine *machine, ScPicos time)
 {
-    sample_bandwidth(machine, time);
+    sc_machine_sample_bandwidth(machine, time);
     sc_machine_gather_progress(machine);
 }

@@ -136,7 +136,7 @@ static const struct {
     {"hbm --row-bytes 64", 2, "needs --pattern"},
     {"hbm --pattern gahter --row-bytes 64", 2, "the nearest is 'gather'"},
     {"hbm --pattern gather", 2, "needs --row-bytes"},
-    {"hbm --pattern gather --row-bytes 0", 2, "--row-bytes must be a whole number from 1"},
+    {"hbm --pattern gather --row-bytes 0", 2, "--row-bytes needs a whole number from 1"},
     {"hbm --pattern gather --row-bytes 1k", 2, "not '1k'"},
     {"hbm --pattern gather --row-bytes 64 --machine h200", 2, "unknown preset 'h200'"},
     {"hbm --pattern gather --row-bytes 64 --set hbm.timing.refresh_interval_ns=500", 2,

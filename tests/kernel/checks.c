@@ -3,8 +3,8 @@
 
 #include "tests/kernel/cases.h"
 
-static const char declarations[] =
-    ".hbm h, 4096, external\n.spmem a, 64\n.spmem b, 64\n.smem word, 4\n.sem done, other\n";
+static const char declarations[] = ".hbm h, 4096, external\n.spmem a, 64, unguarded\n.spmem b, 64, "
+                                   "unguarded\n.smem word, 4\n.sem done, other\n";
 
 static const struct {
     const char *check;
@@ -62,6 +62,12 @@ static const struct {
      ".union\n.spmem c, 32, owner=main\n.or\n.spmem d, 32\n.endunion\n"
      "main: task work\njoin\nhalt\nwork: st [d], 1\nst [b + 64], 1 ; bug",
      "task work writes c, which task main owns"},
+
+    {"sanitizer",
+     ".hbm y, 32, shared\nmain: coreid r1\nbne r1, 0, .read\nst [word], 1\ncopy [y], [word], 4, "
+     "done\n"
+     "wait done, 1\n.read: sync ; cure\n.read: ; bug\ncopy [word], [y], 4, done",
+     "core 1, sequencer: sanitizer: race: reads [y + 0] while the copy at"},
 
     {"nan", "vmov v0, 1.0 ; cure\nvfadd v1, v0, 1\nvfdiv v2, v0, v0\nvfmul v2, v2, 2",
      "p.s:7: core 0, tile 0: NaN check: vfdiv makes the first NaN, in element 0 of v2"},

@@ -1,2 +1,2 @@
-suites += {'machine': files('ahead.c', 'faults.c', 'network.c', 'results.c', 'rig.c', 'streams.c',
-  'timing.c', 'values.c')}
+suites += {'machine': files('ahead.c', 'faults.c', 'network.c', 'races.c', 'results.c', 'rig.c',
+  'shared.c', 'streams.c', 'timing.c', 'values.c')}

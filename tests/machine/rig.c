@@ -108,6 +108,8 @@ Suite *test_suite(void)
     add_network_tests(suite);
     add_fault_tests(suite);
     add_value_tests(suite);
+    add_shared_tests(suite);
+    add_race_tests(suite);
     add_ahead_tests(suite);
     return suite;
 }

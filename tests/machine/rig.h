@@ -35,4 +35,6 @@ void add_stream_tests(Suite *suite);
 void add_network_tests(Suite *suite);
 void add_fault_tests(Suite *suite);
 void add_value_tests(Suite *suite);
+void add_shared_tests(Suite *suite);
+void add_race_tests(Suite *suite);
 void add_ahead_tests(Suite *suite);

@@ -157,9 +157,9 @@ static void append_wait(GString *text, const ScUnit *unit)
             g_string_append_printf(text, " (%s)", name);
         g_string_append_printf(text, " to reach %" PRId64 "; it holds %" PRId64,
                                (int64_t)sc_operand(unit, op, 1), unit->semaphores[semaphore]);
-    } else if (op->opcode == SC_OP_BARRIER) {
+    } else if (op->opcode == SC_OP_BARRIER || op->opcode == SC_OP_BARRIER_OF) {
         g_string_append_printf(text, "waiting at a barrier that %d of %d tiles have reached",
-                               core->tiles_at_barrier, core->tile_count);
+                               core->tiles_at_barrier, core->barrier_count);
     } else if (op->opcode == SC_OP_SYNC) {
         g_string_append(text, "waiting for the other cores to reach a sync");
     } else {

@@ -7,47 +7,175 @@ static bool is_blocked_at(const ScUnit *unit, ScOpcode opcode)
     return unit->state == SC_UNIT_BLOCKED && unit->op->opcode == opcode;
 }
 
-static uint64_t spmem_round_trip(const ScMachine *machine)
+static bool check_semaphore(ScUnit *unit, const ScOp *op, int operand)
 {
-    return sc_time_cycle(machine, machine->rates.spmem_latency);
+    return sc_unit_check_number(unit, op, operand, "semaphore", 0, SC_SEMAPHORES);
+}
+
+static bool is_on(ScUnit *unit, const ScOp *op, bool sequencer)
+{
+    if ((unit->tile < 0) != sequencer)
+        sc_unit_fault(unit, op->number, "only %s may execute %s",
+                      sequencer ? "the sequencer" : "a tile", sc_op_info(op->opcode)->mnemonic);
+    return (unit->tile < 0) == sequencer;
 }
 
 static bool wait(ScUnit *unit, const ScOp *op)
 {
-    return sc_unit_check_number(unit, op, 0, "semaphore", 0, SC_SEMAPHORES) &&
-           sc_unit_take(unit, (int)sc_operand(unit, op, 0),
-                        MAX((int64_t)sc_operand(unit, op, 1), 0));
+    return check_semaphore(unit, op, 0) && sc_unit_take(unit, (int)sc_operand(unit, op, 0),
+                                                        MAX((int64_t)sc_operand(unit, op, 1), 0));
 }
 
-void sc_sync_send_signal(ScUnit *to, int semaphore, ScPicos time, ScCause cause)
+/* A unit's clock runs ahead of the chip's. This blocks it until the chip has caught up, and
+ * sc_sync_complete then does what its instruction asks. */
+static bool complete_in_order(ScUnit *unit, ScPicos delay)
 {
-    ScSignal signal = {to, semaphore, cause};
-    sc_queue_push(&to->core->chip->queue, time, SC_WAKE_SIGNAL, g_memdup2(&signal, sizeof signal));
+    sc_queue_push(&unit->core->chip->queue, sc_cycle_time(unit->core->machine, unit->cycle) + delay,
+                  SC_WAKE_ORDERED, unit);
+    return false;
+}
+
+void sc_sync_send_signal(ScCore *core, ScArrivalSignal arrival, ScPicos time, ScCause cause)
+{
+    ScSignal signal = {sc_core_unit(core, arrival.tile), arrival.semaphore, arrival.amount, cause};
+    sc_queue_push(&core->chip->queue, time, SC_WAKE_SIGNAL, g_memdup2(&signal, sizeof signal));
 }
 
 void sc_sync_deliver_signal(const ScSignal *signal, ScPicos now)
 {
     ScUnit *unit = signal->unit;
-    unit->semaphores[signal->semaphore]++;
-    unit->foreseen[signal->semaphore]++;
+    unit->semaphores[signal->semaphore] += signal->amount;
+    unit->foreseen[signal->semaphore] += signal->amount;
     if (sc_unit_wait_is_over(unit, signal->semaphore)) {
         sc_unit_stall_until(unit, sc_time_cycle(unit->core->machine, now), signal->cause);
         sc_unit_run(unit);
     }
 }
 
+static ScArrivalSignal signal_of(const ScUnit *unit, const ScOp *op)
+{
+    bool adds = op->opcode == SC_OP_SIGNAL_ADD;
+    return (ScArrivalSignal){adds ? (uint32_t)sc_operand(unit, op, 1) : 1,
+                             (int16_t)sc_operand(unit, op, adds ? 3 : 1),
+                             (int8_t)sc_operand(unit, op, 0)};
+}
+
+static bool signal_on_chip(ScUnit *unit, const ScOp *op, ScCore *to)
+{
+    const ScMachine *machine = to->machine;
+    bool same_core = to == unit->core;
+    ScPicos round_trip = same_core ? machine->rates.spmem_latency : machine->rates.chip_sync;
+    sc_sync_send_signal(to, signal_of(unit, op),
+                        sc_cycle_time(machine, unit->cycle) + round_trip / 2,
+                        same_core && unit->tile < 0 ? SC_CAUSE_SEQUENCER : SC_CAUSE_BARRIER);
+    return true;
+}
+
 static bool signal_unit(ScUnit *unit, const ScOp *op)
 {
-    ScCore *core = unit->core;
-    if (!sc_unit_check_number(unit, op, 0, "semaphore", 0, SC_SEMAPHORES) ||
-        !sc_unit_check_number(unit, op, 1, "tile", -1, core->tile_count))
+    return check_semaphore(unit, op, 0) &&
+           sc_unit_check_number(unit, op, 1, "tile", -1, unit->core->tile_count) &&
+           signal_on_chip(unit, op, unit->core);
+}
+
+static bool signal_add(ScUnit *unit, const ScOp *op)
+{
+    const ScMachine *machine = unit->core->machine;
+    if (!check_semaphore(unit, op, 0) ||
+        !sc_unit_check_number(unit, op, 1, "amount", 0, INT64_C(1) << 32) ||
+        !sc_unit_check_number(unit, op, 2, "core", 0, machine->core_count) ||
+        !sc_unit_check_number(unit, op, 3, "tile", -1, unit->core->tile_count))
         return false;
-    int tile = (int)sc_operand(unit, op, 1);
-    sc_sync_send_signal(
-        tile < 0 ? &core->sequencer : &core->tiles[tile], (int)sc_operand(unit, op, 0),
-        sc_cycle_time(core->machine, unit->cycle) + core->machine->rates.spmem_latency / 2,
-        unit->tile < 0 ? SC_CAUSE_SEQUENCER : SC_CAUSE_BARRIER);
-    return true;
+    int core = (int)sc_operand(unit, op, 2);
+    if (core / machine->cores_per_chip != unit->core->chip->number)
+        return complete_in_order(unit, 0);
+    return signal_on_chip(unit, op, sc_core_at(machine, core));
+}
+
+static void signal_other_chip(ScUnit *unit, const ScOp *op, ScPicos now)
+{
+    ScChip *chip = unit->core->chip;
+    ScPacket packet = {
+        .core = (int32_t)sc_operand(unit, op, 2), .last = true, .signal = signal_of(unit, op)};
+    chip->progress.sends_under_way++;
+    sc_ici_send(chip, now, now + chip->machine->rates.hbm_latency / 2,
+                g_memdup2(&packet, sizeof packet));
+}
+
+static bool read_semaphore(ScUnit *unit, const ScOp *op)
+{
+    return check_semaphore(unit, op, 1) && complete_in_order(unit, 0);
+}
+
+static bool barrier_of(ScUnit *tile, const ScOp *op, int count)
+{
+    ScCore *core = tile->core;
+    if (core->tiles_at_barrier > 0 && count != core->barrier_count) {
+        sc_unit_fault(tile, op->number,
+                      "this barrier is for %d tiles, but others wait at one for %d", count,
+                      core->barrier_count);
+        return false;
+    }
+    core->barrier_count = count;
+    core->barrier_cycle = MAX(core->barrier_cycle, tile->cycle);
+    if (++core->tiles_at_barrier < count)
+        return false;
+    core->tiles_at_barrier = 0;
+    uint64_t release = core->barrier_cycle + (uint64_t)core->machine->config.barrier_cycles;
+    for (ScUnit *other = core->tiles; other < core->tiles + core->tile_count; other++) {
+        if (is_blocked_at(other, SC_OP_BARRIER) || is_blocked_at(other, SC_OP_BARRIER_OF)) {
+            sc_unit_stall_until(other, release, SC_CAUSE_BARRIER);
+            sc_unit_schedule(other, SC_UNIT_PASSED);
+        }
+    }
+    return false;
+}
+
+static bool barrier(ScUnit *unit, const ScOp *op)
+{
+    return is_on(unit, op, false) && barrier_of(unit, op, unit->core->tile_count);
+}
+
+static bool partial_barrier(ScUnit *unit, const ScOp *op)
+{
+    return is_on(unit, op, false) &&
+           sc_unit_check_number(unit, op, 0, "tile count", 1, unit->core->tile_count + 1) &&
+           barrier_of(unit, op, (int)sc_operand(unit, op, 0));
+}
+
+static bool start_fetch_and_add(ScUnit *unit, const ScOp *op)
+{
+    ScCore *core = unit->core;
+    if (!sc_unit_check_number(unit, op, 3, "tile", 0, core->tile_count) ||
+        !sc_unit_check_space(unit, op, 1, &core->tiles[0]))
+        return false;
+    uint64_t address = sc_operand(unit, op, 1);
+    if (address > core->tiles[0].memory_bytes - 4 || address % 4 != 0)
+        return sc_unit_bad_address(unit, op, 1, address, 4);
+    return sc_unit_check_bounds(unit, op, 1, address, 4, true) &&
+           complete_in_order(unit, core->machine->rates.spmem_latency / 2);
+}
+
+static void fetch_and_add(ScUnit *unit, const ScOp *op)
+{
+    ScUnit *holder = &unit->core->tiles[sc_operand(unit, op, 3)];
+    uint32_t *word = (uint32_t *)(holder->memory + sc_operand(unit, op, 1));
+    int32_t old = (int32_t)*word;
+    *word += (uint32_t)sc_operand(unit, op, 2);
+    unit->r[op->reg[0]] = (uint64_t)(int64_t)old;
+    sc_unit_stall(unit, unit->core->machine->rates.spmem_round_trip, SC_CAUSE_SHARED_SPMEM);
+}
+
+void sc_sync_complete(ScUnit *unit, ScPicos now)
+{
+    const ScOp *op = unit->op;
+    if (op->opcode == SC_OP_FETCHADD)
+        fetch_and_add(unit, op);
+    else if (op->opcode == SC_OP_SEMREAD)
+        unit->r[op->reg[0]] = (uint64_t)unit->semaphores[sc_operand(unit, op, 1)];
+    else
+        signal_other_chip(unit, op, now);
+    sc_unit_schedule(unit, SC_UNIT_PASSED);
 }
 
 static uint64_t latest_tile_cycle(const ScCore *core)
@@ -56,50 +184,6 @@ static uint64_t latest_tile_cycle(const ScCore *core)
     for (int tile = 0; tile < core->tile_count; tile++)
         latest = MAX(latest, core->tiles[tile].cycle);
     return latest;
-}
-
-static bool barrier(ScUnit *tile)
-{
-    ScCore *core = tile->core;
-    if (++core->tiles_at_barrier < core->tile_count)
-        return false;
-    core->tiles_at_barrier = 0;
-    uint64_t release = latest_tile_cycle(core) + (uint64_t)core->machine->config.barrier_cycles;
-    for (int i = 0; i < core->tile_count; i++) {
-        sc_unit_stall_until(&core->tiles[i], release, SC_CAUSE_BARRIER);
-        sc_unit_schedule(&core->tiles[i], SC_UNIT_PASSED);
-    }
-    return false;
-}
-
-/* The addition happens in the chip's order of time, not on the unit's own clock. */
-static bool start_fetch_and_add(ScUnit *unit, const ScOp *op)
-{
-    ScCore *core = unit->core;
-    if (sc_unit_check_number(unit, op, 3, "tile", 0, core->tile_count) &&
-        sc_unit_check_space(unit, op, 1, &core->tiles[0]))
-        sc_queue_push(&core->chip->queue,
-                      sc_cycle_time(core->machine, unit->cycle) +
-                          core->machine->rates.spmem_latency / 2,
-                      SC_WAKE_ATOMIC, unit);
-    return false;
-}
-
-void sc_sync_fetch_and_add(ScUnit *unit)
-{
-    const ScOp *op = unit->op;
-    ScUnit *holder = &unit->core->tiles[sc_operand(unit, op, 3)];
-    uint64_t address = sc_operand(unit, op, 1);
-    if (address > holder->memory_bytes - 4 || address % 4 != 0) {
-        sc_unit_bad_address(unit, op, 1, address, 4);
-        return;
-    }
-    uint32_t *word = (uint32_t *)(holder->memory + address);
-    int32_t old = (int32_t)*word;
-    *word += (uint32_t)sc_operand(unit, op, 2);
-    unit->r[op->reg[0]] = (uint64_t)(int64_t)old;
-    sc_unit_stall(unit, spmem_round_trip(unit->core->machine), SC_CAUSE_SHARED_SPMEM);
-    sc_unit_schedule(unit, SC_UNIT_PASSED);
 }
 
 static void catch_up(ScUnit *tile, uint64_t cycle, ScCause rest)
@@ -122,7 +206,8 @@ void sc_core_catch_up(ScCore *core, uint64_t cycle, ScCause cause)
 static void close_span(ScCore *core, ScOpenSpan *span, const char *name, int64_t number)
 {
     if (span->open)
-        sc_core_emit(core, SC_TRACK_OPS, -1, name, number, span->start, core->sequencer.cycle);
+        sc_unit_emit(&core->sequencer, SC_TRACK_OPS, name, number, span->instruction, span->start,
+                     core->sequencer.cycle);
     span->open = false;
 }
 
@@ -135,7 +220,7 @@ static const char *task_name(const ScCore *core, int64_t instruction)
 static void close_round(ScCore *core)
 {
     const char *name = core->machine->launch->round_name;
-    close_span(core, &core->round_span, name != NULL ? name : "round", core->round_span.subject);
+    close_span(core, &core->round_span, name != NULL ? name : "round", core->round_span.number);
 }
 
 static bool join(ScCore *core)
@@ -150,7 +235,7 @@ static bool join(ScCore *core)
     uint64_t held = core->idle_causes[SC_CAUSE_BARRIER];
     sc_unit_stall_until(&core->sequencer, latest, SC_CAUSE_BARRIER);
     core->idle_causes[SC_CAUSE_BARRIER] = held; /* the tiles were not idle meanwhile */
-    close_span(core, &core->task_span, task_name(core, core->task_span.subject), -1);
+    close_span(core, &core->task_span, task_name(core, core->task_span.instruction), -1);
     return true;
 }
 
@@ -159,7 +244,7 @@ static void start_tile(ScUnit *tile, const ScOp *op)
     ScCore *core = tile->core;
     const ScObserver *observer = core->machine->options.observer;
     if (!core->task_span.open)
-        core->task_span = (ScOpenSpan){true, op->value[0], core->sequencer.cycle};
+        core->task_span = (ScOpenSpan){true, (uint32_t)op->value[0], -1, core->sequencer.cycle};
     core->busy_tiles++;
     sc_unit_start(tile, (uint32_t)op->value[0], &core->sequencer.r[1]);
     if (observer != NULL && observer->task_start != NULL)
@@ -171,9 +256,15 @@ static uint64_t task_arrival(const ScCore *core)
     return core->sequencer.cycle + (uint64_t)core->machine->config.task_cycles;
 }
 
-static bool task(ScCore *core, const ScOp *op)
+static bool join_tiles(ScUnit *unit, const ScOp *op)
 {
-    if (!join(core))
+    return is_on(unit, op, true) && join(unit->core);
+}
+
+static bool task(ScUnit *unit, const ScOp *op)
+{
+    ScCore *core = unit->core;
+    if (!join_tiles(unit, op))
         return false;
     sc_core_catch_up(core, task_arrival(core), SC_CAUSE_SEQUENCER);
     for (int tile = 0; tile < core->tile_count; tile++)
@@ -181,9 +272,10 @@ static bool task(ScCore *core, const ScOp *op)
     return true;
 }
 
-static bool task_one(ScCore *core, const ScOp *op)
+static bool task_one(ScUnit *unit, const ScOp *op)
 {
-    if (!sc_unit_check_number(&core->sequencer, op, 1, "tile", 0, core->tile_count))
+    ScCore *core = unit->core;
+    if (!is_on(unit, op, true) || !sc_unit_check_number(unit, op, 1, "tile", 0, core->tile_count))
         return false;
     ScUnit *tile = &core->tiles[sc_operand(&core->sequencer, op, 1)];
     if (tile->state != SC_UNIT_IDLE)
@@ -194,8 +286,11 @@ static bool task_one(ScCore *core, const ScOp *op)
     return true;
 }
 
-static bool arrive_at_sync(ScCore *core)
+static bool arrive_at_sync(ScUnit *unit, const ScOp *op)
 {
+    if (!is_on(unit, op, true))
+        return false;
+    ScCore *core = unit->core;
     ScProgress *progress = &core->chip->progress;
     progress->cores_at_sync++;
     progress->last_sync =
@@ -211,48 +306,45 @@ void sc_sync_release(ScCore *core, ScPicos all_here, ScPicos release)
     sc_unit_stall_until(sequencer, sc_time_cycle(machine, all_here), SC_CAUSE_BARRIER);
     sc_unit_stall_until(sequencer, sc_time_cycle(machine, release),
                         machine->config.chips > 1 ? SC_CAUSE_ICI : SC_CAUSE_BARRIER);
-    sc_core_emit(core, SC_TRACK_SYNCS, -1, "sync", -1, arrival, sequencer->cycle);
+    sc_unit_emit(sequencer, SC_TRACK_SYNCS, "sync", -1, sequencer->op->number, arrival,
+                 sequencer->cycle);
     sc_unit_schedule(sequencer, SC_UNIT_PASSED);
 }
 
-static bool mark(ScCore *core, int64_t round)
+static bool mark(ScUnit *unit, const ScOp *op)
 {
-    close_round(core);
-    core->round_span = (ScOpenSpan){true, round, core->sequencer.cycle};
+    if (!is_on(unit, op, true))
+        return false;
+    close_round(unit->core);
+    unit->core->round_span =
+        (ScOpenSpan){true, op->number, (int64_t)sc_operand(unit, op, 0), unit->cycle};
     return true;
 }
 
-static bool is_on(ScUnit *unit, const ScOp *op, bool sequencer)
-{
-    if ((unit->tile < 0) != sequencer)
-        sc_unit_fault(unit, op->number, "only %s may execute %s",
-                      sequencer ? "the sequencer" : "a tile", sc_op_info(op->opcode)->mnemonic);
-    return (unit->tile < 0) == sequencer;
-}
+/* A sync instruction in the instruction table that has no body here fails the build. */
+#define BODY_WAIT wait
+#define BODY_SIGNAL signal_unit
+#define BODY_SIGNAL_ADD signal_add
+#define BODY_SEMREAD read_semaphore
+#define BODY_FETCHADD start_fetch_and_add
+#define BODY_BARRIER barrier
+#define BODY_BARRIER_OF partial_barrier
+#define BODY_TASK task
+#define BODY_TASK_ONE task_one
+#define BODY_JOIN join_tiles
+#define BODY_SYNC arrive_at_sync
+#define BODY_MARK mark
+
+static bool (*const bodies[SC_OP_COUNT])(ScUnit *unit, const ScOp *op) = {
+#define SC_OP(name, mnemonic, group, ...) SC_ONLY(SYNC, group, [SC_OP_##name] = BODY_##name, )
+#include "isa/instructions.def"
+#undef SC_OP
+};
 
 bool sc_sync_execute(ScUnit *unit, const ScOp *op)
 {
-    ScCore *core = unit->core;
-    switch (op->opcode) {
-    case SC_OP_WAIT:
-        return wait(unit, op);
-    case SC_OP_SIGNAL:
-        return signal_unit(unit, op);
-    case SC_OP_FETCHADD:
-        return start_fetch_and_add(unit, op);
-    case SC_OP_BARRIER:
-        return is_on(unit, op, false) && barrier(unit);
-    case SC_OP_TASK:
-        return is_on(unit, op, true) && task(core, op);
-    case SC_OP_TASK_ONE:
-        return is_on(unit, op, true) && task_one(core, op);
-    case SC_OP_JOIN:
-        return is_on(unit, op, true) && join(core);
-    case SC_OP_SYNC:
-        return is_on(unit, op, true) && arrive_at_sync(core);
-    default:
-        return is_on(unit, op, true) && mark(core, (int64_t)sc_operand(unit, op, 0));
-    }
+    return bodies[op->opcode] != NULL ? bodies[op->opcode](unit, op)
+                                      : sc_stream_set_option(unit, op);
 }
 
 static void halt_tile(ScUnit *tile)
@@ -260,9 +352,10 @@ static void halt_tile(ScUnit *tile)
     ScCore *core = tile->core;
     ScUnit *sequencer = &core->sequencer;
     tile->state = SC_UNIT_IDLE;
+    tile->engine.options = (ScStreamOptions){0};
     core->busy_tiles--;
     if (core->machine->options.sink != NULL)
-        sc_core_emit(core, SC_TRACK_TILE, tile->tile, task_name(core, tile->task), -1,
+        sc_unit_emit(tile, SC_TRACK_TILE, task_name(core, tile->task), -1, tile->task,
                      tile->task_start, tile->cycle);
     bool joins = is_blocked_at(sequencer, SC_OP_JOIN) || is_blocked_at(sequencer, SC_OP_TASK) ||
                  is_blocked_at(sequencer, SC_OP_HALT);

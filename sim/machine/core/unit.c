@@ -43,9 +43,8 @@ void sc_unit_stall(ScUnit *unit, uint64_t cycles, ScCause cause)
     if (unit->code->stalls != NULL)
         unit->code->stalls[unit->op->number].cycles[cause] += cycles;
     /* Conflicts and checks fall inside a block, where the clock does not tell when. */
-    if (unit->tile >= 0 && unit->state == SC_UNIT_BLOCKED)
-        sc_core_emit(core, SC_TRACK_TILE, unit->tile, sc_cause_name(cause), -1,
-                     unit->cycle - cycles, unit->cycle);
+    if (unit->state == SC_UNIT_BLOCKED && core->machine->options.sink != NULL)
+        sc_unit_emit_wait(unit, cause, cycles);
 }
 
 void sc_unit_stall_until(ScUnit *unit, uint64_t cycle, ScCause cause)

@@ -50,7 +50,8 @@ struct ScUnit {
 /* A span of the trace that has begun. */
 typedef struct {
     bool open;
-    int64_t subject;
+    uint32_t instruction;
+    int64_t number;
     uint64_t start;
 } ScOpenSpan;
 
@@ -61,7 +62,9 @@ struct ScCore {
     uint64_t hbm_address; /* of its share */
     ScUnit sequencer;
     ScUnit *tiles;
-    int tile_count, busy_tiles, tiles_at_barrier;
+    int tile_count, busy_tiles;
+    int tiles_at_barrier, barrier_count; /* that have come, and that it is for */
+    uint64_t barrier_cycle;              /* of the latest to come */
     ScPicos dma_free;
     uint64_t sequencer_cycles[SC_CAUSE_COUNT];
     uint64_t idle_causes[SC_CAUSE_COUNT]; /* what has held the sequencer since its last task */
@@ -72,8 +75,15 @@ struct ScCore {
 typedef struct {
     ScUnit *unit;
     int semaphore;
+    uint32_t amount;
     ScCause cause; /* of any wait that it ends */
 } ScSignal;
+
+/* Tile -1 is the sequencer. */
+static inline ScUnit *sc_core_unit(ScCore *core, int tile)
+{
+    return tile < 0 ? &core->sequencer : &core->tiles[tile];
+}
 
 static inline uint64_t sc_operand(const ScUnit *unit, const ScOp *op, int operand)
 {
@@ -122,9 +132,10 @@ static inline void sc_unit_hold(ScUnit *unit, const ScOp *op, uint64_t cycles, S
 /* sync.c. The first two return whether the unit can go on. */
 bool sc_sync_execute(ScUnit *unit, const ScOp *op);
 bool sc_sync_halt(ScUnit *unit);
-void sc_sync_send_signal(ScUnit *to, int semaphore, ScPicos time, ScCause cause);
+void sc_sync_send_signal(ScCore *core, ScArrivalSignal arrival, ScPicos time, ScCause cause);
 void sc_sync_deliver_signal(const ScSignal *signal, ScPicos now);
-void sc_sync_fetch_and_add(ScUnit *unit);
+/* Does what a blocked unit's instruction asks, now that the chip has reached its time. */
+void sc_sync_complete(ScUnit *unit, ScPicos now);
 /* Lets a sequencer through `sync`: the last core came at `all_here`. */
 void sc_sync_release(ScCore *core, ScPicos all_here, ScPicos release);
 /* Brings idle tiles up to `cycle`, blaming what held the sequencer, and then `cause`. */

@@ -124,13 +124,13 @@ void sc_ici_take_arrival(ScChip *chip)
     find_soonest_arriving(chip);
 }
 
-void sc_ici_landed(ScCore *core, ScPicos time, int semaphore, ScCause cause)
+void sc_ici_landed(ScCore *core, ScPicos time, ScArrivalSignal signal, ScCause cause)
 {
     ScProgress *progress = &core->chip->progress;
     progress->sends_under_way--;
     progress->last_landing = MAX(progress->last_landing, time);
-    if (semaphore >= 0)
-        sc_sync_send_signal(&core->sequencer, semaphore, time, cause);
+    if (signal.semaphore >= 0)
+        sc_sync_send_signal(core, signal, time, cause);
 }
 
 void sc_ici_receive(ScChip *chip, ScPicos now, ScPacket *packet)
@@ -143,16 +143,20 @@ void sc_ici_receive(ScChip *chip, ScPicos now, ScPacket *packet)
 
     const ScMachine *machine = chip->machine;
     ScCore *core = sc_core_at(machine, packet->core);
-    ScRegion *region = machine->bound[packet->buffer];
     ScPicos stored = now;
-    if (packet->bytes > 0)
-        stored = sc_hbm_write(chip->hbm, now, sc_hbm_address(core, region, packet->offset),
-                              packet->bytes);
+    if (packet->to_hbm && packet->bytes > 0) {
+        uint64_t address = sc_hbm_address(core, machine->bound[packet->buffer], packet->offset);
+        if (packet->adds)
+            stored = sc_hbm_read(chip->hbm, now, address, packet->bytes);
+        ScPicos written = sc_hbm_write(chip->hbm, now, address, packet->bytes);
+        stored = MAX(stored, written);
+    } else if (packet->bytes > 0) {
+        stored += machine->rates.hbm_latency / 2;
+    }
     chip->progress.last_landing = MAX(chip->progress.last_landing, stored);
     if (packet->data_bytes > 0)
-        sc_region_write(region, packet->core, packet->data_offset, packet->data,
-                        packet->data_bytes);
+        sc_stream_unpack(machine, packet);
     if (packet->last)
-        sc_ici_landed(core, stored, packet->semaphore, SC_CAUSE_ICI);
+        sc_ici_landed(core, stored, packet->signal, SC_CAUSE_ICI);
     g_free(packet);
 }

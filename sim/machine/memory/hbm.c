@@ -9,6 +9,8 @@
  * unpredictable. */
 #include "sim/machine/memory/hbm.h"
 
+#include <string.h>
+
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 enum {
@@ -31,7 +33,7 @@ typedef struct {
     ScPicos activations[ACTIVATE_WINDOW];
     uint32_t newest;     /* index of the last activation */
     uint32_t turnaround; /* what draining the writes would cost now: 0 unless reads came between */
-    ScPicos lead;        /* by which it refreshes before channel 0 */
+    ScPicos lead;        /* of its clock over the chip's, before any refresh */
 } Channel;
 
 /* What differs between reading and writing. */
@@ -56,6 +58,7 @@ struct ScHbm {
     ScPicos activate, precharge, open, group_gap, four_activates;
     ScPicos turnaround, write_batch;
     ScPicos interval, working, refreshing; /* interval = working + refreshing */
+    ScPicos stagger;                       /* between two channels' refreshes */
     uint64_t interval_reciprocal, working_reciprocal;
 };
 
@@ -153,10 +156,21 @@ static void set_refresh(ScHbm *hbm, const ScHbmConfig *config)
     hbm->interval = picos_of_ns(timing->refresh_interval_ns);
     hbm->working = hbm->interval - hbm->refreshing;
     g_assert(hbm->working > 0);
-    for (int64_t channel = 0; config->staggered_refresh && channel < config->channels; channel++)
-        hbm->channels[channel].lead = channel * (hbm->interval / config->channels);
+    hbm->stagger = config->staggered_refresh ? hbm->interval / config->channels : 0;
     hbm->interval_reciprocal = UINT64_MAX / (uint64_t)hbm->interval;
     hbm->working_reciprocal = UINT64_MAX / (uint64_t)hbm->working;
+}
+
+void sc_hbm_restart(ScHbm *hbm, ScPicos now)
+{
+    memset(hbm->banks, 0, (hbm->channel_count << hbm->bank_bits) * sizeof *hbm->banks);
+    memset(hbm->group_free, 0, (hbm->channel_count << hbm->group_bits) * sizeof *hbm->group_free);
+    for (uint64_t index = 0; index < hbm->channel_count; index++) {
+        Channel *channel = &hbm->channels[index];
+        *channel = (Channel){.lead = (ScPicos)index * hbm->stagger - now};
+        for (int i = 0; i < ACTIVATE_WINDOW; i++)
+            channel->activations[i] = -later(hbm->four_activates, hbm->writes.activate_gap);
+    }
 }
 
 ScHbm *sc_hbm_new(const ScHbmConfig *config)
@@ -164,14 +178,11 @@ ScHbm *sc_hbm_new(const ScHbmConfig *config)
     ScHbm *hbm = g_new0(ScHbm, 1);
     set_geometry(hbm, config);
     set_timing(hbm, config);
-    hbm->channels = g_new0(Channel, hbm->channel_count);
     set_refresh(hbm, config);
-    hbm->banks = g_new0(Bank, hbm->channel_count << hbm->bank_bits);
-    hbm->group_free = g_new0(ScPicos, hbm->channel_count << hbm->group_bits);
-    for (uint64_t channel = 0; channel < hbm->channel_count; channel++)
-        for (int i = 0; i < ACTIVATE_WINDOW; i++)
-            hbm->channels[channel].activations[i] =
-                -later(hbm->four_activates, hbm->writes.activate_gap);
+    hbm->channels = g_new(Channel, hbm->channel_count);
+    hbm->banks = g_new(Bank, hbm->channel_count << hbm->bank_bits);
+    hbm->group_free = g_new(ScPicos, hbm->channel_count << hbm->group_bits);
+    sc_hbm_restart(hbm, 0);
     return hbm;
 }
 
@@ -324,7 +335,7 @@ static inline ScPicos arrival_at(const Channel *channel, ScPicos now)
 
 static inline Moment channel_clock(const ScHbm *hbm, const Channel *channel, ScPicos time)
 {
-    time += channel->lead;
+    time = later(time + channel->lead, 0);
     ScPicos refreshes = (ScPicos)multiply_high((uint64_t)time, hbm->interval_reciprocal);
     ScPicos last_refresh = refreshes * hbm->working;
     return (Moment){last_refresh + MIN(time - refreshes * hbm->interval, hbm->working),

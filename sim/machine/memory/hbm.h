@@ -13,6 +13,9 @@ ScHbm *sc_hbm_new(const ScHbmConfig *config);
 void sc_hbm_free(ScHbm *hbm);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScHbm, sc_hbm_free)
 
+/* Closes all pages, empties the queues and starts the refresh schedule anew. The totals stay. */
+void sc_hbm_restart(ScHbm *hbm, ScPicos now);
+
 /* Returns when the last byte of the request has arrived at the controller. */
 ScPicos sc_hbm_read(ScHbm *hbm, ScPicos now, uint64_t address, uint32_t bytes);
 

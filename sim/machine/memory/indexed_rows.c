@@ -49,6 +49,8 @@ static uint64_t offset_of(const ScIndexedRows *rows, uint64_t i)
 static const uint8_t *locate(const ScRegion *region, const ScStore *store, uint64_t offset,
                              uint64_t bytes)
 {
+    if (region->shape.borrowed)
+        return store->borrowed + offset;
     uint64_t number = sc_region_piece_of(region, offset);
     offset -= number * region->piece_bytes;
     return number < store->piece_count && offset + bytes <= store->pieces[number].length
@@ -60,7 +62,7 @@ void sc_region_prefetch_places(const ScRegion *region, int core, const ScIndexed
 {
     if (!are_table_rows(region, rows))
         return;
-    const ScRows written = region->stores[core].rows;
+    const ScRows written = sc_region_store(region, core)->rows;
     for (uint64_t i = 0; written.count > 0 && i < rows->count; i++)
         if (rows->indices[i] >= 0)
             __builtin_prefetch(sc_rows_home(&written, (uint64_t)rows->indices[i]));
@@ -79,11 +81,11 @@ static void name_table_rows(ScRows written, int core, ScIndexedRows rows, ScRowN
 bool sc_region_name_rows(const ScRegion *region, int core, const ScIndexedRows *rows,
                          ScRowName *names)
 {
-    const ScStore *store = &region->stores[core];
+    ScStore *store = sc_region_store(region, core);
     bool all_named = true;
-    sc_region_lock(region, core);
+    sc_region_lock(region, store);
     if (are_table_rows(region, rows)) {
-        name_table_rows(store->rows, core, *rows, names);
+        name_table_rows(store->rows, sc_region_holder(region, core), *rows, names);
     } else {
         /* Another thread's write may move a record. */
         bool lasts = region->paged || !region->locked;
@@ -94,7 +96,7 @@ bool sc_region_name_rows(const ScRegion *region, int core, const ScIndexedRows *
             all_named &= rows->indices[i] < 0 || names[i].bytes != NULL;
         }
     }
-    sc_region_unlock(region, core);
+    sc_region_unlock(region, store);
     return all_named;
 }
 
@@ -120,7 +122,7 @@ void sc_region_gather(const ScRegion *region, int core, const ScIndexedRows *row
 
 void sc_region_scatter(ScRegion *region, int core, const ScIndexedRows *rows, const uint8_t *from)
 {
-    ScStore *store = &region->stores[core];
+    ScStore *store = sc_region_store(region, core);
     uint64_t row_bytes = rows->row_bytes;
     bool table_rows = are_table_rows(region, rows) && !region->locked;
     for (uint64_t i = 0; i < rows->count; i++, from += row_bytes) {

@@ -30,7 +30,7 @@ ScRegion *sc_region_new(const ScRegionShape *shape, int cores, ScPool *pools, in
                         bool timing_only)
 {
     ScRegion *region = g_new0(ScRegion, 1);
-    region->paged = shape->fill == NULL && cores <= MAX_PAGED_CORES;
+    region->paged = shape->fill == NULL && !shape->borrowed && cores <= MAX_PAGED_CORES;
     set_shape(region, shape);
     region->skipped = timing_only && shape->payload;
     region->cores = cores;
@@ -66,11 +66,16 @@ static void drop_pieces(const ScRegion *region, ScStore *store)
     store->piece_count = 0;
 }
 
+void sc_region_borrow(ScRegion *region, int core, void *memory)
+{
+    g_assert(region->shape.borrowed && region->shape.fill == NULL);
+    sc_region_store(region, core)->borrowed = memory;
+}
+
 void sc_region_free(ScRegion *region)
 {
     for (ScStore *store = region->stores; store != region->stores + region->cores; store++) {
-        if (!region->paged)
-            drop_pieces(region, store);
+        drop_pieces(region, store);
         g_free(store->pieces);
         g_clear_pointer(&store->used, g_array_unref);
         sc_rows_clear(&store->rows);
@@ -83,7 +88,7 @@ void sc_region_free(ScRegion *region)
 void sc_region_reuse(ScRegion *region, const ScRegionShape *shape)
 {
     if (shape->bytes == region->shape.bytes && shape->record_bytes == region->shape.record_bytes &&
-        !region->read_once)
+        shape->shared == region->shape.shared && !region->read_once)
         return;
     set_shape(region, shape);
     for (int core = 0; core < region->cores; core++)
@@ -198,15 +203,19 @@ static Part next_part(const ScRegion *region, Part part, uint64_t bytes)
 
 void sc_region_read(const ScRegion *region, int core, uint64_t offset, void *to, uint64_t bytes)
 {
-    sc_region_lock(region, core);
+    core = sc_region_holder(region, core);
+    ScStore *store = &region->stores[core];
+    sc_region_lock(region, store);
     FOR_EACH_PART (part, region, offset, bytes) {
         uint8_t *out = (uint8_t *)to + part.done;
         if (region->shape.fill != NULL)
             read_row(region, core, part.number, part.from, out, part.bytes);
+        else if (region->shape.borrowed)
+            memcpy(out, store->borrowed + offset + part.done, part.bytes);
         else
-            read_piece(&region->stores[core], part.number, part.from, out, part.bytes);
+            read_piece(store, part.number, part.from, out, part.bytes);
     }
-    sc_region_unlock(region, core);
+    sc_region_unlock(region, store);
 }
 
 void sc_region_take(ScRegion *region, int core, uint64_t offset, void *to, uint64_t bytes)
@@ -214,7 +223,7 @@ void sc_region_take(ScRegion *region, int core, uint64_t offset, void *to, uint6
     sc_region_read(region, core, offset, to, bytes);
     if (!region->read_once)
         return;
-    ScStore *store = &region->stores[core];
+    ScStore *store = sc_region_store(region, core);
     FOR_EACH_PART (part, region, offset, bytes) {
         g_assert(part.number < store->piece_count && store->pieces[part.number].room >= part.bytes);
         ScPiece *page = &store->pieces[part.number];
@@ -226,26 +235,29 @@ void sc_region_take(ScRegion *region, int core, uint64_t offset, void *to, uint6
 
 void sc_region_write(ScRegion *region, int core, uint64_t offset, const void *from, uint64_t bytes)
 {
-    sc_region_lock(region, core);
+    core = sc_region_holder(region, core);
+    ScStore *store = &region->stores[core];
+    sc_region_lock(region, store);
     FOR_EACH_PART (part, region, offset, bytes) {
         uint64_t end = part.from + part.bytes;
-        uint8_t *out = region->shape.fill != NULL
-                           ? open_row(region, core, part.number, part.from, end)
-                           : open_piece(region, &region->stores[core], part.number, part.from, end);
+        uint8_t *out =
+            region->shape.fill != NULL ? open_row(region, core, part.number, part.from, end)
+            : region->shape.borrowed   ? store->borrowed + offset + part.done
+                                       : open_piece(region, store, part.number, part.from, end);
         memcpy(out, (const uint8_t *)from + part.done, part.bytes);
     }
-    sc_region_unlock(region, core);
+    sc_region_unlock(region, store);
 }
 
 void sc_region_prefetch(const ScRegion *region, int core, uint64_t offset, uint64_t bytes,
                         ScPrefetcher *prefetcher)
 {
-    const ScStore *store = &region->stores[core];
-    sc_region_lock(region, core);
+    ScStore *store = sc_region_store(region, core);
+    sc_region_lock(region, store);
     FOR_EACH_PART (part, region, offset, bytes)
         if (part.number < store->piece_count && store->pieces[part.number].length > part.from)
             sc_prefetcher_add(prefetcher, store->pieces[part.number].bytes + part.from, part.bytes);
-    sc_region_unlock(region, core);
+    sc_region_unlock(region, store);
 }
 
 void sc_region_prefetch_to_write(ScRegion *region, int core, uint64_t offset, uint64_t bytes,
@@ -253,19 +265,18 @@ void sc_region_prefetch_to_write(ScRegion *region, int core, uint64_t offset, ui
 {
     if (!region->paged || offset + bytes > region->shape.bytes)
         return;
-    sc_region_lock(region, core);
+    ScStore *store = sc_region_store(region, core);
+    sc_region_lock(region, store);
     FOR_EACH_PART (part, region, offset, bytes)
-        sc_prefetcher_add(prefetcher,
-                          piece_to_write(region, &region->stores[core], part.number)->bytes +
-                              part.from,
+        sc_prefetcher_add(prefetcher, piece_to_write(region, store, part.number)->bytes + part.from,
                           part.bytes);
-    sc_region_unlock(region, core);
+    sc_region_unlock(region, store);
 }
 
 void sc_region_visit(const ScRegion *region, int core,
                      void (*visit)(void *data, uint64_t record, const void *contents), void *data)
 {
-    const ScRows *rows = &region->stores[core].rows;
+    const ScRows *rows = &sc_region_store(region, core)->rows;
     for (uint64_t i = 0; i < rows->capacity; i++)
         if (rows->entries[i].bytes != NULL)
             visit(data, rows->entries[i].number, rows->entries[i].bytes);

@@ -1,8 +1,9 @@
 /* A region's insides: where it lies in HBM, and how the host stores its contents.
  *
- * A table, which has a fill, keeps its written rows in a hash table. Any other region is cut into
- * pieces. On a small machine those are whole pages of the pool. A large one has too many short
- * lists for that, one for each pair of cores, so a piece is a record, and grows as it is written.
+ * A borrowed region is flat memory of the caller's. A table, which has a fill, keeps its written
+ * rows in a hash table. Any other region is cut into pieces. On a small machine those are whole
+ * pages of the pool. A large one has too many short lists for that, one for each pair of cores, so
+ * a piece is a record, and grows as it is written.
  */
 #pragma once
 
@@ -24,8 +25,9 @@ typedef struct {
     uint64_t read_bytes, written_bytes;
 } ScTraffic;
 
-/* One core's part. */
+/* One core's copy, or one device's. */
 typedef struct {
+    uint8_t *borrowed;
     ScPiece *pieces; /* NULL until the first write */
     uint64_t piece_count;
     GArray *used; /* the numbers of the pages that have been taken */
@@ -37,10 +39,10 @@ typedef struct {
 struct ScRegion {
     ScRegionShape shape;
     uint64_t piece_bytes;
-    uint64_t address; /* from the start of each core's share of HBM */
+    uint64_t address; /* from the start of each core's share of HBM, or of the shared regions */
     bool skipped;     /* payload, when timing only */
     bool paged;
-    int cores;
+    int cores, cores_per_device;
     ScStore *stores;
     ScTraffic *traffic; /* per core */
 
@@ -67,11 +69,17 @@ void sc_region_prefetch(const ScRegion *region, int core, uint64_t offset, uint6
 void sc_region_prefetch_to_write(ScRegion *region, int core, uint64_t offset, uint64_t bytes,
                                  ScPrefetcher *prefetcher);
 
-/* Puts the region at an address, and returns the next free one, which starts a page. */
-static inline uint64_t sc_region_place(ScRegion *region, uint64_t address)
+/* The next free addresses, among each core's own regions and among the shared ones. */
+typedef struct {
+    uint64_t own, shared;
+} ScHbmTop;
+
+/* Gives the region the next free address, and starts the one after it on a page. */
+static inline void sc_region_place(ScRegion *region, ScHbmTop *top)
 {
-    region->address = address;
-    return address + (region->shape.bytes + 4095) / 4096 * 4096;
+    uint64_t *next = region->shape.shared ? &top->shared : &top->own;
+    region->address = *next;
+    *next += (region->shape.bytes + 4095) / 4096 * 4096;
 }
 
 /* Which piece, or row of a table, an offset lies in. */
@@ -80,14 +88,25 @@ static inline uint64_t sc_region_piece_of(const ScRegion *region, uint64_t offse
     return region->paged ? offset >> SC_PAGE_BITS : offset / region->piece_bytes;
 }
 
-static inline void sc_region_lock(const ScRegion *region, int core)
+/* The core that keeps the copy which `core` uses. */
+static inline int sc_region_holder(const ScRegion *region, int core)
 {
-    if (region->locked)
-        g_mutex_lock(&region->stores[core].lock);
+    return region->shape.shared ? core - core % region->cores_per_device : core;
 }
 
-static inline void sc_region_unlock(const ScRegion *region, int core)
+static inline ScStore *sc_region_store(const ScRegion *region, int core)
+{
+    return &region->stores[sc_region_holder(region, core)];
+}
+
+static inline void sc_region_lock(const ScRegion *region, ScStore *store)
 {
     if (region->locked)
-        g_mutex_unlock(&region->stores[core].lock);
+        g_mutex_lock(&store->lock);
+}
+
+static inline void sc_region_unlock(const ScRegion *region, ScStore *store)
+{
+    if (region->locked)
+        g_mutex_unlock(&store->lock);
 }

@@ -14,7 +14,8 @@ static bool is_worth_prefetching(const ScStream *stream)
 
 static bool is_short_gather(const ScStream *stream)
 {
-    return stream->view.opcode == SC_OP_GATHER && stream->view.rows <= SC_BATCH_ROWS;
+    return stream->view.opcode == SC_OP_GATHER && !stream->has_options &&
+           stream->view.rows <= SC_BATCH_ROWS;
 }
 
 static void finish_oldest(ScUnit *unit)
@@ -23,8 +24,8 @@ static void finish_oldest(ScUnit *unit)
     ScArrival *arrival = arrival_at(arrivals, arrivals->first++);
     const ScStreamView *view = &arrival->stream.view;
     if (view->semaphore >= 0)
-        arrivals->signals[view->semaphore]--;
-    if (!sc_stream_arrives_here(&arrival->stream))
+        arrivals->signals[view->semaphore] -= view->signal;
+    if (!arrival->stream.inbound)
         return;
     if (is_worth_prefetching(&arrival->stream))
         sc_prefetcher_clear(&arrivals->prefetcher); /* what is left would come too late */
@@ -40,10 +41,11 @@ static void guess_next_write(ScUnit *unit, const ScStream *stream)
     const ScStreamView *view = &stream->view;
     ScArrivals *arrivals = unit->core->chip->arrivals;
     if (stream->to == NULL || stream->to->names != NULL || view->rows != 1 ||
-        stream->transfer.indirect || sc_stream_leaves_process(unit->core->machine, stream))
+        stream->transfer.indirect || stream->has_options ||
+        sc_stream_leaves_process(unit->core->machine, stream))
         return;
     arrivals->next_write.region = stream->to;
-    arrivals->next_write.core = sc_stream_to_core(unit, stream);
+    arrivals->next_write.core = view->to.core;
     arrivals->next_write.offset = view->to.address + view->row_bytes;
     arrivals->next_write.bytes = view->row_bytes;
 }
@@ -62,8 +64,8 @@ const ScStream *sc_arrivals_issue(ScUnit *unit, const ScOp *op)
         return NULL;
 
     bool is_large = is_worth_prefetching(stream);
-    bool waits = arrivals->first != arrivals->end || (is_large && sc_stream_arrives_here(stream));
-    if (!(waits && sc_stream_arrives_here(stream)))
+    bool waits = arrivals->first != arrivals->end || (is_large && stream->inbound);
+    if (!(waits && stream->inbound))
         sc_stream_move(unit, stream);
     if (is_large && is_short_gather(stream)) {
         ScIndexedRows rows = sc_stream_rows(unit, stream);
@@ -76,7 +78,7 @@ const ScStream *sc_arrivals_issue(ScUnit *unit, const ScOp *op)
         arrival->named_in = NULL;
         arrivals->end++;
         if (stream->view.semaphore >= 0)
-            arrivals->signals[stream->view.semaphore]++;
+            arrivals->signals[stream->view.semaphore] += stream->view.signal;
     }
     return stream;
 }

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     uint32_t first, end;
-    int32_t signals[SC_SEMAPHORES]; /* that they will give */
+    int64_t signals[SC_SEMAPHORES]; /* that they will give */
     struct {
         ScRegion *region;
         int core;

@@ -1,84 +1,167 @@
-/* The values that a stream carries. They move all at once: out of a unit when it issues the stream,
- * and into it when the stream finishes. */
+/* The values that a stream carries. They move all at once, when stream.c says. */
 #include <string.h>
 
+#include "isa/floats.h"
 #include "sim/base/text.h"
 #include "sim/machine/state.h"
 
-enum { SLICE_BYTES = 16 << 10 }; /* of a copy within HBM at a time, to stay in the host's cache */
+enum { SLICE_BYTES = 16 << 10 }; /* of a long row at a time, to stay in the host's cache */
+
+/* Where a row starts: in a region if there is one, and otherwise in flat memory. */
+typedef struct {
+    ScRegion *region;
+    int core;
+    uint8_t *memory;
+    uint64_t address;
+} Place;
+
+/* The data of a remote stream, in its last packet. Its rows follow, side by side. */
+typedef struct {
+    ScStreamEnd to;
+    uint64_t rows, row_bytes;
+    ScAddition addition;
+} CarriedRows;
 
 static const int32_t *indices_of(const ScUnit *unit, const ScStream *stream)
 {
     return (const int32_t *)(unit->memory + stream->view.indices);
 }
 
+/* A negative index that is not skipped counts as the highest. */
+static int64_t highest_index(const ScStream *stream, const int32_t *indices)
+{
+    const ScStreamView *view = &stream->view;
+    int32_t highest = -1;
+    if (!stream->checks_negative) {
+#pragma omp simd reduction(max : highest)
+        for (uint64_t i = 0; i < view->rows; i++)
+            highest = MAX(highest, indices[i]);
+        return highest;
+    }
+    int64_t unsigned_highest = -1;
+    for (uint64_t i = 0; i < view->rows; i++)
+        if (indices[i] != view->skipped_index)
+            unsigned_highest = MAX(unsigned_highest, (uint32_t)indices[i]);
+    return unsigned_highest;
+}
+
 bool sc_stream_check_indices(ScUnit *unit, const ScStream *stream)
 {
     const ScStreamView *view = &stream->view;
-    const int32_t *indices = indices_of(unit, stream);
-    int32_t highest = -1;
-#pragma omp simd reduction(max : highest)
-    for (uint64_t i = 0; i < view->rows; i++)
-        highest = MAX(highest, indices[i]);
+    int64_t highest = highest_index(stream, indices_of(unit, stream));
     if (highest < 0 || view->row_bytes == 0)
         return true;
 
-    const ScStreamEnd *indexed = stream->to != NULL ? &view->to : &view->from;
-    const ScRegion *region = stream->to != NULL ? stream->to : stream->from;
+    const ScStreamEnd *indexed = view->to.indexed ? &view->to : &view->from;
+    const ScRegion *region = view->to.indexed ? stream->to : stream->from;
     uint64_t size = region != NULL ? region->shape.bytes : unit->core->tiles[0].memory_bytes;
     uint64_t row = (uint64_t)(region != NULL ? highest : highest / unit->core->tile_count);
-    if ((row + 1) * view->row_bytes <= size - indexed->address)
+    if (highest <= INT32_MAX && row * indexed->stride + view->row_bytes <= size - indexed->address)
         return true;
     sc_unit_fault(unit, view->instruction, "bad address: row %s, of %s B, lies outside %s (%s B)",
-                  sc_grouped(highest).text, sc_grouped((int64_t)view->row_bytes).text,
+                  sc_grouped((int32_t)highest).text, sc_grouped((int64_t)view->row_bytes).text,
                   region != NULL ? unit->code->program->buffers[indexed->buffer].name : "SPMEM",
                   sc_grouped((int64_t)size).text);
     return false;
 }
 
-static void add_floats(float *sum, const float *terms, uint64_t bytes)
+static void read_place(const Place *from, uint64_t offset, void *to, uint64_t bytes)
 {
-    for (uint64_t i = 0; i < bytes / sizeof *sum; i++)
-        sum[i] += terms[i];
+    if (from->region != NULL)
+        sc_region_take(from->region, from->core, from->address + offset, to, bytes);
+    else
+        memmove(to, from->memory + from->address + offset, bytes);
 }
 
-static void add_rows(ScUnit *unit, const ScStream *stream, const ScIndexedRows *rows)
+static void write_place(const Place *to, uint64_t offset, const void *from, uint64_t bytes)
 {
-    int core = unit->core->number;
-    bool gathers = stream->from != NULL;
-    uint8_t *local = unit->memory + (gathers ? stream->view.to : stream->view.from).address;
-    g_autofree float *stored = g_malloc(rows->row_bytes);
-    for (uint64_t i = 0; i < rows->count; i++, local += rows->row_bytes) {
-        if (rows->indices[i] < 0)
-            continue;
-        uint64_t offset = rows->offset + (uint64_t)rows->indices[i] * rows->row_bytes;
-        sc_region_read(gathers ? stream->from : stream->to, core, offset, stored, rows->row_bytes);
-        if (gathers) {
-            add_floats((float *)local, stored, rows->row_bytes);
-        } else {
-            add_floats(stored, (const float *)local, rows->row_bytes);
-            sc_region_write(stream->to, core, offset, stored, rows->row_bytes);
+    if (to->region != NULL)
+        sc_region_write(to->region, to->core, to->address + offset, from, bytes);
+    else
+        memcpy(to->memory + to->address + offset, from, bytes);
+}
+
+typedef union {
+    float f32[SLICE_BYTES / 4];
+    uint32_t i32[SLICE_BYTES / 4];
+    uint16_t halves[SLICE_BYTES / 2];
+} Slice;
+
+static void add_slice(Slice *sums, const Slice *terms, uint64_t bytes, ScAddition addition)
+{
+    for (uint64_t i = 0; addition == SC_ADD_F32 && i < bytes / 4; i++)
+        sums->f32[i] += terms->f32[i];
+    for (uint64_t i = 0; addition == SC_ADD_I32 && i < bytes / 4; i++)
+        sums->i32[i] += terms->i32[i];
+    for (uint64_t i = 0; addition == SC_ADD_I16 && i < bytes / 2; i++)
+        sums->halves[i] += terms->halves[i];
+    for (uint64_t i = 0; addition == SC_ADD_BF16 && i < bytes / 2; i++)
+        sums->halves[i] =
+            sc_f32_to_bf16(sc_bf16_to_f32(sums->halves[i]) + sc_bf16_to_f32(terms->halves[i]));
+}
+
+static void move_in_slices(const Place *to, const Place *from, uint64_t bytes, ScAddition addition)
+{
+    Slice terms, sums;
+    for (uint64_t done = 0; done < bytes; done += SLICE_BYTES) {
+        uint64_t part = MIN(bytes - done, SLICE_BYTES);
+        read_place(from, done, &terms, part);
+        if (addition != SC_ADD_NONE) {
+            read_place(to, done, &sums, part);
+            add_slice(&sums, &terms, part, addition);
         }
+        write_place(to, done, addition != SC_ADD_NONE ? &sums : &terms, part);
     }
 }
 
-static void gather_shared(ScUnit *unit, const ScIndexedRows *rows, uint8_t *to)
+static void move_row(const Place *to, const Place *from, uint64_t bytes, ScAddition addition)
 {
-    int tiles = unit->core->tile_count;
-    for (uint64_t i = 0; i < rows->count; i++) {
-        int32_t index = rows->indices[i];
-        if (index >= 0)
-            memmove(to + i * rows->row_bytes,
-                    unit->core->tiles[index & (tiles - 1)].memory + rows->offset +
-                        (uint64_t)(index >> __builtin_ctz((unsigned)tiles)) * rows->row_bytes,
-                    rows->row_bytes);
+    if (addition == SC_ADD_NONE && to->region == NULL) {
+        read_place(from, 0, to->memory + to->address, bytes);
+    } else if (addition == SC_ADD_NONE && from->region == NULL) {
+        write_place(to, 0, from->memory + from->address, bytes);
+    } else if (to->region == from->region && to->memory == from->memory) {
+        /* Ends that may overlap are read whole first. */
+        g_autofree uint8_t *whole = g_malloc(bytes);
+        read_place(from, 0, whole, bytes);
+        move_in_slices(to, &(Place){.memory = whole}, bytes, addition);
+    } else {
+        move_in_slices(to, from, bytes, addition);
+    }
+}
+
+static inline Place place_of(const ScMachine *machine, const ScStreamEnd *end, uint64_t row)
+{
+    ScRegion *region = machine->bound[end->buffer];
+    if (region != NULL)
+        return (Place){region, end->core, .address = end->address + row * end->stride};
+    ScCore *core = sc_core_at(machine, end->core);
+    int tile = end->tile;
+    if (tile == SC_NO_TILE) { /* gather.shared deals its rows out over the tiles */
+        tile = (int)((uint32_t)row % (uint32_t)core->tile_count);
+        row = (uint32_t)row / (uint32_t)core->tile_count;
+    }
+    return (Place){.memory = sc_core_unit(core, tile)->memory,
+                   .address = end->address + row * end->stride};
+}
+
+/* `indices` is NULL for a stream that has none. */
+static void move_rows(const ScMachine *machine, const ScStreamView *view, const int32_t *indices)
+{
+    for (uint64_t row = 0; row < view->rows; row++) {
+        if (indices != NULL && sc_stream_skips(view, indices[row]))
+            continue;
+        uint64_t index = indices != NULL ? (uint64_t)indices[row] : row;
+        Place to = place_of(machine, &view->to, view->to.indexed ? index : row);
+        Place from = place_of(machine, &view->from, view->from.indexed ? index : row);
+        move_row(&to, &from, view->row_bytes, view->addition);
     }
 }
 
 ScIndexedRows sc_stream_rows(const ScUnit *unit, const ScStream *stream)
 {
     const ScStreamView *view = &stream->view;
-    return (ScIndexedRows){(stream->to != NULL ? view->to : view->from).address,
+    return (ScIndexedRows){(view->to.indexed ? view->to : view->from).address,
                            indices_of(unit, stream), view->rows, view->row_bytes};
 }
 
@@ -88,73 +171,43 @@ static void move_indirect(ScUnit *unit, const ScStream *stream)
     ScIndexedRows rows = sc_stream_rows(unit, stream);
     /* Rows may land on the very indices that were checked. */
     g_autofree int32_t *kept = NULL;
-    if (stream->to == NULL && view->indices < view->to.address + view->rows * view->row_bytes &&
+    uint64_t end = view->to.address + (view->rows - 1) * view->to.stride + view->row_bytes;
+    if (stream->to == NULL && view->indices < end &&
         view->to.address < view->indices + 4 * view->rows) {
         kept = g_memdup2(rows.indices, 4 * view->rows);
         rows.indices = kept;
     }
 
-    if (view->opcode == SC_OP_GATHER)
+    if (view->opcode == SC_OP_GATHER && !stream->has_options)
         sc_region_gather(stream->from, unit->core->number, &rows, unit->memory + view->to.address);
-    else if (view->opcode == SC_OP_SCATTER)
+    else if (view->opcode == SC_OP_SCATTER && !stream->has_options)
         sc_region_scatter(stream->to, unit->core->number, &rows, unit->memory + view->from.address);
-    else if (view->opcode == SC_OP_GATHER_SHARED)
-        gather_shared(unit, &rows, unit->memory + view->to.address);
     else
-        add_rows(unit, stream, &rows);
+        move_rows(unit->core->machine, view, rows.indices);
 }
 
-static void read_source(const ScUnit *unit, const ScStream *stream, uint64_t row, uint8_t *to)
+static ScPacket *pack(const ScMachine *machine, const ScStreamView *view)
 {
-    const ScStreamView *view = &stream->view;
-    if (stream->from != NULL)
-        sc_region_take(stream->from, unit->core->number, view->from.address + row * view->stride,
-                       to, view->row_bytes);
-    else
-        memcpy(to, unit->memory + view->from.address, view->row_bytes);
-}
-
-static void copy_within_hbm(const ScUnit *unit, const ScStream *stream, int to_core)
-{
-    const ScStreamView *view = &stream->view;
-    /* Ends that may overlap are read whole first. */
-    uint8_t slice[SLICE_BYTES];
-    g_autofree uint8_t *whole = stream->from == stream->to ? g_malloc(view->row_bytes) : NULL;
-    uint8_t *bytes = whole != NULL ? whole : slice;
-    for (uint64_t done = 0, part = 0; done < view->row_bytes; done += part) {
-        part = whole != NULL ? view->row_bytes : MIN(view->row_bytes - done, sizeof slice);
-        sc_region_take(stream->from, unit->core->number, view->from.address + done, bytes, part);
-        sc_region_write(stream->to, to_core, view->to.address + done, bytes, part);
+    uint64_t bytes = sizeof(CarriedRows) + view->rows * view->row_bytes;
+    ScPacket *packet = g_malloc(sizeof *packet + bytes);
+    *packet = (ScPacket){.data_bytes = bytes};
+    CarriedRows *carried = (CarriedRows *)packet->data;
+    *carried = (CarriedRows){view->to, view->rows, view->row_bytes, view->addition};
+    for (uint64_t row = 0; row < view->rows; row++) {
+        Place from = place_of(machine, &view->from, row);
+        read_place(&from, 0, (uint8_t *)(carried + 1) + row * view->row_bytes, view->row_bytes);
     }
-}
-
-static void move_direct(ScUnit *unit, const ScStream *stream)
-{
-    const ScStreamView *view = &stream->view;
-    int to_core = sc_stream_to_core(unit, stream);
-    if (stream->transfer.path == SC_PATH_SHARED) {
-        uint8_t *other = unit->core->tiles[view->target].memory;
-        bool puts = view->opcode == SC_OP_PUT;
-        memmove((puts ? other : unit->memory) + view->to.address,
-                (puts ? unit->memory : other) + view->from.address, view->row_bytes);
-    } else if (stream->from != NULL && stream->to != NULL) {
-        copy_within_hbm(unit, stream, to_core);
-    } else if (stream->transfer.path == SC_PATH_READ) {
-        for (uint64_t row = 0; row < view->rows; row++)
-            read_source(unit, stream, row, unit->memory + view->to.address + row * view->row_bytes);
-    } else {
-        for (uint64_t row = 0; row < view->rows; row++)
-            sc_region_write(stream->to, to_core, view->to.address + row * view->stride,
-                            unit->memory + view->from.address + row * view->row_bytes,
-                            view->row_bytes);
-    }
-}
-
-ScPacket *sc_packet_new(uint64_t data_offset, uint64_t data_bytes)
-{
-    ScPacket *packet = g_malloc(sizeof *packet + data_bytes);
-    *packet = (ScPacket){.data_offset = data_offset, .data_bytes = data_bytes};
     return packet;
+}
+
+void sc_stream_unpack(const ScMachine *machine, const ScPacket *packet)
+{
+    const CarriedRows *carried = (const CarriedRows *)packet->data;
+    for (uint64_t row = 0; row < carried->rows; row++) {
+        Place to = place_of(machine, &carried->to, row);
+        Place from = {.memory = (uint8_t *)(carried + 1), .address = row * carried->row_bytes};
+        move_row(&to, &from, carried->row_bytes, carried->addition);
+    }
 }
 
 void sc_stream_move(ScUnit *unit, ScStream *stream)
@@ -168,15 +221,17 @@ void sc_stream_move(ScUnit *unit, ScStream *stream)
         sc_row_reference_move(unit, stream);
     } else if (transfer->indirect) {
         move_indirect(unit, stream);
-    } else if (transfer->path == SC_PATH_REMOTE && !unit->runs_ahead) {
-        transfer->last_packet = sc_packet_new(view->to.address, view->row_bytes);
-        read_source(unit, stream, 0, transfer->last_packet->data);
+    } else if (transfer->path == SC_PATH_REMOTE &&
+               (!unit->runs_ahead || stream->has_options || !transfer->to_hbm)) {
+        transfer->last_packet = pack(machine, view);
     } else if (sc_stream_leaves_process(machine, stream)) {
-        read_source(unit, stream, 0,
-                    sc_ranks_begin_post(machine, view->target, view->to.buffer, view->to.address,
-                                        view->row_bytes));
+        Place from = place_of(machine, &view->from, 0);
+        read_place(&from, 0,
+                   sc_ranks_begin_post(machine, view->to.core, view->to.buffer, view->to.address,
+                                       view->row_bytes),
+                   view->row_bytes);
         sc_ranks_post(machine);
     } else {
-        move_direct(unit, stream);
+        move_rows(machine, view, NULL);
     }
 }

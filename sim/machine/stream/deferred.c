@@ -38,7 +38,8 @@ bool sc_deferred_takes(const ScUnit *unit, const ScOp *op)
     if (op->opcode != SC_OP_WAIT)
         return op->is_stream;
     uint64_t semaphore = sc_operand(unit, op, 0);
-    return semaphore < SC_SEMAPHORES && unit->foreseen[semaphore] >= wanted_by(unit, op);
+    return semaphore < SC_SEMAPHORES && wanted_by(unit, op) <= UINT32_MAX &&
+           unit->foreseen[semaphore] >= wanted_by(unit, op);
 }
 
 /* Of the entries that were worked off, the engine may yet need some indices. */
@@ -95,7 +96,7 @@ static bool add_stream(ScUnit *unit, const ScOp *op)
         unit->agenda.load += transfer->row_bytes / POSTED_PER_AGENDA_BYTE;
     sc_stream_count_traffic(unit, stream);
     if (transfer->semaphore >= 0)
-        unit->foreseen[transfer->semaphore]++;
+        unit->foreseen[transfer->semaphore] += transfer->signal.amount;
     return true;
 }
 

@@ -74,7 +74,7 @@ static void post(const ScUnit *unit, const ScStream *stream, uint64_t count)
         bytes += names[i].bytes != NULL ? row_bytes : 0;
 
     uint8_t *end =
-        sc_ranks_begin_post(machine, view->target, view->to.buffer, view->to.address, bytes);
+        sc_ranks_begin_post(machine, view->to.core, view->to.buffer, view->to.address, bytes);
     end = mempcpy(end, &count, sizeof count);
     end = mempcpy(end, names, count * sizeof *names);
     for (uint64_t i = 0; i < count; i++)
@@ -114,7 +114,7 @@ static void pass_on(ScUnit *unit, const ScStream *stream)
         ScRowName names[SC_BATCH_ROWS];
         uint64_t part = MIN(count - first, SC_BATCH_ROWS);
         read_names(unit, stream, first, part, names);
-        sc_region_write(stream->to->names, sc_stream_to_core(unit, stream),
+        sc_region_write(stream->to->names, view->to.core,
                         names_offset(machine, view->to.address) + first * sizeof *names, names,
                         part * sizeof *names);
     }

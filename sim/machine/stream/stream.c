@@ -13,7 +13,7 @@ void sc_stream_count_traffic(const ScUnit *unit, const ScStream *stream)
     if (stream->transfer.path == SC_PATH_REMOTE)
         machine->chip_counters[core->chip->number].ici_bytes += bytes;
     if (stream->transfer.sends && machine->sent_bytes != NULL)
-        machine->sent_bytes[core->number * machine->core_count + stream->view.target] += bytes;
+        machine->sent_bytes[core->number * machine->core_count + stream->view.to.core] += bytes;
 }
 
 void sc_stream_queue(ScUnit *unit, const ScTransfer *transfer, uint64_t indices)
@@ -30,6 +30,16 @@ void sc_stream_queue(ScUnit *unit, const ScTransfer *transfer, uint64_t indices)
     if (!engine->scheduled)
         sc_queue_push(&chip->queue, MAX(start, engine->port_free), SC_WAKE_ENGINE, unit);
     engine->scheduled = true;
+}
+
+/* Data for the unit arrives when the stream finishes, and so does data that other cores can see,
+ * so that they see it in order of time. Any other is taken when the stream is issued. */
+static bool moves_at_finish(const ScStream *stream)
+{
+    if (stream->inbound || stream->transfer.path == SC_PATH_REMOTE)
+        return stream->inbound;
+    return (stream->from != NULL && (stream->from->shape.shared || !stream->transfer.from_hbm)) ||
+           (stream->to != NULL && (stream->to->shape.shared || !stream->transfer.to_hbm));
 }
 
 /* A program with races may have changed its indices since they were last checked. */
@@ -55,7 +65,7 @@ bool sc_stream_execute(ScUnit *unit, const ScOp *op)
         return false;
     if (observer != NULL && observer->stream_start != NULL)
         observer->stream_start(observer->data, unit, &stream->view);
-    if (unit->core->chip->fault != NULL || (!sc_stream_arrives_here(stream) && !move(unit, stream)))
+    if (unit->core->chip->fault != NULL || (!moves_at_finish(stream) && !move(unit, stream)))
         return false;
     sc_stream_count_traffic(unit, stream);
     sc_stream_queue(unit, &stream->transfer, stream->view.indices);
@@ -103,7 +113,7 @@ static bool deliver(ScUnit *unit)
 {
     const ScObserver *observer = unit->core->machine->options.observer;
     ScStream *stream = sc_engine_stream(&unit->engine, unit->engine.finished);
-    if (sc_stream_arrives_here(stream) && !move(unit, stream))
+    if (moves_at_finish(stream) && !move(unit, stream))
         return false;
     if (observer != NULL && observer->stream_finish != NULL)
         observer->stream_finish(observer->data, unit, &stream->view);
@@ -117,12 +127,14 @@ void sc_stream_finish(ScUnit *unit, ScPicos now)
     const ScFlight *flight = sc_engine_flight(&unit->engine, unit->engine.finished++);
     const ScTransfer *transfer = &flight->transfer;
     if (transfer->sends && transfer->path != SC_PATH_REMOTE)
-        sc_ici_landed(sc_core_at(unit->core->machine, transfer->target), now,
-                      transfer->remote_semaphore, SC_CAUSE_BARRIER);
+        sc_ici_landed(sc_core_at(unit->core->machine, transfer->to_core), now, transfer->signal,
+                      SC_CAUSE_BARRIER);
     if (transfer->semaphore >= 0)
-        unit->semaphores[transfer->semaphore]++;
-    if (unit->core->chip->fault == NULL &&
-        (sc_unit_wait_is_over(unit, transfer->semaphore) || waits_for_engine(unit))) {
+        unit->semaphores[transfer->semaphore] += transfer->signal.amount;
+    bool ends_wait = sc_unit_wait_is_over(unit, transfer->semaphore) || waits_for_engine(unit);
+    if (unit->core->machine->options.sink != NULL)
+        sc_unit_emit_stream(unit, flight, now, ends_wait);
+    if (ends_wait && unit->core->chip->fault == NULL) {
         stall_for(unit, flight, now);
         sc_unit_run(unit);
     }

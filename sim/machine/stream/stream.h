@@ -10,30 +10,54 @@ typedef struct ScPacket ScPacket;
 typedef enum {
     SC_PATH_READ,   /* HBM to the unit */
     SC_PATH_WRITE,  /* the unit to this chip's HBM */
-    SC_PATH_DMA,    /* within this chip's HBM */
-    SC_PATH_SHARED, /* between two tiles */
+    SC_PATH_SHARED, /* between the memories of one core */
+    SC_PATH_DMA,    /* any other within this chip */
     SC_PATH_REMOTE, /* over ICI */
 } ScPath;
+
+/* What a stream or a signal adds to a semaphore on the core where it lands. */
+typedef struct {
+    uint32_t amount;
+    int16_t tile;
+    int8_t semaphore; /* -1 for none */
+} ScArrivalSignal;
 
 /* All that the engine needs to time a stream. */
 typedef struct {
     uint64_t from_address, to_address; /* in this chip's HBM; a remote one is within its buffer */
     ScPacket *last_packet;             /* of a remote stream that carries data, until it leaves */
-    uint32_t rows, row_bytes, stride;
-    int32_t target;
-    uint8_t path; /* ScPath */
+    uint32_t rows, row_bytes, from_stride, to_stride;
+    int32_t skipped_index;
+    int32_t to_core;
+    ScArrivalSignal signal; /* its amount goes to `semaphore` too */
+    uint16_t instruction;
+    int16_t other_tile; /* on SC_PATH_SHARED */
+    uint8_t path;       /* ScPath */
     uint8_t to_buffer;
-    int8_t semaphore, remote_semaphore;
-    bool indirect, adds, from_hbm, sends;
+    int8_t semaphore;
+    bool indirect : 1, adds : 1, from_hbm : 1, to_hbm : 1, through_port : 1, sends : 1;
 } ScTransfer;
 
 /* A stream instruction's checked operands. */
 typedef struct {
     ScStreamView view;
     ScTransfer transfer;
-    ScRegion *from, *to; /* NULL for a local end */
+    ScRegion *from, *to; /* NULL for an end in a unit's own SPMEM or SMEM */
     bool moves_data;
+    bool has_options;
+    bool checks_negative; /* after `stream.skip`, any other negative index faults */
+    bool inbound;         /* it fills the memory of the unit that issued it */
 } ScStream;
+
+/* What the `stream.*` instructions have set for the unit's next stream. */
+typedef struct {
+    bool any, has_rows, has_strides, has_destination, has_skip, has_signal;
+    uint64_t rows, to_stride, from_stride;
+    int core, tile, semaphore;
+    int32_t skipped_index;
+    uint32_t signal;
+    ScAddition addition;
+} ScStreamOptions;
 
 /* Where a stream's last burst spent its time, apart from the port. */
 typedef struct {
@@ -68,6 +92,7 @@ typedef struct {
     ScPicos port_busy, port_busy_seen, last_wake; /* to tell the port's share of a stall */
     bool scheduled;
     ScStream *streams; /* beside the flights, unless the unit runs ahead */
+    ScStreamOptions options;
 } ScEngine;
 
 static inline ScFlight *sc_engine_flight(const ScEngine *engine, uint32_t number)
@@ -85,13 +110,8 @@ static inline bool sc_engine_is_full(const ScEngine *engine)
     return engine->queued - engine->finished == engine->depth;
 }
 
-static inline bool sc_stream_arrives_here(const ScStream *stream)
-{
-    return stream->transfer.path == SC_PATH_READ ||
-           (stream->transfer.path == SC_PATH_SHARED && stream->view.opcode != SC_OP_PUT);
-}
-
-/* stream_operands.c: false after a fault. */
+/* operands.c. Both return false after a fault. */
+bool sc_stream_set_option(ScUnit *unit, const ScOp *op);
 bool sc_stream_describe(ScUnit *unit, const ScOp *op, ScStream *stream);
 
 /* stream.c: the instruction. False if the queue is full, or after a fault. */
@@ -101,14 +121,14 @@ void sc_stream_count_traffic(const ScUnit *unit, const ScStream *stream);
 void sc_stream_queue(ScUnit *unit, const ScTransfer *transfer, uint64_t indices);
 void sc_stream_finish(ScUnit *unit, ScPicos now);
 
-/* stream_data.c: values. The check returns false after a fault, and must come before the move. */
+/* data.c: values. The check returns false after a fault, and must come before the move. */
 bool sc_stream_check_indices(ScUnit *unit, const ScStream *stream);
 void sc_stream_move(ScUnit *unit, ScStream *stream);
 ScIndexedRows sc_stream_rows(const ScUnit *unit, const ScStream *stream);
-/* Gives a packet room for data that is bound for an offset in its region. */
-ScPacket *sc_packet_new(uint64_t data_offset, uint64_t data_bytes);
+/* Stores the data that a remote stream's last packet has brought. */
+void sc_stream_unpack(const ScMachine *machine, const ScPacket *packet);
 
-/* relay.c */
+/* row_reference.c */
 bool sc_row_reference_carries(const ScUnit *unit, const ScStream *stream);
 void sc_row_reference_move(ScUnit *unit, const ScStream *stream);
 /* The names of the rows that a gather from a relay would give. */
@@ -118,5 +138,5 @@ void sc_row_reference_read_names(const ScRegion *relay, int core, const ScIndexe
 void sc_row_reference_receive(ScMachine *machine, ScRegion *relay, int core, uint64_t offset,
                               const uint8_t *posted, uint64_t bytes);
 
-/* stream_timing.c */
+/* timing.c */
 void sc_engine_advance(ScUnit *unit, ScPicos now);

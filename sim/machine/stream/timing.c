@@ -24,7 +24,7 @@ typedef struct {
     ScHbm *hbm;
     uint64_t granule_bits;
     uint64_t from, to; /* addresses in this chip's HBM */
-    bool through_port, adds;
+    bool through_port, reads_hbm, writes_hbm, adds;
 } Route;
 
 FOLDED void pass_port(Burst *burst, const Route *route, uint64_t bytes)
@@ -59,18 +59,20 @@ FOLDED void served_at(Burst *burst, ScPicos time)
 
 /* Returns when the packet has left. */
 static ScPicos send_packet(ScUnit *unit, ScTransfer *transfer, ScPicos now, ScPicos read,
-                           uint64_t offset, uint64_t bytes)
+                           uint64_t row, uint64_t offset, uint64_t bytes)
 {
     const ScMachine *machine = unit->core->machine;
-    bool last = offset + bytes == transfer->row_bytes;
+    bool last = row + 1 == transfer->rows && offset + bytes == transfer->row_bytes;
     ScPacket *packet = last && transfer->last_packet != NULL
                            ? g_steal_pointer(&transfer->last_packet)
-                           : sc_packet_new(0, 0);
-    packet->core = transfer->target;
+                           : g_new0(ScPacket, 1);
+    packet->core = transfer->to_core;
     packet->buffer = transfer->to_buffer;
-    packet->semaphore = transfer->remote_semaphore;
+    packet->to_hbm = transfer->to_hbm;
+    packet->adds = transfer->adds;
+    packet->signal = transfer->signal;
     packet->last = last;
-    packet->offset = transfer->to_address + offset;
+    packet->offset = transfer->to_address + row * transfer->to_stride + offset;
     packet->bytes = (uint32_t)bytes;
     /* Packets leave in order, so the last one of a stream is the last to land. */
     ScPicos ready = MAX(read + machine->rates.hbm_latency / 2, unit->engine.last_departure + 1);
@@ -78,35 +80,46 @@ static ScPicos send_packet(ScUnit *unit, ScTransfer *transfer, ScPicos now, ScPi
     return unit->engine.last_departure;
 }
 
+/* The unit whose memory serves a request inside the core. Shared SPMEM deals its rows, or the
+ * requests of a longer row, out over the tiles. */
+FOLDED ScUnit *serving_unit(ScCore *core, const ScTransfer *transfer, uint64_t row,
+                            uint64_t address)
+{
+    if (transfer->other_tile != SC_NO_TILE)
+        return sc_core_unit(core, transfer->other_tile);
+    if (!transfer->indirect)
+        row = address /
+              MIN(transfer->row_bytes, (uint64_t)core->machine->config.stream.request_bytes);
+    return &core->tiles[(uint32_t)row % (uint32_t)core->tile_count];
+}
+
 /* Requests `bytes` from `offset` on in a row, whose number at the far end is `row`. */
 FOLDED void request(Burst *burst, const Route *route, uint64_t row, uint64_t offset, uint64_t bytes)
 {
     ScTransfer *transfer = &burst->flight->transfer;
     ScPath path = route->path;
-    uint64_t far_offset = row * transfer->stride + offset;
-    Granules source = granules(route, route->from + far_offset, bytes);
-    Granules target = granules(route, route->to + far_offset, bytes);
-    bool reads_hbm = path == SC_PATH_READ || !route->through_port;
+    uint64_t from = route->from + row * transfer->from_stride + offset;
+    Granules source = granules(route, from, bytes);
+    Granules target = granules(route, route->to + row * transfer->to_stride + offset, bytes);
     pass_port(burst, route,
-              reads_hbm               ? source.bytes
-              : path == SC_PATH_WRITE ? target.bytes
-                                      : bytes);
-    if (reads_hbm && bytes > 0)
+              route->reads_hbm    ? source.bytes
+              : route->writes_hbm ? target.bytes
+                                  : bytes);
+    if (route->reads_hbm && bytes > 0)
         served_at(burst, sc_hbm_read(route->hbm, burst->start, source.address, source.bytes));
 
-    if (path == SC_PATH_WRITE || path == SC_PATH_DMA) {
+    if (route->writes_hbm) {
         if (route->adds)
             served_at(burst, sc_hbm_read(route->hbm, burst->start, target.address, target.bytes));
         served_at(burst, sc_hbm_write(route->hbm, burst->start, target.address, target.bytes));
     } else if (path == SC_PATH_SHARED) {
-        ScCore *core = burst->unit->core;
-        int tile = transfer->indirect ? (int)row & (core->tile_count - 1) : transfer->target;
-        ScPicos *bank_free = &core->tiles[tile].engine.bank_free;
+        ScPicos *bank_free =
+            &serving_unit(burst->unit->core, transfer, row, from)->engine.bank_free;
         *bank_free = MAX(*bank_free, burst->now) + sc_transfer_time(route->rates->banks, bytes);
         served_at(burst, *bank_free);
     } else if (path == SC_PATH_REMOTE) {
         burst->left = send_packet(burst->unit, transfer, burst->now,
-                                  MAX(burst->issued, burst->served), offset, bytes);
+                                  MAX(burst->issued, burst->served), row, offset, bytes);
     }
 }
 
@@ -120,7 +133,9 @@ FOLDED Route route_of(const ScUnit *unit, const ScTransfer *transfer, ScPath pat
         .granule_bits = (uint64_t)machine->config.stream.granule_bytes - 1,
         .from = transfer->from_address,
         .to = path == SC_PATH_REMOTE ? 0 : transfer->to_address,
-        .through_port = path != SC_PATH_DMA && (path != SC_PATH_REMOTE || !transfer->from_hbm),
+        .through_port = path <= SC_PATH_SHARED || transfer->through_port,
+        .reads_hbm = path == SC_PATH_READ || (path > SC_PATH_SHARED && transfer->from_hbm),
+        .writes_hbm = path == SC_PATH_WRITE || (path == SC_PATH_DMA && transfer->to_hbm),
         .adds = transfer->adds,
     };
 }
@@ -128,9 +143,11 @@ FOLDED Route route_of(const ScUnit *unit, const ScTransfer *transfer, ScPath pat
 /* Whether every row of a gather or scatter is one request of the same length. */
 FOLDED bool has_even_rows(const ScTransfer *transfer, const Route *route, uint64_t request_bytes)
 {
-    uint64_t address = route->path == SC_PATH_READ ? route->from : route->to;
-    return (route->path == SC_PATH_READ || route->path == SC_PATH_WRITE) && transfer->indirect &&
-           transfer->rows > 1 && !route->adds && transfer->row_bytes <= request_bytes &&
+    bool reads = route->path == SC_PATH_READ;
+    uint64_t address = reads ? route->from : route->to;
+    return (reads || route->path == SC_PATH_WRITE) && transfer->indirect && transfer->rows > 1 &&
+           !route->adds && transfer->row_bytes <= request_bytes && transfer->skipped_index < 0 &&
+           (reads ? transfer->from_stride : transfer->to_stride) == transfer->row_bytes &&
            ((address | transfer->row_bytes) & route->granule_bits) == 0;
 }
 
@@ -190,6 +207,8 @@ FOLDED void fill_burst_on(Burst *burst, ScPath path)
         uint64_t bytes =
             MIN(row_bytes - done, request_bytes - ((misalignment + done) & (request_bytes - 1)));
         int64_t far_row = indices != NULL ? indices[row] : (int64_t)row;
+        if (far_row == transfer->skipped_index)
+            far_row = -1;
         if (far_row >= 0)
             request(burst, &route, (uint64_t)far_row, done, bytes);
         else
@@ -277,9 +296,8 @@ void sc_engine_advance(ScUnit *unit, ScPicos now)
         if (transfer->indirect && !unit->runs_ahead &&
             !sc_stream_check_indices(unit, sc_engine_stream(engine, engine->issued)))
             return;
-        ScPicos setup = sc_cycle_time(machine, (uint64_t)config->setup_cycles);
-        burst.issued += setup;
-        engine->port_busy += setup;
+        burst.issued += machine->rates.stream_setup;
+        engine->port_busy += machine->rates.stream_setup;
     }
 
     make_room(engine, config, now);

@@ -115,14 +115,15 @@ static bool check_room(const ScBoundBuffer *buffer, const char *key, const ScArr
     if (array == NULL)
         return true;
     const ScSourceLine *source = &buffer->declared->source;
+    const char *holder = sc_buffer_shape(buffer->declared).shared ? "device" : "core";
     if (array->count % buffer->parts != 0)
-        return fail(buffer->settings, error, "the %s numbers of '%s' do not split over %d cores",
-                    sc_grouped(array->count).text, key, buffer->parts);
+        return fail(buffer->settings, error, "the %s numbers of '%s' do not split over %d %ss",
+                    sc_grouped(array->count).text, key, buffer->parts, holder);
     return array->count / buffer->parts <= buffer->count ||
-           fail(buffer->settings, error, "'%s' has %s %s numbers%s, but %s:%u makes room for %s",
+           fail(buffer->settings, error, "'%s' has %s %s numbers%s%s, but %s:%u makes room for %s",
                 key, sc_grouped(array->count / buffer->parts).text, sc_npy_type_name(buffer->type),
-                buffer->parts > 1 ? " a core" : "", source->file, source->line,
-                sc_grouped(buffer->count).text);
+                buffer->parts > 1 ? " a " : "", buffer->parts > 1 ? holder : "", source->file,
+                source->line, sc_grouped(buffer->count).text);
 }
 
 static bool check_shape(const ScBoundBuffer *buffer, GError **error)
@@ -155,11 +156,11 @@ static bool fills_lazily(const ScBoundBuffer *buffer)
            buffer->declared->record_bytes % 4 == 0;
 }
 
-static bool check_fill(const ScBoundBuffer *buffer, int cores, GError **error)
+static bool check_fill(const ScBoundBuffer *buffer, int all_copies, GError **error)
 {
     const ScOwnBuffer *settings = buffer->settings;
     bool filled = settings->fill != SC_FILL_ZEROS;
-    double copies = (filled && !fills_lazily(buffer)) || buffer->from != NULL ? cores
+    double copies = (filled && !fills_lazily(buffer)) || buffer->from != NULL ? all_copies
                     : settings->to != NULL                                    ? buffer->parts
                                                                               : 0;
     double bytes = (double)buffer->declared->bytes * copies;
@@ -180,15 +181,19 @@ static bool check_fill(const ScBoundBuffer *buffer, int cores, GError **error)
                 sc_npy_type_name(buffer->type));
 }
 
-static bool bind(ScBoundBuffer *buffer, const ScProgram *program, int cores, bool verify,
-                 GError **error)
+static bool bind(ScBoundBuffer *buffer, const ScProgram *program, const ScMachineConfig *machine,
+                 bool verify, GError **error)
 {
     static const ScNpyType types[] = {SC_NPY_AS_STORED, SC_NPY_F32, SC_NPY_I32, SC_NPY_U32};
     const ScOwnBuffer *settings = buffer->settings;
     buffer->type = types[settings->dtype];
-    buffer->parts = settings->split ? cores : 1;
-    if (!find_declared(buffer, program, error) ||
-        !load(buffer, &settings->from, &buffer->from, error))
+    if (!find_declared(buffer, program, error))
+        return false;
+    buffer->sharers =
+        sc_buffer_shape(buffer->declared).shared ? sc_machine_cores_per_device(machine) : 1;
+    int copies = sc_machine_cores(machine) / buffer->sharers;
+    buffer->parts = settings->split ? copies : 1;
+    if (!load(buffer, &settings->from, &buffer->from, error))
         return false;
     if ((verify || buffer->type == SC_NPY_AS_STORED) &&
         !load(buffer, &settings->expect, &buffer->expected, error))
@@ -196,7 +201,7 @@ static bool bind(ScBoundBuffer *buffer, const ScProgram *program, int cores, boo
     buffer->count = (int64_t)(buffer->declared->bytes / sc_npy_type_bytes(buffer->type));
     return check_room(buffer, "from", buffer->from, error) &&
            check_room(buffer, "expect", buffer->expected, error) && check_shape(buffer, error) &&
-           check_fill(buffer, cores, error);
+           check_fill(buffer, copies, error);
 }
 
 static void clear_buffer(void *data)
@@ -217,7 +222,7 @@ GArray *sc_buffers_bind(const ScWorkload *workload, const ScProgram *program, bo
         const ScOwnBuffer *settings = buffer->settings = &workload->program.buffers[i];
         uint64_t state = (uint64_t)workload->seed << 32 ^ g_str_hash(settings->name);
         buffer->seed = sc_random_next(&state);
-        if (!bind(buffer, program, sc_machine_cores(&workload->machine), verify, error))
+        if (!bind(buffer, program, &workload->machine, verify, error))
             return NULL;
         if (settings->from.path != NULL && buffer->from->count < buffer->count * buffer->parts)
             g_ptr_array_add(warnings,
@@ -234,7 +239,7 @@ GArray *sc_buffers_bind(const ScWorkload *workload, const ScProgram *program, bo
 static void fill_words(const ScBoundBuffer *buffer, int core, int64_t first, int64_t count,
                        uint32_t *words)
 {
-    first += core % buffer->parts * buffer->count;
+    first += core / buffer->sharers % buffer->parts * buffer->count;
     for (int64_t i = 0; i < count; i++)
         to_word(buffer->type, filled_value(buffer, first + i), &words[i]);
 }
@@ -249,11 +254,14 @@ static void fill_record(const void *data, int core, uint64_t record, void *out)
 static void write_core(void *data, int core)
 {
     const ScBoundBuffer *buffer = data;
+    if (core % buffer->sharers != 0)
+        return;
     if (buffer->from != NULL && buffer->from->count > 0) {
         size_t bytes =
             (size_t)(buffer->from->count / buffer->parts) * sc_npy_type_bytes(buffer->type);
         sc_region_write(buffer->region, core, 0,
-                        (const char *)buffer->from->data + (size_t)(core % buffer->parts) * bytes,
+                        (const char *)buffer->from->data +
+                            (size_t)(core / buffer->sharers % buffer->parts) * bytes,
                         bytes);
     }
     if (buffer->settings->fill == SC_FILL_ZEROS || fills_lazily(buffer))
@@ -268,10 +276,9 @@ static void write_core(void *data, int core)
 
 void sc_buffer_place(ScBoundBuffer *buffer, ScMachine *machine)
 {
-    const ScBuffer *declared = buffer->declared;
-    ScRegionShape shape = {declared->bytes, declared->record_bytes,
-                           .payload = (declared->flags & SC_BUFFER_PAYLOAD) != 0,
-                           .fill = fills_lazily(buffer) ? fill_record : NULL, .fill_data = buffer};
+    ScRegionShape shape = sc_buffer_shape(buffer->declared);
+    shape.fill = fills_lazily(buffer) ? fill_record : NULL;
+    shape.fill_data = buffer;
     buffer->region = sc_machine_allocate(machine, &shape);
     buffer->machine = machine;
     sc_machine_for_each_core(machine, write_core, buffer);

@@ -11,8 +11,9 @@ typedef struct {
     const ScBuffer *declared;
     int index; /* in the program */
     ScNpyType type;
-    int64_t count; /* elements on one core */
-    int parts;     /* the cores if it is split, else 1 */
+    int64_t count; /* elements in one copy */
+    int sharers;   /* cores that use one copy of it */
+    int parts;     /* its copies if it is split, else 1 */
     uint64_t seed;
     ScArray *from, *expected; /* or NULL */
     const ScMachine *machine;

@@ -2,9 +2,6 @@
 
 #include "isa/operands.h"
 
-/* As the machine's limit on a stream's counts, so that no product of two overflows. */
-#define MAX_EXTENT (UINT64_C(1) << 31)
-
 typedef struct {
     const ScProgram *program;
     const ScUnit *unit;
@@ -31,8 +28,9 @@ ScMask sc_enabled_elements(const ScUnit *tile, const ScInstruction *instruction)
 {
     uint32_t length = sc_unit_vector_length(tile);
     ScMask all = {{low_bits(length), length > 64 ? low_bits(length - 64) : 0}};
-    if (instruction->opcode == SC_OP_VCOMPRESS || instruction->opcode == SC_OP_VEXPAND)
-        return both(all, sc_unit_mask(tile, instruction->operands[2].reg));
+    int mask = sc_find_operand(instruction->opcode, "m");
+    if (mask >= 0 && sc_find_operand(instruction->opcode, "aAU") >= 0)
+        return both(all, sc_unit_mask(tile, instruction->operands[mask].reg));
     return instruction->mask == SC_NO_MASK ? all : both(all, sc_unit_mask(tile, instruction->mask));
 }
 
@@ -43,37 +41,25 @@ const uint8_t *sc_local_bytes(const ScUnit *unit, uint64_t address, uint64_t byt
     return memory != NULL && address <= size && bytes <= size - address ? memory + address : NULL;
 }
 
-static uint64_t value_of(const Walk *walk, int operand)
-{
-    return (uint64_t)sc_operand_value(walk->unit, &walk->instruction->operands[operand]);
-}
-
 static void flush(Walk *walk)
 {
     ScSpace space = walk->program->buffers[walk->run.buffer].space;
-    bool exists = walk->run.tile < 0 ? space == SC_SPACE_SMEM : space == SC_SPACE_SPMEM;
+    bool exists = walk->run.tile == SC_NO_TILE ||
+                  (walk->run.tile < 0 ? space == SC_SPACE_SMEM : space == SC_SPACE_SPMEM);
     if (walk->run.bytes > 0 && exists && !walk->stopped)
         walk->stopped = !walk->visit(walk->data, &walk->run);
     walk->run.bytes = 0;
 }
 
-static void begin_operand(Walk *walk, int operand)
+static void begin(Walk *walk, ScAccess access)
 {
     flush(walk);
-    ScOpcode opcode = walk->instruction->opcode;
-    char letter = sc_op_info(opcode)->operands[operand];
-    bool adds = letter == 'U' || (letter == 'H' && opcode == SC_OP_GATHER_FADD);
-    int buffer = walk->instruction->operands[operand].buffer;
-    walk->run = (ScAccess){.buffer = buffer,
-                           .reads = g_ascii_islower(letter) || adds,
-                           .writes = g_ascii_isupper(letter)};
-    walk->base = walk->program->buffers[buffer].address + value_of(walk, operand);
+    walk->run = access;
+    walk->base = access.address;
 }
 
 static void touch_on(Walk *walk, int64_t tile, uint64_t offset, uint64_t bytes)
 {
-    if (tile < -1 || tile >= walk->tiles)
-        return;
     ScAccess *run = &walk->run;
     if (run->bytes == 0 || run->tile != tile || run->address + run->bytes != walk->base + offset) {
         flush(walk);
@@ -88,22 +74,13 @@ static void touch(Walk *walk, uint64_t offset, uint64_t bytes)
     touch_on(walk, sc_unit_tile(walk->unit), offset, bytes);
 }
 
-static uint64_t element_bytes(ScOpcode opcode)
-{
-    if (opcode == SC_OP_VLD_I8)
-        return 1;
-    bool half = opcode == SC_OP_VLD_BF16 || opcode == SC_OP_VLD_F16 || opcode == SC_OP_VST_BF16 ||
-                opcode == SC_OP_VST_F16;
-    return half ? 2 : 4;
-}
-
 static void walk_vector(Walk *walk, int operand)
 {
     const ScInstruction *instruction = walk->instruction;
     ScGroup group = sc_op_info(instruction->opcode)->group;
     ScMask enabled = sc_enabled_elements(walk->unit, instruction);
     uint32_t length = sc_unit_vector_length(walk->unit);
-    uint64_t size = element_bytes(instruction->opcode);
+    uint64_t size = sc_element_bytes(instruction->opcode);
     if (group == SC_GROUP_CROSS_LANE ||
         (group == SC_GROUP_VECTOR && instruction->mask == SC_NO_MASK)) {
         int count = __builtin_popcountll(enabled.words[0]) + __builtin_popcountll(enabled.words[1]);
@@ -119,67 +96,70 @@ static void walk_vector(Walk *walk, int operand)
             touch(walk, size * (indices != NULL ? (uint64_t)(int32_t)indices[i] : i), size);
 }
 
-/* The local end has a row for each index that is not negative. */
-static void walk_indirect(Walk *walk)
-{
-    uint64_t rows = value_of(walk, 3);
-    uint64_t row_bytes = value_of(walk, 4);
-    if (rows >= MAX_EXTENT || row_bytes >= MAX_EXTENT)
-        return;
-    begin_operand(walk, 2);
-    touch(walk, 0, 4 * rows);
-    const uint8_t *indices = sc_local_bytes(walk->unit, walk->base, 4 * rows);
-    for (int end = 1; end >= 0 && indices != NULL; end--) {
-        begin_operand(walk, end);
-        if (walk->program->buffers[walk->run.buffer].space == SC_SPACE_HBM)
-            continue;
-        for (uint64_t row = 0; row < rows; row++) {
-            int32_t index;
-            memcpy(&index, indices + 4 * row, sizeof index);
-            if (index >= 0 && end == 1 && walk->instruction->opcode == SC_OP_GATHER_SHARED)
-                touch_on(walk, index % walk->tiles, (uint64_t)(index / walk->tiles) * row_bytes,
-                         row_bytes);
-            else if (index >= 0)
-                touch(walk, row * row_bytes, row_bytes);
-        }
-    }
-}
-
-static void walk_direct(Walk *walk)
-{
-    ScOpcode opcode = walk->instruction->opcode;
-    uint64_t count = value_of(walk, 2);
-    uint64_t each = opcode == SC_OP_COPY_STRIDED ? value_of(walk, 3) : 1;
-    if (count >= MAX_EXTENT || each >= MAX_EXTENT)
-        return;
-    for (int end = 1; end >= 0; end--) {
-        begin_operand(walk, end);
-        if (opcode == (end == 1 ? SC_OP_GET : SC_OP_PUT))
-            touch_on(walk, (int64_t)value_of(walk, 3), 0, count);
-        else
-            touch(walk, 0, count * each);
-    }
-}
-
 void sc_visit_accesses(const ScProgram *program, const ScUnit *unit, int tiles,
                        const ScInstruction *instruction, ScAccessVisitor visit, void *data)
 {
     const ScOpInfo *info = sc_op_info(instruction->opcode);
-    const char *local = strpbrk(info->operands, "aAU");
-    Walk walk = {program, unit, tiles, instruction, visit, data, .stopped = false};
-    if (info->group == SC_GROUP_STREAM) {
-        (local != NULL ? walk_indirect : walk_direct)(&walk);
-    } else if (local == NULL) {
+    int operand = sc_find_operand(instruction->opcode, "aAU");
+    if (operand < 0 || info->group == SC_GROUP_STREAM)
         return;
-    } else {
-        int operand = (int)(local - info->operands);
-        begin_operand(&walk, operand);
-        if (instruction->opcode == SC_OP_FETCHADD)
-            touch_on(&walk, (int64_t)value_of(&walk, 3), 0, 4);
-        else if (info->group == SC_GROUP_SCALAR)
-            touch(&walk, 0, 4);
-        else if (sc_unit_tile(unit) >= 0)
-            walk_vector(&walk, operand);
+    char letter = info->operands[operand];
+    const ScOperand *address = &instruction->operands[operand];
+    Walk walk = {program, unit, tiles, instruction, visit, data, .stopped = false};
+    begin(&walk, (ScAccess){.buffer = address->buffer,
+                            .core = sc_unit_core(unit),
+                            .address = program->buffers[address->buffer].address +
+                                       (uint64_t)sc_operand_value(unit, address),
+                            .reads = letter != 'A',
+                            .writes = letter != 'a'});
+    if (instruction->opcode == SC_OP_FETCHADD) {
+        int64_t tile = sc_operand_value(unit, &instruction->operands[3]);
+        if (tile >= 0 && tile < tiles)
+            touch_on(&walk, tile, 0, 4);
+    } else if (!sc_op_is_vector(info)) {
+        touch(&walk, 0, sc_element_bytes(instruction->opcode));
+    } else if (sc_unit_tile(unit) >= 0) {
+        walk_vector(&walk, operand);
+    }
+    flush(&walk);
+}
+
+static void walk_end(Walk *walk, const ScStreamView *stream, const int32_t *indices, bool writes)
+{
+    const ScStreamEnd *end = writes ? &stream->to : &stream->from;
+    bool is_dealt = stream->opcode == SC_OP_GATHER_SHARED && end->indexed;
+    begin(walk, (ScAccess){.buffer = end->buffer,
+                           .core = end->core,
+                           .address = end->address,
+                           .reads = !writes || stream->addition != SC_ADD_NONE,
+                           .writes = writes});
+    for (uint64_t row = 0; row < stream->rows && !walk->stopped; row++) {
+        if (indices != NULL && sc_stream_skips(stream, indices[row]))
+            continue;
+        int64_t index = indices != NULL && end->indexed ? indices[row] : (int64_t)row;
+        touch_on(walk, is_dealt ? index % walk->tiles : end->tile,
+                 (uint64_t)(is_dealt ? index / walk->tiles : index) * end->stride,
+                 stream->row_bytes);
+    }
+}
+
+void sc_visit_stream(const ScProgram *program, const ScUnit *unit, int tiles,
+                     const ScStreamView *stream, ScAccessVisitor visit, void *data)
+{
+    const ScInstruction *instruction = &program->code[stream->instruction];
+    Walk walk = {program, unit, tiles, instruction, visit, data, .stopped = false};
+    const int32_t *indices = NULL;
+    if (sc_stream_is_indirect(stream)) {
+        indices = (const int32_t *)sc_local_bytes(unit, stream->indices, 4 * stream->rows);
+        begin(&walk, (ScAccess){.buffer = instruction->operands[2].buffer,
+                                .core = sc_unit_core(unit),
+                                .address = stream->indices,
+                                .reads = true});
+        touch(&walk, 0, 4 * stream->rows);
+    }
+    if (stream->row_bytes > 0) {
+        walk_end(&walk, stream, indices, false);
+        walk_end(&walk, stream, indices, true);
     }
     flush(&walk);
 }

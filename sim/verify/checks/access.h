@@ -1,12 +1,11 @@
-/* The bytes of SPMEM and SMEM that an instruction is about to touch, worked out from its operands.
- */
+/* The bytes that an instruction or a stream is about to touch, worked out from its operands. */
 #pragma once
 
 #include "sim/machine/observer.h"
 
 typedef struct {
-    int buffer; /* the one that the operand names; the bytes may lie outside it */
-    int tile;   /* whose memory, on the same core; -1 is the sequencer */
+    int buffer;     /* the one that the operand names; the bytes may lie outside it */
+    int core, tile; /* whose memory; tile -1 is the sequencer, SC_NO_TILE an HBM or shared buffer */
     uint64_t address, bytes;
     bool reads, writes;
 } ScAccess;
@@ -14,10 +13,15 @@ typedef struct {
 /* Returns false to be told of no more. */
 typedef bool (*ScAccessVisitor)(void *data, const ScAccess *access);
 
-/* Visits each run of consecutive bytes, reads before writes. Operands that the machine itself will
- * refuse, such as a tile that does not exist, are passed over. */
+/* Visits each run of consecutive bytes of SPMEM or SMEM that a load, a store or `fetchadd` touches.
+ * Operands that the machine itself will refuse, such as a tile that does not exist, are passed
+ * over. */
 void sc_visit_accesses(const ScProgram *program, const ScUnit *unit, int tiles,
                        const ScInstruction *instruction, ScAccessVisitor visit, void *data);
+
+/* Likewise for a stream that is starting, in every kind of memory, reads before writes. */
+void sc_visit_stream(const ScProgram *program, const ScUnit *unit, int tiles,
+                     const ScStreamView *stream, ScAccessVisitor visit, void *data);
 
 /* The register plus the constant. */
 static inline int64_t sc_operand_value(const ScUnit *unit, const ScOperand *operand)

@@ -1,5 +1,5 @@
-/* Every access must stay inside the buffer that its address names. The machine itself only keeps an
- * access inside SPMEM, or inside its HBM buffer. */
+/* Every access must stay inside the buffer that its address names. Without this check the machine
+ * holds only stores to that rule, unless a buffer is declared `guarded` or `unguarded`. */
 #include "isa/operands.h"
 #include "sim/base/text.h"
 #include "sim/verify/checks/checker.h"
@@ -15,7 +15,8 @@ static bool check_access(void *data, const ScAccess *access)
     const Site *site = data;
     const ScBuffer *buffer = &site->program->buffers[access->buffer];
     uint64_t offset = access->address - buffer->address;
-    if (offset <= buffer->bytes && access->bytes <= buffer->bytes - offset)
+    if (buffer->space == SC_SPACE_HBM || (buffer->flags & SC_BUFFER_SHARED) != 0 ||
+        (offset <= buffer->bytes && access->bytes <= buffer->bytes - offset))
         return true;
     sc_unit_fault(
         site->unit, site->number, "bounds check: %s %s B at offset %s of %s, which has %s B",
@@ -49,4 +50,10 @@ void sc_bounds_instruction(ScChecker *checker, ScUnit *unit, uint32_t number)
     sc_visit_accesses(checker->program, unit, (int)checker->config->tiles, instruction,
                       check_access, &site);
     sc_unit_charge(unit, cycles);
+}
+
+void sc_bounds_stream(ScChecker *checker, ScUnit *unit, const ScStreamView *stream)
+{
+    sc_visit_stream(checker->program, unit, (int)checker->config->tiles, stream, check_access,
+                    &(Site){checker->program, unit, stream->instruction});
 }

@@ -1,4 +1,4 @@
-/* Cores must be at the same point of the same launch when they meet: at each `sync`, and at the
+/* Cores must be at the same point of the same launch at each `sync`, and at the
  * end. A core's ID is the launch's number, and the rounds that it has begun with `mark`. */
 #include <inttypes.h>
 #include <math.h>
@@ -7,14 +7,14 @@
 #include "sim/verify/checks/checker.h"
 
 typedef struct {
-    uint64_t meetings, rounds;
+    uint64_t syncs, rounds;
     int64_t round; /* the latest */
     bool halted;
 } Id;
 
 struct ScLaunchIds {
     uint64_t launches;
-    /* The first core to reach the latest meeting. No core gets further before all are there. */
+    /* The first core to reach the latest sync. No core gets further before all are there. */
     int leader;
     Id leader_id;
     Id ids[];
@@ -36,17 +36,17 @@ void sc_launch_ids_launch(ScChecker *checker)
 static char *describe(const Id *id)
 {
     g_autofree char *where =
-        id->halted ? g_strdup("at the end") : g_strdup_printf("at sync %" PRIu64, id->meetings);
+        id->halted ? g_strdup("at the end") : g_strdup_printf("at sync %" PRIu64, id->syncs);
     if (id->rounds == 0)
         return g_strdup_printf("%s, before any round", where);
     return g_strdup_printf("%s, in round %" PRId64 " (%" PRIu64 " begun)", where, id->round,
                            id->rounds);
 }
 
-static void meet(ScLaunchIds *check, ScUnit *sequencer, uint32_t number, const Id *id)
+static void compare_ids(ScLaunchIds *check, ScUnit *sequencer, uint32_t number, const Id *id)
 {
     const Id *other = &check->leader_id;
-    if (id->meetings != other->meetings) {
+    if (id->syncs != other->syncs) {
         check->leader = sc_unit_core(sequencer);
         check->leader_id = *id;
     } else if (id->halted != other->halted || id->rounds != other->rounds ||
@@ -69,9 +69,9 @@ void sc_launch_ids_instruction(ScChecker *checker, ScUnit *unit, uint32_t number
         id->rounds++;
         id->round = sc_operand_value(unit, &instruction->operands[0]);
     } else if (instruction->opcode == SC_OP_SYNC || instruction->opcode == SC_OP_HALT) {
-        id->meetings++;
+        id->syncs++;
         id->halted = instruction->opcode == SC_OP_HALT;
-        meet(checker->launch_ids, unit, number, id);
+        compare_ids(checker->launch_ids, unit, number, id);
         /* A sync carries the ID along; the end of a launch needs a round trip of its own. */
         const ScMachineConfig *config = checker->config;
         sc_unit_charge(unit,

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "isa/operands.h"
 #include "sim/verify/checks/checker.h"
 
 /* A program that never waits must not make the lists grow without end. */
@@ -14,20 +15,24 @@ typedef struct {
     int issuer;      /* a tile of the same core, or -1 */
     uint64_t stream; /* counted from 1 by its issuer */
     uint32_t instruction;
+    bool signals;
     ScAccess access;
-} Flight;
+} Use;
 
 typedef struct {
     uint64_t stream;
     int semaphore;
+    int64_t amount;
 } Signal;
 
 typedef struct {
     uint64_t *written;
-    GArray *flights;                    /* of Flight, in this unit's memory */
+    GArray *uses;                       /* of Use, in this unit's memory */
     GArray *signals;                    /* of Signal: its own streams' that no wait has taken */
     uint64_t issued, finished, retired; /* its own streams */
-    bool halting;                       /* which waits for them all */
+    uint64_t finished_by_halt;
+    uint64_t stream_bytes; /* of SPMEM and SMEM, that the latest one touches */
+    bool halting;          /* which waits for them all */
 } Shadow;
 
 struct ScSanitizer {
@@ -40,8 +45,9 @@ typedef struct {
     ScChecker *checker;
     ScUnit *unit;
     uint32_t number;
-    uint64_t stream; /* 0 unless the instruction is one */
-    uint64_t bytes;  /* seen so far */
+    const ScStreamView *view; /* NULL unless the instruction is a stream */
+    uint64_t stream;
+    uint64_t bytes; /* seen so far */
 } Site;
 
 ScSanitizer *sc_sanitizer_new(const ScChecker *checker)
@@ -58,7 +64,7 @@ static void forget(ScSanitizer *sanitizer)
     for (size_t i = 0; i < sanitizer->count; i++) {
         Shadow *shadow = &sanitizer->shadows[i];
         g_free(shadow->written);
-        g_clear_pointer(&shadow->flights, g_array_unref);
+        g_clear_pointer(&shadow->uses, g_array_unref);
         g_clear_pointer(&shadow->signals, g_array_unref);
         *shadow = (Shadow){0};
     }
@@ -86,16 +92,20 @@ static uint64_t memory_bytes(const ScChecker *checker, int tile)
     return (uint64_t)(tile < 0 ? checker->config->smem_bytes : checker->config->spmem_bytes);
 }
 
-static Shadow *shadow_of(const ScChecker *checker, const ScUnit *neighbour, int tile)
+static Shadow *shadow_at(const ScChecker *checker, int core, int tile)
 {
-    Shadow *shadow =
-        &checker->sanitizer->shadows[sc_unit_number(checker, sc_unit_core(neighbour), tile)];
+    Shadow *shadow = &checker->sanitizer->shadows[sc_unit_number(checker, core, tile)];
     if (shadow->written == NULL) {
         shadow->written = g_new0(uint64_t, memory_bytes(checker, tile) / 64 + 1);
-        shadow->flights = g_array_new(false, false, sizeof(Flight));
+        shadow->uses = g_array_new(false, false, sizeof(Use));
         shadow->signals = g_array_new(false, false, sizeof(Signal));
     }
     return shadow;
+}
+
+static Shadow *shadow_of(const ScChecker *checker, const ScUnit *unit)
+{
+    return shadow_at(checker, sc_unit_core(unit), sc_unit_tile(unit));
 }
 
 /* The bits of the shadow word at `at` that stand for bytes from there up to `end`. */
@@ -158,104 +168,125 @@ static bool check_owner(const Site *site, const ScAccess *access)
 }
 
 /* One unit's streams finish in order, so a later one may write what an earlier one uses. */
-static bool conflicts(const Site *site, const ScAccess *access, const Flight *flight)
+static bool conflicts(const Site *site, const ScAccess *access, const Use *use)
 {
-    if (!overlap(access->address, access->bytes, flight->access.address, flight->access.bytes))
+    if (!overlap(access->address, access->bytes, use->access.address, use->access.bytes))
         return false;
-    if (site->stream != 0 && flight->issuer == sc_unit_tile(site->unit))
-        return flight->access.writes && !access->writes && flight->stream != site->stream;
-    return access->writes || flight->access.writes;
+    if (site->stream != 0 && use->issuer == sc_unit_tile(site->unit))
+        return use->access.writes && !access->writes && use->stream != site->stream;
+    return access->writes || use->access.writes;
 }
 
-static void fail_race(const Site *site, const ScAccess *access, const Flight *flight)
+static int compare_signals(const void *a, const void *b)
 {
-    const ScProgram *program = site->checker->program;
-    const ScSourceLine *line = &program->lines[flight->instruction];
-    g_autofree char *issuer = sc_unit_title(flight->issuer);
-    sc_unit_fault(site->unit, site->number,
-                  "sanitizer: race: %s [%s + %" PRId64
-                  "] while the %s at %s:%u may still be %s it; "
-                  "%s has not waited for that stream",
-                  access->writes ? "writes" : "reads", program->buffers[access->buffer].name,
-                  offset_in(site, access, MAX(access->address, flight->access.address)),
-                  sc_op_info(program->code[flight->instruction].opcode)->mnemonic, line->file,
-                  line->line, flight->access.writes ? "writing" : "reading", issuer);
+    uint64_t first = ((const Signal *)a)->stream, second = ((const Signal *)b)->stream;
+    return (first > second) - (first < second);
+}
+
+static bool is_over(const Site *site, const Use *use, bool crowded)
+{
+    const Shadow *issuer = shadow_at(site->checker, use->access.core, use->issuer);
+    if (use->stream > (crowded ? issuer->finished : issuer->retired))
+        return false;
+    bool needs_own_wait = site->checker->races != NULL && use->signals && !crowded &&
+                          use->stream > issuer->finished_by_halt;
+    return !needs_own_wait ||
+           !g_array_binary_search(issuer->signals, &(Signal){.stream = use->stream},
+                                  compare_signals, NULL);
 }
 
 static bool check_races(const Site *site, const Shadow *shadow, const ScAccess *access)
 {
-    GArray *flights = shadow->flights;
-    for (guint i = flights->len; i-- > 0;) {
-        const Flight *flight = &g_array_index(flights, Flight, i);
-        const Shadow *issuer = shadow_of(site->checker, site->unit, flight->issuer);
-        bool crowded = flights->len > MAX_REMEMBERED;
-        if (flight->stream <= (crowded ? issuer->finished : issuer->retired)) {
-            g_array_remove_index_fast(flights, i);
-        } else if (conflicts(site, access, flight)) {
-            fail_race(site, access, flight);
-            return false;
+    GArray *uses = shadow->uses;
+    for (guint i = uses->len; i-- > 0;) {
+        const Use *use = &g_array_index(uses, Use, i);
+        if (is_over(site, use, uses->len > MAX_REMEMBERED)) {
+            g_array_remove_index_fast(uses, i);
+        } else if (conflicts(site, access, use)) {
+            g_autofree char *issuer = sc_unit_title(use->issuer);
+            g_autofree char *cause = g_strconcat(issuer, " has not waited for that stream", NULL);
+            if (!sc_report_race(site->checker, site->unit, site->number, access,
+                                MAX(access->address, use->access.address), use->instruction,
+                                use->access.writes, cause))
+                return false;
         }
     }
+    return true;
+}
+
+static bool check_contents(const Site *site, const Shadow *shadow, const ScAccess *access)
+{
+    if ((access->reads && !check_written(site, shadow, access)) ||
+        (access->writes && !check_owner(site, access)))
+        return false;
+    uint64_t end = access->address + access->bytes;
+    for (uint64_t at = access->address; access->writes && at < end; at = (at | 63) + 1)
+        shadow->written[at / 64] |= bits_from(at, end);
     return true;
 }
 
 static bool check_access(void *data, const ScAccess *access)
 {
     Site *site = data;
+    if (access->tile == SC_NO_TILE)
+        return true;
     uint64_t size = memory_bytes(site->checker, access->tile);
     if (access->address > size || access->bytes > size - access->address)
         return false; /* the machine faults */
     site->bytes += access->bytes;
-    Shadow *shadow = shadow_of(site->checker, site->unit, access->tile);
-    if (!check_races(site, shadow, access) ||
-        (access->reads && !check_written(site, shadow, access)) ||
-        (access->writes && !check_owner(site, access)))
+    Shadow *shadow = shadow_at(site->checker, access->core, access->tile);
+    /* shared_races.c follows a copy that its receiver waits for. */
+    bool lands = site->view != NULL && site->view->sends && access->writes;
+    if ((!lands && !check_races(site, shadow, access)) ||
+        (site->checker->races == NULL && !check_contents(site, shadow, access)))
         return false;
-    uint64_t end = access->address + access->bytes;
-    for (uint64_t at = access->address; access->writes && at < end; at = (at | 63) + 1)
-        shadow->written[at / 64] |= bits_from(at, end);
-    if (site->stream != 0 && shadow->flights->len <= MAX_REMEMBERED) {
-        Flight flight = {sc_unit_tile(site->unit), site->stream, site->number, *access};
-        g_array_append_val(shadow->flights, flight);
+    if (site->view != NULL && !lands && shadow->uses->len <= MAX_REMEMBERED) {
+        Use use = {sc_unit_tile(site->unit), site->stream, site->number, site->view->semaphore >= 0,
+                   *access};
+        g_array_append_val(shadow->uses, use);
     }
     return true;
 }
 
-/* Returns how many bytes the instruction touches. */
-static uint64_t check_accesses(ScChecker *checker, ScUnit *unit, uint32_t number, uint64_t stream)
+static void charge(const ScChecker *checker, ScUnit *unit, uint64_t cycles)
 {
-    Site site = {checker, unit, number, stream, 0};
-    sc_visit_accesses(checker->program, unit, (int)checker->config->tiles,
-                      &checker->program->code[number], check_access, &site);
-    return site.bytes;
+    if (checker->races == NULL)
+        sc_unit_charge(unit, cycles);
+}
+
+/* A tile that halts has waited for all of its streams. */
+static void retire_finished(Shadow *shadow)
+{
+    shadow->retired = shadow->finished_by_halt = shadow->finished;
 }
 
 void sc_sanitizer_instruction(ScChecker *checker, ScUnit *unit, uint32_t number)
 {
-    ScOpcode opcode = checker->program->code[number].opcode;
-    const ScOpInfo *info = sc_op_info(opcode);
-    Shadow *shadow = shadow_of(checker, unit, sc_unit_tile(unit));
-    shadow->halting = opcode == SC_OP_HALT;
+    const ScInstruction *instruction = &checker->program->code[number];
+    const ScOpInfo *info = sc_op_info(instruction->opcode);
+    Shadow *shadow = shadow_of(checker, unit);
+    shadow->halting = instruction->opcode == SC_OP_HALT;
     if (shadow->halting)
-        shadow->retired = shadow->finished;
+        retire_finished(shadow);
     if (info->group == SC_GROUP_STREAM || strpbrk(info->operands, "aAU") == NULL)
         return;
-    check_accesses(checker, unit, number, 0);
-    bool is_scalar = info->group == SC_GROUP_SCALAR || info->group == SC_GROUP_SYNC;
-    sc_unit_charge(unit, is_scalar ? 1 : sc_lane_issues(checker, sc_unit_vector_length(unit)));
+    if (checker->races == NULL || shadow->uses->len > 0)
+        sc_visit_accesses(checker->program, unit, (int)checker->config->tiles, instruction,
+                          check_access, &(Site){checker, unit, .number = number});
+    charge(checker, unit,
+           sc_op_is_vector(info) ? sc_lane_issues(checker, sc_unit_vector_length(unit)) : 1);
 }
 
-static void start_stream(ScChecker *checker, ScUnit *unit, uint32_t number, Shadow *shadow)
+void sc_sanitizer_stream_start(ScChecker *checker, ScUnit *unit, const ScStreamView *stream)
 {
-    const ScInstruction *instruction = &checker->program->code[number];
-    int operand = (int)strlen(sc_op_info(instruction->opcode)->operands) -
-                  (instruction->opcode == SC_OP_SEND ? 2 : 1);
-    Signal signal = {++shadow->issued,
-                     (int)sc_operand_value(unit, &instruction->operands[operand])};
+    Shadow *shadow = shadow_of(checker, unit);
+    Signal signal = {++shadow->issued, stream->semaphore, stream->signal};
     if (signal.semaphore >= 0)
         g_array_append_val(shadow->signals, signal);
-    uint64_t bytes = check_accesses(checker, unit, number, signal.stream);
-    sc_unit_charge(unit, 1 + sc_lane_issues(checker, bytes / SHADOW_BYTES_PER_WORD));
+    Site site = {checker, unit, stream->instruction, stream, signal.stream, 0};
+    sc_visit_stream(checker->program, unit, (int)checker->config->tiles, stream, check_access,
+                    &site);
+    shadow->stream_bytes = site.bytes;
 }
 
 /* A semaphore may have other signallers too, so only streams that have finished are counted. */
@@ -264,13 +295,17 @@ static void take_signals(Shadow *shadow, int64_t semaphore, int64_t count)
     Signal *signals = &g_array_index(shadow->signals, Signal, 0);
     guint kept = 0;
     for (guint i = 0; i < shadow->signals->len; i++) {
-        if (count > 0 && signals[i].semaphore == semaphore &&
-            signals[i].stream <= shadow->finished) {
-            shadow->retired = MAX(shadow->retired, signals[i].stream);
-            count--;
-        } else {
-            signals[kept++] = signals[i];
+        Signal signal = signals[i];
+        if (signal.semaphore == semaphore && signal.stream <= shadow->finished &&
+            (count > 0 || signal.amount == 0)) {
+            int64_t taken = CLAMP(count, 0, signal.amount);
+            shadow->retired = MAX(shadow->retired, signal.stream);
+            count -= taken;
+            signal.amount -= taken;
+            if (signal.amount == 0)
+                continue;
         }
+        signals[kept++] = signal;
     }
     g_array_set_size(shadow->signals, kept);
 }
@@ -278,9 +313,10 @@ static void take_signals(Shadow *shadow, int64_t semaphore, int64_t count)
 void sc_sanitizer_passed(ScChecker *checker, ScUnit *unit, uint32_t number)
 {
     const ScInstruction *instruction = &checker->program->code[number];
-    Shadow *shadow = shadow_of(checker, unit, sc_unit_tile(unit));
+    Shadow *shadow = shadow_of(checker, unit);
     if (sc_op_info(instruction->opcode)->group == SC_GROUP_STREAM)
-        start_stream(checker, unit, number, shadow);
+        charge(checker, unit,
+               1 + sc_lane_issues(checker, shadow->stream_bytes / SHADOW_BYTES_PER_WORD));
     else if (instruction->opcode == SC_OP_WAIT)
         take_signals(shadow, sc_operand_value(unit, &instruction->operands[0]),
                      sc_operand_value(unit, &instruction->operands[1]));
@@ -288,8 +324,8 @@ void sc_sanitizer_passed(ScChecker *checker, ScUnit *unit, uint32_t number)
 
 void sc_sanitizer_stream_finish(ScChecker *checker, const ScUnit *unit)
 {
-    Shadow *shadow = shadow_of(checker, unit, sc_unit_tile(unit));
+    Shadow *shadow = shadow_of(checker, unit);
     shadow->finished++;
     if (shadow->halting)
-        shadow->retired = shadow->finished;
+        retire_finished(shadow);
 }
