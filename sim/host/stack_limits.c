@@ -315,7 +315,7 @@ bool sc_stacks_have_auto_limits(const ScStacks *stacks)
 static void settle(ScLimit *limit, int64_t need)
 {
     if (limit->value == SC_AUTO)
-        limit->value = MAX(need, 1);
+        *limit = (ScLimit){MAX(need, 1), limit->place, .is_auto = true};
 }
 
 bool sc_stacks_settle_limits(ScStacks *stacks, const ScDemand *demand, GError **error)

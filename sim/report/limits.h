@@ -1,55 +1,31 @@
-/* What `scsim limits` found, for people, scripts and training jobs. Free text with g_free. */
+/* What `scsim limits` found, for people, scripts and training jobs. */
 #pragma once
 
 #include "sim/explore/limits/limits.h"
-#include "sim/report/findings.h"
-#include "sim/report/grid.h"
-#include "sim/report/json.h"
+#include "sim/report/document.h"
 
-/* The values to set come first. Without `details`, long lists are cut to their worst rows. */
-char *sc_report_limits_text(const ScLimitsResult *result, bool details);
+/* The values to set, and then the reasons. */
+void sc_report_limits(ScDocument *document, const ScLimitsResult *result);
 
-cJSON *sc_report_limits_json(const ScLimitsResult *result);
+/* For `check`: whether the recommended limits fit, as an answer and as `recommended_fit`. */
+void sc_report_recommended_fit(ScDocument *document, const ScLimitsResult *result);
 
-enum { SC_LIMITS_FILE_FORMAT = 1 };
+/* A file that a workload can name as its `limits_file`, in YAML or JSON. For g_free. */
+char *sc_report_limits_file(const ScLimitsResult *result, bool json);
 
-/* What a workload can name as its `limits_file`. */
-char *sc_report_limits_file_yaml(const ScLimitsResult *result);
-char *sc_report_limits_file_json(const ScLimitsResult *result);
+/* Python to paste into a job on the workload's library. For g_free. */
+char *sc_report_limits_python(const ScLimitsResult *result);
 
-typedef enum { SC_FRAMEWORK_JAX, SC_FRAMEWORK_KERAS, SC_FRAMEWORK_TENSORFLOW } ScFramework;
+/* The rest is shared by the files that make these. */
 
-/* Python to paste into a job. */
-char *sc_report_limits_python(const ScLimitsResult *result, ScFramework framework);
+void sc_report_limits_data(ScDocument *document, const ScLimitsResult *result);
+void sc_json_add_fit(cJSON *parent, const char *key, const GError *misfit);
 
-/* One self-contained page. */
-char *sc_report_limits_html(const ScLimitsResult *result);
+/* Gives `json` the three limits under their keys. */
+void sc_json_add_limits(cJSON *json, const ScLimits *limits);
 
-/* The parts of the text, which the page shows too. */
-
-/* The recommendation's key, as a workload spells it. */
-const char *sc_need_key(ScNeedKind kind);
-
-/* "what the 20 batches need, with no headroom" */
+/* "with headroom for 1,000,000 more batches" */
 char *sc_limits_basis(const ScLimitsResult *result);
 
-/* Of ScFinding: the fit, the present limits, the buffers, recompiles and the batch. */
-GArray *sc_limits_findings(const ScLimitsResult *result);
-
-/* Of ScFinding: why one stack's hottest partition is hot. The stack must have an explanation. */
-GArray *sc_limits_explanation(const ScLimitsResult *result, int stack);
-
-/* The stack that is furthest over its limits comes first: a list of int. */
-GArray *sc_limits_stacks_by_use(const ScLimitsResult *result);
-
-ScGrid *sc_limits_table_of_values(const ScLimitsResult *result);
-
-/* For the `most` stacks nearest to their limits, or features that lose most. */
-ScGrid *sc_limits_table_of_needs(const ScLimitsResult *result, int most);
-ScGrid *sc_limits_table_of_losses(const ScLimitsResult *result, int most);
-
-ScGrid *sc_limits_table_of_partitions(const ScLimitsResult *result, int stack);
-ScGrid *sc_limits_table_of_what_ifs(const ScLimitsResult *result, int stack);
-
 /* What a what-if changes, in words: "without ID 0 of viewed". */
-char *sc_what_if_title(const ScLimitsResult *result, const ScWhatIf *what_if);
+char *sc_what_if_title(const ScWorkload *workload, const ScWhatIf *what_if);

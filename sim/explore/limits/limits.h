@@ -2,14 +2,10 @@
 #pragma once
 
 #include "sim/compile/plan.h"
+#include "sim/explore/limits/recommend.h"
 #include "sim/host/demand.h"
 #include "sim/host/fdo.h"
-
-/* The chance that a recommendation may fail within its horizon, which the stacks share. */
-#define SC_HORIZON_RISK 0.1
-
-/* The three things to size. The buffer is counted per core, unless it says otherwise. */
-typedef enum { SC_NEED_IDS, SC_NEED_UNIQUE_IDS, SC_NEED_BUFFER, SC_NEED_KINDS } ScNeedKind;
+#include "sim/input/source.h"
 
 typedef struct {
     uint32_t need[SC_NEED_KINDS];
@@ -22,7 +18,6 @@ typedef struct {
     int64_t median, p99, max;
     int64_t max_step;
     double drift; /* the trend from the first batch to the last, over the mean; 0 if not clear */
-    bool outlier; /* `max` is further out than the tail estimate can explain */
 } ScNeedSummary;
 
 /* At the present limits: what is dropped, or would be if dropping were allowed. */
@@ -70,7 +65,7 @@ typedef struct {
 typedef struct {
     GArray *batches; /* of ScBatchNeed */
     ScNeedSummary need[SC_NEED_KINDS];
-    int64_t recommended[SC_NEED_KINDS]; /* here the buffer is per device, as it is set */
+    ScLimits recommended;
     int64_t default_buffer; /* per device, at the recommended limits with no size suggested */
 
     int64_t over_steps; /* that exceed a present limit, whether or not minibatches then cope */
@@ -94,14 +89,21 @@ typedef struct {
     const ScWorkload *workload;
     ScStacks *stacks; /* under the present limits, with `auto` ones settled */
     ScDemand *demand;
-    ScSourceCounts counts;
+    ScSourceCounts counts, *feature_counts;
     int64_t steps, full_steps; /* the last batch may be short */
     int64_t horizon;           /* 0: the recommendation is the data's need, without headroom */
-    int64_t recompiles;        /* steps that raise a running maximum of any stack */
+    /* Further batches that only the recommendation rests on. */
+    int64_t shuffled_batches, generated_batches;
+    int64_t tensorflow_ids_per_sample; /* the recommended max_ids_per_chip_per_sample, or 0 */
+    int64_t recompiles;                /* steps that raise a running maximum of any stack */
     int load_side, load_cell_cores;
     ScStackLimits *stack_limits;
     ScFeatureLoss *losses;               /* by the workload's features */
     GError *misfit, *recommended_misfit; /* why those limits do not compile, or NULL */
+    /* If the recommended limits overflow SPMEM: whether lower ones with minibatching would fit,
+     * and otherwise the stack in which one ID rules that out, or -1. */
+    bool minibatching_helps;
+    int stack_with_hot_id;
     ScHbmUse recommended_hbm;
     ScFdo *fdo;          /* NULL unless asked for */
     GPtrArray *warnings; /* of char * */
@@ -111,9 +113,6 @@ typedef struct {
     int64_t horizon; /* future batches to leave headroom for, or 0 */
     bool explain, fdo;
     int threads;
-    /* May be NULL. `share` is as sc_source_progress. */
-    void (*progress)(int64_t steps, double share, void *data);
-    void *progress_data;
 } ScLimitsRequest;
 
 /* Reads the data once, and again for `explain`. Limits that are exceeded or do not fit are part of
@@ -123,5 +122,9 @@ ScLimitsResult *sc_limits_analyze(const ScWorkload *workload, const ScLimitsRequ
 void sc_limits_result_free(ScLimitsResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScLimitsResult, sc_limits_result_free)
 
-/* Fails if the present limits do not fit, or lose an ID, even where dropping is allowed. */
+/* Whether the workload gives this limit as a number, and that is below the recommended one. */
+bool sc_limits_lacks_headroom(const ScLimitsResult *result, int stack, ScNeedKind kind);
+
+/* Fails if the present limits do not fit, lose an ID (even where dropping is allowed), or are
+ * below the recommended ones. */
 bool sc_limits_check_strictly(const ScLimitsResult *result, GError **error);

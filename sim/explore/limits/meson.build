@@ -1,1 +1,2 @@
-library_sources += files('explain.c', 'limits.c', 'recommend.c', 'survey.c', 'tail.c', 'what_if.c')
+library_sources += files('explain.c', 'limits.c', 'recommend.c', 'summary.c', 'survey.c',
+  'tail.c', 'what_if.c')

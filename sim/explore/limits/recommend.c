@@ -1,186 +1,155 @@
-/* From the need of each batch to its statistics, and to the limits to set. */
-#include <math.h>
-#include <stdlib.h>
+#include "sim/explore/limits/recommend.h"
 
-#include "sim/base/text.h"
-#include "sim/explore/limits/survey.h"
-#include "sim/explore/limits/tail.h"
+/* With fewer batches than this, each source core's need stands in for a batch's. */
+enum { FEW_BATCHES = 10 };
 
-static const double units[SC_NEED_KINDS] = {1, 1, SC_CSR_ALIGNMENT};
-
-static int compare_doubles(const void *a, const void *b)
+const char *sc_need_key(ScNeedKind kind)
 {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
+    static const char *const keys[] = {"max_ids_per_partition", "max_unique_ids_per_partition",
+                                       "suggested_coo_buffer_size"};
+    return keys[kind];
 }
 
-/* By nearest rank, so it is a value that occurred. */
-static int64_t percentile(const double *sorted, int64_t count, int percent)
+const ScLimit *sc_limit_of_kind(const ScLimits *limits, ScNeedKind kind)
 {
-    return (int64_t)sorted[(count * percent + 99) / 100 - 1];
+    if (kind == SC_NEED_BUFFER)
+        return &limits->suggested_coo_buffer_size;
+    return kind == SC_NEED_IDS ? &limits->max_ids_per_partition
+                               : &limits->max_unique_ids_per_partition;
 }
 
-static ScNeedSummary summarize(const GArray *batches, ScNeedKind kind, ScSeries series)
+static void log_batch(ScNeedLog *log, const ScStackNeed *need, bool full)
 {
-    ScNeedSummary summary = {.drift = sc_series_drift(series),
-                             .outlier = sc_tail_has_outlier(series)};
-    for (guint step = 0; step < batches->len; step++) {
-        int64_t need = g_array_index(batches, ScBatchNeed, step).need[kind];
-        if (need > summary.max) {
-            summary.max = need;
-            summary.max_step = step;
+    const double values[SC_NEED_KINDS] = {(double)need->max_ids, (double)need->max_unique_ids,
+                                          (double)need->required_buffer_size};
+    if (log->batches == NULL) {
+        log->batches = g_array_new(FALSE, FALSE, sizeof values);
+        log->cores = g_array_new(FALSE, TRUE, sizeof values);
+    }
+    if (full)
+        g_array_append_vals(log->batches, values, 1);
+    for (ScNeedKind kind = 0; kind < SC_NEED_KINDS; kind++)
+        log->most[kind] = MAX(log->most[kind], (int64_t)values[kind]);
+}
+
+/* A short batch fills the first cores. Data that does not fill even one is scaled up to it. */
+static void log_cores(ScNeedLog *log, const ScStacks *stacks, const ScBatch *batch,
+                      const GArray *loads)
+{
+    int cores = (int)(batch->real_samples / stacks->samples_per_core);
+    double scale = 1;
+    if (cores == 0 && log->cores->len == 0) {
+        cores = 1;
+        scale = (double)stacks->samples_per_core / (double)batch->real_samples;
+    }
+    size_t first = log->cores->len;
+    g_array_set_size(log->cores, first + cores);
+    for (guint i = 0; i < loads->len && g_array_index(loads, ScLoad, i).source < cores; i++) {
+        const ScLoad *load = &g_array_index(loads, ScLoad, i);
+        double *need = &g_array_index(log->cores, double, (first + load->source) * SC_NEED_KINDS);
+        need[SC_NEED_IDS] = MAX(need[SC_NEED_IDS], scale * load->ids);
+        need[SC_NEED_UNIQUE_IDS] = MAX(need[SC_NEED_UNIQUE_IDS], scale * load->unique_ids);
+        need[SC_NEED_BUFFER] += scale * (double)sc_pad_to(load->ids, SC_CSR_ALIGNMENT);
+    }
+}
+
+void sc_need_log_add(ScNeedLog *log, const ScStacks *stacks, const ScBatch *batch,
+                     const ScStackBatch *asked)
+{
+    log_batch(log, &asked->need, batch->real_samples == batch->samples);
+    if (log->batches->len < FEW_BATCHES)
+        log_cores(log, stacks, batch, asked->loads);
+}
+
+void sc_need_log_clear(ScNeedLog *log)
+{
+    g_clear_pointer(&log->batches, g_array_unref);
+    g_clear_pointer(&log->cores, g_array_unref);
+}
+
+ScSeries sc_need_log_series(const ScNeedLog *log, ScNeedKind kind)
+{
+    const GArray *batches = log->batches;
+    return (ScSeries){.values = batches->len > 0 ? &g_array_index(batches, double, kind) : NULL,
+                      .stride = SC_NEED_KINDS,
+                      .count = batches->len,
+                      .independent = batches->len,
+                      .unit = kind == SC_NEED_BUFFER ? SC_CSR_ALIGNMENT : 1,
+                      .per_batch = 1};
+}
+
+void sc_need_log_predict(const ScNeedLog *log, const ScStacks *stacks, int64_t horizon,
+                         int64_t needs[SC_NEED_KINDS])
+{
+    for (ScNeedKind kind = 0; kind < SC_NEED_KINDS && log->batches != NULL; kind++) {
+        ScSeries series = sc_need_log_series(log, kind);
+        if (series.count < FEW_BATCHES && log->cores->len > 0) {
+            series.values = &g_array_index(log->cores, double, kind);
+            series.count = series.independent = log->cores->len;
+            series.per_batch = stacks->cores;
         }
+        if (log->drawn_from > 0)
+            series.independent = CLAMP(log->drawn_from / stacks->samples_per_core, 1, series.count);
+        double bound =
+            horizon > 0 ? sc_tail_bound(series, horizon, SC_HORIZON_RISK / stacks->count) : 0;
+        /* Counts are whole, so the bound rounds down. */
+        needs[kind] = MAX(needs[kind], MAX((int64_t)MIN(bound, INT32_MAX), log->most[kind]));
     }
-    g_autofree double *sorted = g_memdup2(series.values, series.count * sizeof(double));
-    qsort(sorted, series.count, sizeof(double), compare_doubles);
-    summary.median = percentile(sorted, series.count, 50);
-    summary.p99 = percentile(sorted, series.count, 99);
-    return summary;
 }
 
-/* Summarizes one need, and returns it with the headroom for the horizon. */
-static int64_t study(const ScLimitsResult *result, ScStackLimits *found, const ScStackNotes *notes,
-                     ScNeedKind kind)
+static int64_t rows_of_an_owner(const ScStacks *stacks, int table)
 {
-    int64_t count = MAX(result->full_steps, 1);
-    g_autofree double *values = g_new(double, count);
-    for (int64_t step = 0; step < count; step++)
-        values[step] = g_array_index(found->batches, ScBatchNeed, step).need[kind];
-    ScSeries series = {values, count, units[kind], 1};
-    found->need[kind] = summarize(found->batches, kind, series);
-    if (result->horizon == 0)
-        return found->need[kind].max;
-
-    if (count < SC_FEW_BATCHES) {
-        const GArray *cores = notes->core_needs[kind];
-        series = (ScSeries){(double *)cores->data, cores->len, units[kind], result->stacks->cores};
-    }
-    double risk = SC_HORIZON_RISK / result->stacks->count;
-    double bound = MIN(sc_tail_bound(series, result->horizon, risk), INT32_MAX);
-    return MAX((int64_t)bound, found->need[kind].max); /* counts are whole: round down */
+    return (stacks->workload->tables[table].vocab - 1) / stacks->cores + 1;
 }
 
-static int64_t most_rows_of_an_owner(const ScStacks *stacks, const ScStack *stack)
+/* The most that any batch could need. A sample asks an owner for each of its rows at most once. */
+static void find_ceilings(const ScStacks *stacks, const ScStack *stack, const int64_t *list_lengths,
+                          int64_t ceilings[SC_NEED_KINDS])
 {
-    int64_t rows = 0;
-    for (int i = 0; i < stack->table_count; i++)
-        rows += (stacks->workload->tables[stack->tables[i].table].vocab - 1) / stacks->cores + 1;
-    return rows;
-}
-
-/* What the shapes allow: a sample can ask an owner for each of its table's rows once. */
-static int64_t most_entries_of_a_partition(const ScStacks *stacks, const ScStack *stack)
-{
-    int64_t entries = 0;
+    int64_t to_one_owner = 0, to_all = 0, rows = 0;
     for (int j = 0; j < stack->feature_count; j++) {
         const ScFeature *feature = &stacks->workload->features[stack->features[j]];
-        int64_t owned = (stacks->workload->tables[feature->table].vocab - 1) / stacks->cores + 1;
-        entries += feature->combiner == SC_COMBINER_NONE ? feature->rows_per_sample : owned;
+        int64_t length = list_lengths != NULL ? list_lengths[stack->features[j]] : 0;
+        length = length > 0 ? length : SC_MAX_IDS_PER_SAMPLE;
+        bool sequence = feature->combiner == SC_COMBINER_NONE;
+        length = sequence ? feature->rows_per_sample : length;
+        to_one_owner += sequence ? length : MIN(length, rows_of_an_owner(stacks, feature->table));
+        to_all += length;
     }
-    return MIN(entries, INT32_MAX) * stacks->samples_per_core;
+    for (int i = 0; i < stack->table_count; i++)
+        rows += rows_of_an_owner(stacks, stack->tables[i].table);
+    to_all *= stacks->samples_per_core;
+    ceilings[SC_NEED_IDS] = to_one_owner * stacks->samples_per_core;
+    ceilings[SC_NEED_UNIQUE_IDS] = rows;
+    ceilings[SC_NEED_BUFFER] = to_all + (SC_CSR_ALIGNMENT - 1) * MIN(to_all, stacks->cores);
 }
 
-static void recommend(const ScLimitsResult *result, int k, const ScStackNotes *notes)
+ScLimits sc_limits_for_needs(const ScStacks *stacks, int stack, const int64_t needs[SC_NEED_KINDS],
+                             const int64_t *list_lengths)
 {
-    const ScStacks *stacks = result->stacks;
-    const ScStack *stack = &stacks->stacks[k];
-    ScStackLimits *found = &result->stack_limits[k];
-    int64_t ids = study(result, found, notes, SC_NEED_IDS);
-    int64_t unique_ids = study(result, found, notes, SC_NEED_UNIQUE_IDS);
-    int64_t buffer = study(result, found, notes, SC_NEED_BUFFER);
-
-    ids = CLAMP(ids, 1, most_entries_of_a_partition(stacks, stack));
-    unique_ids = CLAMP(unique_ids, 1, MIN(ids, most_rows_of_an_owner(stacks, stack)));
-    buffer = MIN(sc_pad_to(MAX(buffer, 1), SC_CSR_ALIGNMENT),
-                 sc_pad_to(ids, SC_CSR_ALIGNMENT) * stacks->cores);
-    found->recommended[SC_NEED_IDS] = ids;
-    found->recommended[SC_NEED_UNIQUE_IDS] = unique_ids;
-    found->recommended[SC_NEED_BUFFER] = buffer * stacks->cores_per_device;
-    found->default_buffer = sc_stacks_default_buffer_entries(stacks, ids);
+    int64_t ceilings[SC_NEED_KINDS] = {INT32_MAX, INT32_MAX, INT32_MAX};
+    if (stacks->stacks[stack].feature_count > 0)
+        find_ceilings(stacks, &stacks->stacks[stack], list_lengths, ceilings);
+    int64_t ids = CLAMP(needs[SC_NEED_IDS], 1, ceilings[SC_NEED_IDS]);
+    int64_t unique_ids =
+        CLAMP(needs[SC_NEED_UNIQUE_IDS], 1, MIN(ids, ceilings[SC_NEED_UNIQUE_IDS]));
+    /* Needs for buffer are multiples of the alignment, so this too rounds down. */
+    int64_t buffer =
+        MIN(needs[SC_NEED_BUFFER], ceilings[SC_NEED_BUFFER]) / SC_CSR_ALIGNMENT * SC_CSR_ALIGNMENT;
+    buffer = MIN(buffer, sc_pad_to(ids, SC_CSR_ALIGNMENT) * stacks->cores);
+    buffer = sc_stacks_valid_buffer_entries(stacks, ids, buffer * stacks->cores_per_device);
+    char *place = (char *)"recommended";
+    return (ScLimits){{ids, place}, {unique_ids, place}, {buffer, place}};
 }
 
-/* Marks the steps at which one of the stack's running maxima rises. */
-static void count_recompiles(ScStackLimits *found, bool *raises)
+void sc_limits_recommend_from_needs(const ScStacks *stacks, int stack, const ScStackNeed *needs,
+                                    int64_t count, ScLimits *limits)
 {
-    const ScBatchNeed *batches = (ScBatchNeed *)found->batches->data;
-    ScBatchNeed running = batches[0];
-    for (guint step = 1; step < found->batches->len; step++) {
-        bool raised = false;
-        for (ScNeedKind kind = 0; kind < SC_NEED_KINDS; kind++) {
-            raised |= batches[step].need[kind] > running.need[kind];
-            running.need[kind] = MAX(running.need[kind], batches[step].need[kind]);
-        }
-        found->recompiles += raised;
-        raises[step] |= raised;
-    }
-    for (ScNeedKind kind = 0; kind < SC_NEED_KINDS; kind++)
-        found->steady_headroom = MAX(
-            found->steady_headroom, (double)running.need[kind] / MAX(batches[0].need[kind], 1) - 1);
-}
-
-static void warn_of_small_sample(ScLimitsResult *result)
-{
-    if (result->full_steps == 0)
-        g_ptr_array_add(result->warnings,
-                        g_strdup_printf("the data fills only %s of a batch's %s samples, so a full "
-                                        "batch may need more; give more data",
-                                        sc_grouped((int64_t)result->counts.samples).text,
-                                        sc_grouped(result->workload->batch_size).text));
-    else if (result->horizon > 0 && result->full_steps < SC_ENOUGH_FOR_A_TAIL)
-        g_ptr_array_add(result->warnings,
-                        g_strdup_printf("the sample is too small for a reliable tail estimate: %s "
-                                        "full batch%s, where it needs %d or more; give more data, "
-                                        "or more `steps`",
-                                        sc_grouped(result->full_steps).text,
-                                        result->full_steps == 1 ? "" : "es", SC_ENOUGH_FOR_A_TAIL));
-}
-
-static void warn_of_drift(ScLimitsResult *result)
-{
-    int worst = 0;
-    double drift = 0;
-    for (int k = 0; k < result->stacks->count; k++)
-        for (ScNeedKind kind = 0; kind < SC_NEED_KINDS; kind++)
-            if (fabs(result->stack_limits[k].need[kind].drift) > fabs(drift)) {
-                drift = result->stack_limits[k].need[kind].drift;
-                worst = k;
-            }
-    if (drift != 0)
-        g_ptr_array_add(result->warnings,
-                        g_strdup_printf("the data drifts: the need of stack %s %s by %.0f%% of its "
-                                        "mean from the first batch to the last, so later batches "
-                                        "may be unlike these; shuffle, or sample the whole period",
-                                        result->stacks->stacks[worst].name,
-                                        drift > 0 ? "rises" : "falls", 100 * fabs(drift)));
-}
-
-static void warn_of_outlier(ScLimitsResult *result)
-{
-    for (int k = 0; k < result->stacks->count && result->horizon > 0; k++)
-        for (ScNeedKind kind = 0; kind < SC_NEED_KINDS; kind++) {
-            const ScNeedSummary *need = &result->stack_limits[k].need[kind];
-            if (!need->outlier)
-                continue;
-            g_ptr_array_add(
-                result->warnings,
-                g_strdup_printf("stack %s has a heavier tail than the estimate assumes: step %s "
-                                "needs %s against a median of %s; enable minibatching as a net",
-                                result->stacks->stacks[k].name, sc_grouped(need->max_step).text,
-                                sc_grouped(need->max).text, sc_grouped(need->median).text));
-            return;
-        }
-}
-
-void sc_limits_recommend(ScLimitsResult *result, const ScStackNotes *notes)
-{
-    g_autofree bool *raises = g_new0(bool, result->steps);
-    for (int k = 0; k < result->stacks->count; k++) {
-        recommend(result, k, &notes[k]);
-        count_recompiles(&result->stack_limits[k], raises);
-    }
-    for (int64_t step = 0; step < result->steps; step++)
-        result->recompiles += raises[step];
-    warn_of_small_sample(result);
-    warn_of_drift(result);
-    warn_of_outlier(result);
+    ScNeedLog log = {0};
+    for (int64_t step = 0; step < count; step++)
+        log_batch(&log, &needs[step], true);
+    int64_t predicted[SC_NEED_KINDS] = {0};
+    sc_need_log_predict(&log, stacks, SC_DEFAULT_HORIZON, predicted);
+    sc_need_log_clear(&log);
+    *limits = sc_limits_for_needs(stacks, stack, predicted, NULL);
 }

@@ -29,24 +29,24 @@ static Moments moments_of(ScSeries series, int64_t skip)
     for (int64_t i = 0; i < series.count; i++) {
         if (i == skip)
             continue;
-        double deviation = series.values[i] - moments.mean;
+        double deviation = sc_series_at(series, i) - moments.mean;
         moments.mean += deviation / ++moments.count;
-        squares += deviation * (series.values[i] - moments.mean);
-        moments.max = MAX(moments.max, series.values[i]);
+        squares += deviation * (sc_series_at(series, i) - moments.mean);
+        moments.max = MAX(moments.max, sc_series_at(series, i));
     }
     moments.variance = moments.count > 1 ? squares / (moments.count - 1) : 0;
     return moments;
 }
 
-/* By moments. A `cautious` scale is one standard error wider. */
-static Gumbel fit(Moments moments, double unit, bool cautious)
+/* By moments, with the scale one standard error wider. */
+static Gumbel fit(Moments moments, double unit, double independent)
 {
     /* Equal values may hide a spread below their unit, and a handful show little of any: those get
      * at least the spread of a Poisson count. */
     double variance = MAX(moments.variance, unit * unit / 12);
-    if (moments.count < FEWEST_FOR_A_SPREAD)
+    if (independent < FEWEST_FOR_A_SPREAD)
         variance = MAX(variance, moments.mean);
-    double scale = sqrt(6 * variance) / G_PI * (cautious ? 1 + 1 / sqrt(moments.count) : 1);
+    double scale = sqrt(6 * variance) / G_PI * (1 + 1 / sqrt(independent));
     return (Gumbel){moments.mean - EULER_GAMMA * scale, scale};
 }
 
@@ -58,11 +58,13 @@ static double level(Gumbel gumbel, double draws, double risk)
 double sc_tail_bound(ScSeries series, int64_t horizon, double risk)
 {
     Moments moments = moments_of(series, -1);
-    Gumbel gumbel = fit(moments, series.unit, series.count < SC_ENOUGH_FOR_A_TAIL);
+    Gumbel gumbel = fit(moments, series.unit, (double)series.independent);
     double draws = (double)horizon * (double)series.per_batch;
     /* Where the largest value is beyond the fit, the tail is carried on from that value. */
     double from_largest = moments.max + gumbel.scale * log(MAX(draws / moments.count, 1));
-    return MAX(level(gumbel, draws, risk), from_largest);
+    /* A need that moved across the sample may move as far again, and upward. */
+    double drift = fabs(sc_series_drift(series)) * moments.mean;
+    return MAX(level(gumbel, draws, risk), from_largest) + drift;
 }
 
 bool sc_tail_has_outlier(ScSeries series)
@@ -71,10 +73,10 @@ bool sc_tail_has_outlier(ScSeries series)
         return false;
     int64_t largest = 0;
     for (int64_t i = 1; i < series.count; i++)
-        if (series.values[i] > series.values[largest])
+        if (sc_series_at(series, i) > sc_series_at(series, largest))
             largest = i;
-    Gumbel others = fit(moments_of(series, largest), series.unit, true);
-    return series.values[largest] > level(others, (double)series.count, OUTLIER_CHANCE);
+    Gumbel others = fit(moments_of(series, largest), series.unit, (double)series.count - 1);
+    return sc_series_at(series, largest) > level(others, (double)series.count, OUTLIER_CHANCE);
 }
 
 double sc_series_drift(ScSeries series)
@@ -84,7 +86,7 @@ double sc_series_drift(ScSeries series)
         return 0;
     double n = moments.count, products = 0;
     for (int64_t i = 0; i < series.count; i++)
-        products += ((double)i - (n - 1) / 2) * (series.values[i] - moments.mean);
+        products += ((double)i - (n - 1) / 2) * (sc_series_at(series, i) - moments.mean);
     double spread = n * (n * n - 1) / 12;
     double slope = products / spread;
     double residual = MAX(moments.variance * (n - 1) - slope * products, 0) / (n - 2);

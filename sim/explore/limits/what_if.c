@@ -54,7 +54,8 @@ static void propose(const ScStacks *stacks, const ScStack *stack, ScExplanation 
         return;
     ScWhatIf unstacked = {SC_WHAT_IF_UNSTACKED, .setting = g_strdup("stacking=off")};
     g_array_append_val(explanation->what_ifs, unstacked);
-    propose_rotations(stacks, stack, explanation->what_ifs);
+    if (stacks->workload->library == SC_LIBRARY_JAX)
+        propose_rotations(stacks, stack, explanation->what_ifs);
 }
 
 static void measure(const ScStacks *stacks, const ScStack *stack, const ScBatch *batch,
@@ -182,7 +183,7 @@ static void keep_best_rotation(GArray *what_ifs)
     }
 }
 
-bool sc_limits_try_what_ifs(ScLimitsResult *result, const ScLimitsRequest *request, GError **error)
+bool sc_limits_try_what_ifs(ScLimitsResult *result, GError **error)
 {
     const ScStacks *stacks = result->stacks;
     g_autoptr(ScSource) source = sc_source_open(result->workload, error);
@@ -195,8 +196,7 @@ bool sc_limits_try_what_ifs(ScLimitsResult *result, const ScLimitsRequest *reque
         for (int k = 0; k < stacks->count; k++)
             try_on_batch(stacks, &stacks->stacks[k], batch,
                          result->stack_limits[k].explanation->what_ifs);
-        if (request->progress != NULL)
-            request->progress(batch->step + 1, sc_source_progress(source), request->progress_data);
+        sc_limits_progress(result->workload, batch->step + 1, sc_source_progress(source));
         sc_batch_free(batch);
     }
     if (failure != NULL) {

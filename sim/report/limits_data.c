@@ -2,25 +2,10 @@
 #include <inttypes.h>
 
 #include "sim/report/limits.h"
-#include "sim/report/report.h"
+#include "sim/report/parts.h"
 
 static const char *const need_keys[SC_NEED_KINDS] = {
     "max_ids_per_partition", "max_unique_ids_per_partition", "required_buffer_size"};
-
-/* What `run` and `check` report too comes from the same code. */
-static cJSON *common_report(const ScLimitsResult *result)
-{
-    ScResult common = {
-        .workload = result->workload, .warnings = result->warnings, .stacks = result->stacks};
-    cJSON *report = sc_report_json(&common);
-    sc_json_add_int(report, "steps", result->steps);
-    sc_json_add_int(report, "lookups", (int64_t)result->counts.lookups);
-    sc_json_add_int(report, "samples", (int64_t)result->counts.samples);
-    sc_json_add_int(report, "empty_samples", (int64_t)result->counts.empty_samples);
-    sc_json_add_int(report, "padding_ids", (int64_t)result->counts.padding_ids);
-    sc_json_add_int(report, "out_of_range_ids", (int64_t)result->counts.out_of_range_ids);
-    return report;
-}
 
 static void add_int_or_null(cJSON *parent, const char *key, bool known, int64_t value)
 {
@@ -30,7 +15,7 @@ static void add_int_or_null(cJSON *parent, const char *key, bool known, int64_t 
         cJSON_AddNullToObject(parent, key);
 }
 
-static void add_fit(cJSON *parent, const char *key, const GError *misfit)
+void sc_json_add_fit(cJSON *parent, const char *key, const GError *misfit)
 {
     cJSON *fit = sc_json_add_object(parent, key);
     cJSON_AddBoolToObject(fit, "fits", misfit == NULL);
@@ -126,7 +111,7 @@ static void add_explanation(cJSON *stack, const ScLimitsResult *result, const Sc
     for (guint i = 0; i < explanation->what_ifs->len; i++) {
         const ScWhatIf *what_if = &g_array_index(explanation->what_ifs, ScWhatIf, i);
         cJSON *item = sc_json_add_object(what_ifs, NULL);
-        g_autofree char *title = sc_what_if_title(result, what_if);
+        g_autofree char *title = sc_what_if_title(result->workload, what_if);
         sc_json_add_text(item, "kind", kinds[what_if->kind]);
         sc_json_add_text(item, "title", title);
         sc_json_add_text(item, "setting", what_if->setting);
@@ -135,10 +120,10 @@ static void add_explanation(cJSON *stack, const ScLimitsResult *result, const Sc
     }
 }
 
-static void add_recommendation(cJSON *json, const ScStackLimits *found)
+void sc_json_add_limits(cJSON *json, const ScLimits *limits)
 {
     for (ScNeedKind kind = 0; kind < SC_NEED_KINDS; kind++)
-        sc_json_add_int(json, sc_need_key(kind), found->recommended[kind]);
+        sc_json_add_int(json, sc_need_key(kind), sc_limit_of_kind(limits, kind)->value);
 }
 
 static void add_stack(cJSON *json, const ScLimitsResult *result, int k)
@@ -157,7 +142,7 @@ static void add_stack(cJSON *json, const ScLimitsResult *result, int k)
     sc_json_add_int(hbm, "forward_bytes", (int64_t)found->hbm_stack_bytes[SC_PASS_FORWARD]);
     sc_json_add_int(hbm, "backward_bytes", (int64_t)found->hbm_stack_bytes[SC_PASS_BACKWARD]);
 
-    add_recommendation(sc_json_add_object(json, "recommended"), found);
+    sc_json_add_limits(sc_json_add_object(json, "recommended"), &found->recommended);
     add_spmem(json, "recommended_spmem", &found->recommended_spmem);
     sc_json_add_int(json, "default_buffer_size", found->default_buffer);
     sc_json_add_int(json, "overflow_steps", found->over_steps);
@@ -171,35 +156,46 @@ static void add_stack(cJSON *json, const ScLimitsResult *result, int k)
         add_explanation(json, result, found);
 }
 
-cJSON *sc_report_limits_json(const ScLimitsResult *result)
+void sc_report_limits_data(ScDocument *document, const ScLimitsResult *result)
 {
-    cJSON *report = common_report(result);
-    sc_json_add_int(report, "longest_sample_ids", result->demand->longest_sample_ids);
-    sc_json_add_int(report, "horizon", result->horizon);
-    sc_json_add_int(report, "recompiles", result->recompiles);
-    cJSON_AddBoolToObject(report, "refused", result->demand->refused);
-    add_fit(report, "fit", result->misfit);
-    add_fit(report, "recommended_fit", result->recommended_misfit);
-    cJSON *stacks = cJSON_DetachItemFromObject(report, "stacks");
-    cJSON_AddItemToObject(report, "stacks", stacks); /* last, being long */
+    static const char *const libraries[] = {"jax", "keras", "tensorflow"};
+    const ScStacks *stacks = result->stacks;
+    /* What `run` and `check` report too comes from the same code. */
+    sc_report_result_data(document, &(ScResult){.workload = result->workload,
+                                                .warnings = result->warnings,
+                                                .stacks = result->stacks});
+    cJSON *report = sc_document_data(document);
+    const struct {
+        const char *key;
+        int64_t value;
+    } counts[] = {
+        {"devices", stacks->cores / stacks->cores_per_device},
+        {"sparsecores_per_device", stacks->cores_per_device},
+        {"rotation", stacks->rotation},
+        {"steps", result->steps},
+        {"lookups", (int64_t)result->counts.lookups},
+        {"samples", (int64_t)result->counts.samples},
+        {"empty_samples", (int64_t)result->counts.empty_samples},
+        {"padding_ids", (int64_t)result->counts.padding_ids},
+        {"out_of_range_ids", (int64_t)result->counts.out_of_range_ids},
+        {"longest_sample_ids", result->demand->longest_sample_ids},
+        {"horizon", result->horizon},
+        {"shuffled_batches", result->shuffled_batches},
+        {"generated_batches", result->generated_batches},
+        {"recompiles", result->recompiles},
+    };
+    sc_json_add_text(report, "library", libraries[result->workload->library]);
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
+        sc_json_add_int(report, counts[i].key, counts[i].value);
+    if (result->tensorflow_ids_per_sample > 0)
+        sc_json_add_int(report, "recommended_max_ids_per_chip_per_sample",
+                        result->tensorflow_ids_per_sample);
+    cJSON_AddBoolToObject(report, "refused", !sc_demand_check(result->demand, NULL));
+    sc_json_add_fit(report, "fit", result->misfit);
+    sc_json_add_fit(report, "recommended_fit", result->recommended_misfit);
+    cJSON *list = cJSON_DetachItemFromObject(report, "stacks");
+    cJSON_AddItemToObject(report, "stacks", list); /* after the totals, being long */
     int k = 0;
-    for (cJSON *stack = stacks->child; stack != NULL; stack = stack->next)
+    for (cJSON *stack = list->child; stack != NULL; stack = stack->next)
         add_stack(stack, result, k++);
-    return report;
-}
-
-char *sc_report_limits_file_json(const ScLimitsResult *result)
-{
-    g_autoptr(cJSON) file = cJSON_CreateObject();
-    sc_json_add_int(file, "format", SC_LIMITS_FILE_FORMAT);
-    cJSON *stacks = sc_json_add_array(file, "stacks");
-    for (int k = 0; k < result->stacks->count; k++) {
-        const ScStack *stack = &result->stacks->stacks[k];
-        cJSON *json = sc_json_add_object(stacks, NULL);
-        cJSON *tables = sc_json_add_array(json, "tables");
-        for (int i = 0; i < stack->table_count; i++)
-            sc_json_add_text(tables, NULL, result->workload->tables[stack->tables[i].table].name);
-        add_recommendation(json, &result->stack_limits[k]);
-    }
-    return sc_json_print(file);
 }
