@@ -20,7 +20,6 @@ enum { SC_MAX_BATCH = 1 << 26 };
 typedef struct {
     int64_t value; /* a count, SC_AUTO or SC_UNSET */
     char *place;
-    bool is_auto; /* it was `auto`, and the value is what the data needs */
 } ScLimit;
 
 typedef struct {

@@ -294,6 +294,7 @@ bool sc_stacks_assign_limits(ScStacks *stacks, GError **error)
             rest.suggested_coo_buffer_size.value == SC_UNSET)
             rest.suggested_coo_buffer_size = tensorflow_buffer(stacks, stack);
         inherit_all(&stack->limits, &rest);
+        stack->stated = stack->limits;
         if (!check_suggested_size(stacks, stack, error))
             return false;
     }
@@ -315,7 +316,7 @@ bool sc_stacks_have_auto_limits(const ScStacks *stacks)
 static void settle(ScLimit *limit, int64_t need)
 {
     if (limit->value == SC_AUTO)
-        *limit = (ScLimit){MAX(need, 1), limit->place, .is_auto = true};
+        limit->value = MAX(need, 1);
 }
 
 bool sc_stacks_settle_limits(ScStacks *stacks, const ScDemand *demand, GError **error)

@@ -33,6 +33,7 @@ typedef struct {
     /* In force, or SC_AUTO until sc_stacks_resolve_limits; the buffer size may be SC_UNSET. The
      * places are borrowed. */
     ScLimits limits;
+    ScLimits stated; /* the same as the workload gives them, so `auto` stays SC_AUTO */
 } ScStack;
 
 /* Sorted by their first table's name. Tables placed on the TensorCore are in none, nor are those

@@ -75,7 +75,7 @@ static bool explain(ScLimitsResult *result, const ScStackNotes *notes, GError **
         return sc_limits_try_what_ifs(result, error);
     g_ptr_array_add(result->warnings,
                     g_strdup("the what-ifs of --explain are left out: they read the data again, "
-                             "which standard input does not allow"));
+                             "which standard input or an iterator does not allow"));
     return true;
 }
 
@@ -149,8 +149,8 @@ bool sc_limits_lacks_headroom(const ScLimitsResult *result, int stack, ScNeedKin
     /* With minibatching, limits below the need are meant, and lose nothing. */
     if (kind != SC_NEED_BUFFER && result->workload->minibatching != SC_MINIBATCHING_OFF)
         return false;
-    const ScLimit *stated = sc_limit_of_kind(&result->stacks->stacks[stack].limits, kind);
-    return !stated->is_auto &&
+    const ScLimit *stated = sc_limit_of_kind(&result->stacks->stacks[stack].stated, kind);
+    return 
            sc_exceeds(sc_limit_of_kind(&found->recommended, kind)->value, stated);
 }
 
