@@ -330,8 +330,17 @@ static bool check_library(ScWorkload *workload, const ScNode *map, GError **erro
 
 static bool check_own_program(const ScNode *map, GError **error)
 {
-    static const char *const of_embeddings[] = {"tables", "features", "stacks",  "limits_file",
-                                                "data",   "dense",    "programs"};
+    static const char *const of_embeddings[] = {"tables",      "features", "stacks",
+                                                "limits_file", "data",     "programs"};
+    const ScNode *dense = sc_node_get(map, "dense");
+    for (int i = 0; dense != NULL && i < dense->count; i++)
+        if (strcmp(dense->keys[i]->text, "forward_us") != 0 &&
+            strcmp(dense->keys[i]->text, "backward_us") != 0)
+            return sc_node_fail(
+                dense->keys[i], error,
+                "dense.%s is for embedding workloads, but this one has a 'program'\n"
+                "  beside a program, 'dense' takes only forward_us and backward_us",
+                dense->keys[i]->text);
     for (size_t i = 0; i < G_N_ELEMENTS(of_embeddings); i++) {
         if (sc_node_get(map, of_embeddings[i]) != NULL)
             return sc_node_fail(map->keys[sc_node_find(map, of_embeddings[i])], error,

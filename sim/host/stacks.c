@@ -46,27 +46,13 @@ static int64_t padded_vocab(const ScStacks *stacks, const ScTable *table)
     return sc_pad_to(table->vocab, (int64_t)SHARD_ALIGNMENT * stacks->cores);
 }
 
-static bool same_optimizer(const ScOptimizer *a, const ScOptimizer *b)
-{
-    return a->name == b->name && g_strcmp0(a->program, b->program) == 0 &&
-           a->learning_rate == b->learning_rate && a->beta1 == b->beta1 && a->beta2 == b->beta2 &&
-           a->epsilon == b->epsilon &&
-           a->initial_accumulator_value == b->initial_accumulator_value &&
-           a->momentum == b->momentum && a->exponent == b->exponent &&
-           a->learning_rate_power == b->learning_rate_power && a->l1 == b->l1 && a->l2 == b->l2 &&
-           a->beta == b->beta && a->rho == b->rho && a->max_lr_multiplier == b->max_lr_multiplier &&
-           a->use_nesterov == b->use_nesterov &&
-           a->multiply_linear_by_learning_rate == b->multiply_linear_by_learning_rate &&
-           a->min_value == b->min_value && a->max_value == b->max_value;
-}
-
 const char *sc_tables_differ(const ScTable *a, const ScTable *b)
 {
     if (a->dtype != b->dtype)
         return "dtype";
     if (a->combiner != b->combiner)
         return "combiner";
-    if (!same_optimizer(&a->optimizer, &b->optimizer))
+    if (!sc_optimizers_equal(&a->optimizer, &b->optimizer))
         return "optimizer";
     const ScQuantization *p = &a->quantization, *q = &b->quantization;
     if (p->num_buckets != q->num_buckets || p->low != q->low || p->high != q->high)

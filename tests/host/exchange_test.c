@@ -16,13 +16,77 @@ START_TEST(what_is_written_is_read_back_and_runs)
 {
     static const char *const cases[][2] = {
         {"--write", "l.yaml"}, {"--write", "l.json"}, {"--fdo", "l.csv"}, {"--fdo", "l.npz"}};
-    assert_exit(test_scsim("limits w.yaml %s %s", cases[_i][0], cases[_i][1]), 0, "");
+    assert_exit(test_scsim("limits w.yaml --horizon 0 %s %s", cases[_i][0], cases[_i][1]), 0, "");
     assert_compiled(cases[_i][1], 5, 4);
     const cJSON *report =
         test_scsim_json(0, "run w.yaml --verify --set limits_file=%s", cases[_i][1]);
     assert_json(report, "stacks.0.dropped_ids", 0);
     assert_json(report, "stacks.0.buffer_size", 16);
     ck_assert_int_eq(cJSON_GetArraySize(test_json(report, "warnings")), 0);
+}
+END_TEST
+
+static void write_two_tables(void)
+{
+    test_write("w.yaml", "machine: {preset: v6e, chips: 2}\nbatch_size: 8\ndata: {path: data.csv, "
+                         "list_separator: '|'}\n"
+                         "tables: {t: {vocab: 100, width: 8}, u: {vocab: 100, width: 8}}\n"
+                         "features: [{name: g, table: u}, {name: f, table: t}]\n");
+}
+
+START_TEST(a_limits_file_is_refused_for_another_job)
+{
+    static const char *const cases[][2] = {
+        {"batch_size=16", "batch_size was 8, and here it is 16"},
+        {"machine.chips=4", "SparseCores was 4, and here it is 8"},
+        {"machine=v5p", "in a device was 2, and here it is 4"},
+        {"stacking=off", "no stack here is [u, t]"},
+        {"stacking=[[t, u]]", "no stack here is [u, t]"},
+        {"rotation=1", "rotation was 2, and here it is 1"},
+        {"tables.t.max_ids_per_partition=9", "ignores its tables' limits"},
+    };
+    write_two_tables();
+    const char *file = _i % 2 == 0 ? "l.yaml" : "l.json";
+    assert_exit(test_scsim("limits w.yaml --write %s", file), 0, "");
+    assert_exit(test_scsim("check w.yaml --set limits_file=%s", file), 0, "");
+    assert_exit(test_scsim("check w.yaml --set limits_file=%s --set '%s'", file, cases[_i][0]), 2,
+                cases[_i][1]);
+}
+END_TEST
+
+START_TEST(a_setting_comes_before_the_file)
+{
+    assert_exit(test_scsim("limits w.yaml --horizon 0 --write l.yaml --fdo l.csv"), 0, "");
+    assert_compiled("l.yaml --set max_ids_per_partition=99", 99, 4);
+    assert_compiled("l.csv --set max_unique_ids_per_partition=7", 5, 7);
+    assert_compiled("l.yaml --set tables.t.max_ids_per_partition=6 --set max_ids_per_partition=99",
+                    6, 4);
+}
+END_TEST
+
+START_TEST(a_file_that_names_no_job_is_taken_as_it_is)
+{
+    test_write("old.yaml",
+               "format: 1\nstacks:\n  - tables: [\"t\"]\n    max_ids_per_partition: 5\n"
+               "    max_unique_ids_per_partition: 4\n    suggested_coo_buffer_size: 32\n");
+    assert_compiled("old.yaml --set batch_size=8", 5, 4);
+}
+END_TEST
+
+START_TEST(each_snippet_has_its_own_librarys_stacks)
+{
+    write_two_tables();
+    TestRun jax =
+        test_scsim("limits w.yaml --emit jax --set rotation=3 --set features.f.padding_id=0");
+    assert_contains(jax.out, "ROTATION = 3\n");
+    assert_contains(jax.out, "\"u_t\": ");
+    assert_contains(jax.out, "\"f\": dict(vocab=100, padding_id=0),");
+    TestRun tensorflow = test_scsim("limits w.yaml --emit tensorflow --set rotation=3");
+    assert_exit(tensorflow, 0, "TensorFlow cannot follow the workload's `rotation`");
+    assert_contains(tensorflow.out, "\"t_u\": ");
+    ck_assert_ptr_null(strstr(tensorflow.out, "prepare_ids"));
+    assert_exit(test_scsim("limits w.yaml --set library=keras --set rotation=3"), 2,
+                "keras-rs always rotates");
 }
 END_TEST
 
@@ -113,7 +177,7 @@ START_TEST(python_is_all_that_emit_prints)
         {"keras", "\"t\": dict(max_ids_per_partition=5, max_unique_ids_per_partition=4),"},
         {"tensorflow", "    max_unique_ids_per_table={\n        \"t\": 4,\n"},
     };
-    TestRun run = test_scsim("limits w.yaml --emit %s", cases[_i][0]);
+    TestRun run = test_scsim("limits w.yaml --horizon 0 --emit %s", cases[_i][0]);
     ck_assert(g_str_has_prefix(run.out, "# From `scsim limits`"));
     ck_assert_ptr_null(strstr(run.out, "Set these limits"));
     assert_contains(run.out, cases[_i][1]);
@@ -127,8 +191,8 @@ START_TEST(a_hostile_name_stays_text)
                          "data: {path: data.csv, list_separator: '|'}\n"
                          "tables: [{name: " NAME ", vocab: 100, width: 8}]\n"
                          "features: [{name: f, table: " NAME "}, {name: g, table: " NAME "}]\n");
-    TestRun run =
-        test_scsim("limits w.yaml --explain --emit jax --write l.yaml --fdo l.csv --html l.html");
+    TestRun run = test_scsim(
+        "limits w.yaml --horizon 0 --explain --emit jax --write l.yaml --fdo l.csv --html l.html");
     assert_contains(run.out, NAME ": 5,");
     assert_contains(test_read("l.csv"), "\n\"'=1+1,\"\"<script>\\\xc3\xa9_max_ids\",5 2");
     ck_assert_ptr_null(strstr(test_read("l.html"), "\"<script>"));
@@ -142,6 +206,10 @@ void add_exchange_tests(Suite *suite)
     TCase *tests = test_case(suite, "exchange");
     tcase_add_checked_fixture(tests, write_small_workload, NULL);
     tcase_add_loop_test(tests, what_is_written_is_read_back_and_runs, 0, 4);
+    tcase_add_loop_test(tests, a_limits_file_is_refused_for_another_job, 0, 7);
+    tcase_add_test(tests, a_setting_comes_before_the_file);
+    tcase_add_test(tests, a_file_that_names_no_job_is_taken_as_it_is);
+    tcase_add_test(tests, each_snippet_has_its_own_librarys_stacks);
     tcase_add_test(tests, fdo_files_have_the_librarys_form);
     tcase_add_loop_test(tests, fdo_csv_is_read_as_users_save_it, 0, 5);
     tcase_add_loop_test(tests, bad_fdo_files_are_refused, 0, 9);

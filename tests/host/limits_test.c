@@ -2,11 +2,11 @@
 
 #include "tests/host/limits_suite.h"
 
-#define TIGHT "limits w.yaml --set max_ids_per_partition=3 "
+#define TIGHT "limits w.yaml --horizon 0 --set max_ids_per_partition=3 "
 
 START_TEST(the_need_is_given_per_batch)
 {
-    const cJSON *stack = test_json(test_scsim_json(0, "limits w.yaml"), "stacks.0");
+    const cJSON *stack = test_json(test_scsim_json(0, "limits w.yaml --horizon 0"), "stacks.0");
     g_autofree char *series =
         cJSON_PrintUnformatted(test_json(stack, "per_batch.max_ids_per_partition"));
     ck_assert_str_eq(series, "[3,5,1]");
@@ -47,7 +47,8 @@ START_TEST(the_answer_comes_first_on_the_screen)
     g_auto(GStrv) lines = g_strsplit(run.out, "\n", -1);
     ck_assert(g_regex_match_simple("^ +t +5 +4 +32$", lines[4], 0, 0));
     assert_contains(run.out, "EXCEEDED first at step 1");
-    assert_contains(run.out, "4 global, 4 per chip, 2 per SparseCore");
+    assert_contains(run.out, "4 global, 4 per host, 4 per chip, 4 per device, 2 per SparseCore");
+    ck_assert(g_regex_match_simple("^ +f +1.22 +3$", run.out, G_REGEX_MULTILINE, 0));
 }
 END_TEST
 
@@ -66,6 +67,52 @@ START_TEST(only_strict_fails_and_it_writes_nothing_else)
     ck_assert_str_eq(test_json_string(report, "fit.status"), "spmem_overflow");
     ck_assert_str_eq(test_json_string(report, "recommended_fit.status"), "ok");
     assert_exit(test_scsim(TOO_HIGH "--strict"), 3, "do not fit in TileSpmem");
+}
+END_TEST
+
+START_TEST(strict_wants_the_recommended_headroom)
+{
+#define EXACT "limits w.yaml --strict --set max_ids_per_partition="
+    assert_exit(test_scsim(EXACT "5"), 4,
+                "max_ids_per_partition = 5 (--set) is below the recommended");
+    assert_exit(test_scsim(EXACT "5 --horizon 0"), 0, "");
+    assert_exit(test_scsim(EXACT "auto"), 0, "");
+    assert_exit(test_scsim("limits w.yaml --write l.yaml && scsim limits w.yaml --strict --set "
+                           "limits_file=l.yaml"),
+                0, "");
+}
+END_TEST
+
+START_TEST(minibatching_is_advised_only_where_it_can_split_the_load)
+{
+    test_write("big.yaml", "batch_size: 262144\ntables: [{name: t, vocab: 1, width: 8}]\nfeatures: "
+                           "[{name: t, generate: uniform}]\n");
+    TestRun hot = test_scsim("limits big.yaml --horizon 0");
+    assert_contains(hot.out, "ID 0 of t alone puts 65,536 entries");
+    ck_assert_ptr_null(strstr(hot.out, "minibatching"));
+    TestRun spread =
+        test_scsim("limits big.yaml --horizon 0 --set batch_size=4096 --set tables.t.vocab=9000000 "
+                   "--set 'features.t.generate={distribution: uniform, ids_per_sample: 200}'");
+    assert_contains(spread.out, "`minibatching:");
+}
+END_TEST
+
+/* Positions 0 and 2 of the first sample make two entries, though they hold one ID. */
+START_TEST(a_sequence_has_a_row_for_each_position)
+{
+    test_write("data.csv", "f,g\n4|1|4,4|4\n6|8,\n");
+    const cJSON *stack = test_json(
+        test_scsim_json(0, TIGHT
+                        "--set features.f.combiner=none --set features.f.max_sequence_length=3"),
+        "stacks.0");
+    assert_json(stack, "observed.max_ids_per_partition", 5);
+    assert_json(stack, "features.0.lost_ids", 2);
+    assert_json(stack, "features.0.emptied_samples", 1);
+    assert_json(stack, "features.0.first_hit_sample", 1);
+    assert_exit(test_scsim("limits w.yaml --set features.f.combiner=none"), 2,
+                "needs max_sequence_length");
+    assert_exit(test_scsim("limits w.yaml --set features.f.max_sequence_length=3"), 2,
+                "add `combiner: none`");
 }
 END_TEST
 
@@ -164,8 +211,8 @@ END_TEST
 START_TEST(data_without_ids_needs_the_least)
 {
     test_write("empty.csv", "f,g\n,\n,\n");
-    TestRun run =
-        test_scsim("limits w.yaml --set data.path=empty.csv --explain --write limits.yaml");
+    TestRun run = test_scsim(
+        "limits w.yaml --set data.path=empty.csv --horizon 0 --explain --write limits.yaml");
     assert_exit(run, 0, "fills only 2 of a batch's 4 samples");
     assert_json(test_scsim_json(0, "check w.yaml --set limits_file=limits.yaml"),
                 "stacks.0.compiled.max_ids_per_partition", 1);
@@ -192,6 +239,9 @@ void add_limits_tests(Suite *suite)
     tcase_add_loop_test(tests, losses_are_told_by_feature, 0, 2);
     tcase_add_test(tests, the_answer_comes_first_on_the_screen);
     tcase_add_test(tests, only_strict_fails_and_it_writes_nothing_else);
+    tcase_add_test(tests, strict_wants_the_recommended_headroom);
+    tcase_add_test(tests, minibatching_is_advised_only_where_it_can_split_the_load);
+    tcase_add_test(tests, a_sequence_has_a_row_for_each_position);
     tcase_add_test(tests, a_recommendation_that_does_not_fit_says_so);
     tcase_add_test(tests, explain_names_the_hot_partition_and_id);
     tcase_add_test(tests, each_what_if_is_what_its_setting_gives);
