@@ -155,12 +155,15 @@ bool sc_stacks_check_auto_limits(const ScStacks *stacks, GError **error)
 {
     if (!sc_stacks_have_auto_limits(stacks) || sc_source_can_repeat(stacks->workload))
         return true;
-    bool iterator = g_strv_contains((const char *const *)stacks->workload->data.paths, SC_ARROW_PREFIX "-");
+    bool iterator =
+        g_strv_contains((const char *const *)stacks->workload->data.paths, SC_ARROW_PREFIX "-");
     g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
                 "`auto` limits read the data twice, but %s can be read only once\n"
-                "  %s, or set the limits to any numbers: `scsim limits` then finds the right ones in one pass",
+                "  %s, or set the limits to any numbers: `scsim limits` then finds the right ones "
+                "in one pass",
                 iterator ? "an iterator" : "standard input",
-                iterator ? "pass a function that makes a new iterator each time" : "save the data to a file");
+                iterator ? "pass a function that makes a new iterator each time"
+                         : "save the data to a file");
     return false;
 }
 

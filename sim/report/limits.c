@@ -176,8 +176,8 @@ static void add_limits_that_hold(ScDocument *document, const ScLimitsResult *res
     int tight = 0, automatic = 0;
     for (int k = 0; k < result->stacks->count; k++) {
         const ScLimits *limits = &result->stacks->stacks[k].stated;
-        automatic +=
-            limits->max_ids_per_partition.value == SC_AUTO && limits->max_unique_ids_per_partition.value == SC_AUTO;
+        automatic += limits->max_ids_per_partition.value == SC_AUTO &&
+                     limits->max_unique_ids_per_partition.value == SC_AUTO;
         for (ScNeedKind kind = 0; kind < SC_NEED_KINDS; kind++)
             tight += sc_limits_lacks_headroom(result, k, kind);
     }
@@ -268,7 +268,8 @@ static void add_costs(ScDocument *document, const ScLimitsResult *result)
 static void add_data(ScDocument *document, const ScLimitsResult *result)
 {
     const ScSourceCounts *counts = &result->counts;
-    sc_document_finding(document, "Data", "%s in %s", sc_count_text((int64_t)counts->lookups, "ID").text,
+    sc_document_finding(document, "Data", "%s in %s",
+                        sc_count_text((int64_t)counts->lookups, "ID").text,
                         sc_count_text((int64_t)counts->samples, "sample").text);
     const struct {
         uint64_t count;
@@ -280,8 +281,11 @@ static void add_data(ScDocument *document, const ScLimitsResult *result)
                   {counts->cut_ids, "ID", "cut from long sequences"}};
     for (size_t i = 0; i < G_N_ELEMENTS(asides); i++)
         if (asides[i].count > 0)
-            sc_document_append(document, "; %s %s", sc_count_text((int64_t)asides[i].count, asides[i].noun).text, asides[i].remark);
-    ScGrid *grid = sc_document_table(document, SC_EVERYWHERE, "features", "IDs per sample", sc_grid_new("feature|>mean|>most"));
+            sc_document_append(document, "; %s %s",
+                               sc_count_text((int64_t)asides[i].count, asides[i].noun).text,
+                               asides[i].remark);
+    ScGrid *grid = sc_document_table(document, SC_EVERYWHERE, "features", "IDs per sample",
+                                     sc_grid_new("feature|>mean|>most"));
     grid->screen_rows = FEATURES_ON_SCREEN;
     for (int f = 0; f < result->workload->feature_count; f++) {
         const ScSourceCounts *own = &result->feature_counts[f];

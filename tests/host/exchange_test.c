@@ -39,7 +39,7 @@ START_TEST(a_limits_file_is_refused_for_another_job)
     static const char *const cases[][2] = {
         {"batch_size=16", "batch_size was 8, and here it is 16"},
         {"machine.chips=4", "SparseCores was 4, and here it is 8"},
-        {"machine=v5p", "in a device was 2, and here it is 4"},
+        {"machine={preset: v5p, chips: 1}", "in a device was 2, and here it is 4"},
         {"stacking=off", "no stack here is [u, t]"},
         {"stacking=[[t, u]]", "no stack here is [u, t]"},
         {"rotation=1", "rotation was 2, and here it is 1"},

@@ -150,8 +150,7 @@ bool sc_limits_lacks_headroom(const ScLimitsResult *result, int stack, ScNeedKin
     if (kind != SC_NEED_BUFFER && result->workload->minibatching != SC_MINIBATCHING_OFF)
         return false;
     const ScLimit *stated = sc_limit_of_kind(&result->stacks->stacks[stack].stated, kind);
-    return 
-           sc_exceeds(sc_limit_of_kind(&found->recommended, kind)->value, stated);
+    return sc_exceeds(sc_limit_of_kind(&found->recommended, kind)->value, stated);
 }
 
 static GError *lack_of_headroom(const ScLimitsResult *result)

@@ -89,7 +89,7 @@ void sc_need_log_predict(const ScNeedLog *log, const ScStacks *stacks, int64_t h
             series.per_batch = stacks->cores;
         }
         if (log->drawn_from > 0)
-            series.independent = CLAMP(log->drawn_from / stacks->samples_per_core, 1, series.count);
+            series.independent = MIN(log->drawn_from, series.count);
         double bound =
             horizon > 0 ? sc_tail_bound(series, horizon, SC_HORIZON_RISK / stacks->count) : 0;
         /* Counts are whole, so the bound rounds down. */

@@ -6,7 +6,7 @@
 #include <glib.h>
 #include <math.h>
 
-enum { FEWEST_FOR_A_SPREAD = 8, FEWEST_FOR_A_TREND = 8 };
+enum { FEWEST_FOR_A_SPREAD = 8, FEWEST_FOR_A_TREND = 8, FEWEST_FOR_A_TAIL = 30 };
 
 #define EULER_GAMMA 0.5772156649015329
 #define OUTLIER_CHANCE 1e-3
@@ -38,7 +38,7 @@ static Moments moments_of(ScSeries series, int64_t skip)
     return moments;
 }
 
-/* By moments, with the scale one standard error wider. */
+/* By moments. Few values get a scale that is one standard error wider. */
 static Gumbel fit(Moments moments, double unit, double independent)
 {
     /* Equal values may hide a spread below their unit, and a handful show little of any: those get
@@ -46,7 +46,8 @@ static Gumbel fit(Moments moments, double unit, double independent)
     double variance = MAX(moments.variance, unit * unit / 12);
     if (independent < FEWEST_FOR_A_SPREAD)
         variance = MAX(variance, moments.mean);
-    double scale = sqrt(6 * variance) / G_PI * (1 + 1 / sqrt(independent));
+    double scale = sqrt(6 * variance) / G_PI *
+                   (independent < FEWEST_FOR_A_TAIL ? 1 + 1 / sqrt(independent) : 1);
     return (Gumbel){moments.mean - EULER_GAMMA * scale, scale};
 }
 
