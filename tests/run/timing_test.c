@@ -1,4 +1,5 @@
 /* The step schedule: pipelining, the hosts, launches, sampling and start-up. */
+#include "sim/run/runner.h"
 #include "sim/run/sampling.h"
 #include "tests/run/fixtures.h"
 
@@ -91,6 +92,51 @@ START_TEST(limits_far_above_the_need_cost_transfer_time)
     const ScResult *sized =
         run_timing(workload_of(one_table, "%s; suggested_coo_buffer_size=120000", high));
     ck_assert_double_lt(sized->timing.step_seconds, padded->timing.step_seconds / 2);
+}
+END_TEST
+
+START_TEST(more_tiles_do_not_read_the_entries_more_often)
+{
+    uint64_t bytes[2];
+    for (int i = 0; i < 2; i++)
+        bytes[i] =
+            run_timing(
+                workload_of(one_table,
+                            "mode=train; steps=1; batch_size=8192; max_ids_per_partition=2048;"
+                            "max_unique_ids_per_partition=2048; machine.tiles=%d",
+                            i == 0 ? 16 : 64))
+                ->traffic.hbm_read_bytes;
+    ck_assert_uint_le(bytes[1], bytes[0]);
+}
+END_TEST
+
+START_TEST(a_hot_id_is_cut_into_chunks_by_default)
+{
+    const char *hot = "mode=train; steps=1; batch_size=16384; machine.chips=1; "
+                      "max_ids_per_partition=auto; max_unique_ids_per_partition=auto;"
+                      "features.*.generate={distribution: zipf, exponent: 2.5, ids_per_sample: 2}; "
+                      "kernel.long_run_chunk";
+    const double by_default =
+        run_timing(workload_of(one_table, "%s=auto", hot))->timing.sparse_seconds;
+    ck_assert_double_le(by_default,
+                        run_timing(workload_of(one_table, "%s=256", hot))->timing.sparse_seconds *
+                            1.02);
+    ck_assert_double_lt(
+        by_default, run_timing(workload_of(one_table, "%s=0", hot))->timing.sparse_seconds * 0.85);
+}
+END_TEST
+
+START_TEST(a_program_overlaps_the_tensorcore)
+{
+    test_write("spin.s", "main: mov r1, 20000\n.more: sub r1, r1, 1\nbne r1, 0, .more\nhalt\n");
+    const char *yaml = "machine: v6e\nprogram: spin.s\nsteps: 4\n";
+    const double alone = run_timing(workload_of(yaml, " "))->timing.step_seconds;
+    ck_assert_double_gt(alone, 30e-6);
+    assert_near(run_timing(workload_of(yaml, "dense.forward_us=20"))->timing.step_seconds,
+                alone + 20e-6, 0.01);
+    const ScWorkload *overlapped = workload_of(yaml, "dense.forward_us=20; pipelining=true");
+    assert_near(run_timing(overlapped)->timing.step_seconds, alone + sc_barrier_seconds(overlapped),
+                0.01);
 }
 END_TEST
 
@@ -307,5 +353,9 @@ Suite *test_suite(void)
     TCase *sampling = test_case(suite, "sampling");
     tcase_add_loop_test(sampling, a_sample_has_the_heaviest_step_and_stands_for_all, 1, 15);
     tcase_add_loop_test(sampling, a_sampled_run_estimates_the_whole_and_counts_every_step, 0, 3);
+    TCase *kernels = test_case(suite, "kernels");
+    tcase_add_test(kernels, more_tiles_do_not_read_the_entries_more_often);
+    tcase_add_test(kernels, a_hot_id_is_cut_into_chunks_by_default);
+    tcase_add_test(kernels, a_program_overlaps_the_tensorcore);
     return suite;
 }

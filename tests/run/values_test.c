@@ -324,6 +324,21 @@ START_TEST(a_custom_optimizer_has_its_own_slots_and_hyperparameters)
 }
 END_TEST
 
+START_TEST(any_number_of_tiles_verifies)
+{
+    static const int64_t tiles[] = {1, 3, 12, 17, 24, 32, 64};
+    ScWorkload *workload = workload_of(
+        small,
+        "mode=train; steps=2; batch_size=%d; machine={preset: v6e, chips: 1}; checks.sanitizer=%s;"
+        "tables.*.vocab=5000; tables.*.width=8; max_ids_per_partition=%d; "
+        "max_unique_ids_per_partition=4096; minibatching=%s",
+        _i == 3 ? 6000 : 600, _i == 4 ? "true" : "false", _i == 3 ? 3000 : 2048,
+        _i % 2 == 1 ? "sample" : "off");
+    workload->machine.tiles = tiles[_i];
+    assert_no_error(run_verifying(workload)->error);
+}
+END_TEST
+
 START_TEST(a_folder_that_replaces_nothing_gets_a_warning)
 {
     test_write("own/foward.s", "halt\n");
@@ -362,5 +377,6 @@ Suite *test_suite(void)
     tcase_add_test(kinds, a_run_with_nothing_to_compare_is_not_verified);
     tcase_add_loop_test(kinds, a_sequence_trains_as_one_feature_per_position_does, 0, 2);
     tcase_add_loop_test(kinds, a_custom_optimizer_has_its_own_slots_and_hyperparameters, 0, 2);
+    tcase_add_loop_test(kinds, any_number_of_tiles_verifies, 0, 7);
     return suite;
 }

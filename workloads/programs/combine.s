@@ -1,6 +1,6 @@
 ; The source's part of the forward pass: activation[sample] += gain * row.
 ;
-; Each tile scans all of the core's entries and keeps those of its own samples. It fetches the rows
+; Each tile scans the core's entries and keeps those of its own samples. It fetches the rows
 ; of two batches of them while it adds up the batch before those, always in the same order.
 
 .equ BATCH_BYTES, 4 * up(STAGE_ROWS + MAXVL, 8) ; a batch, and what the last vector brought beyond it
@@ -59,6 +59,48 @@ store_activations:
         copy    [entry_gains + t1], [gains + t0], t2, loaded
 .endm
 
+; Sets v0 to the samples of the entries at a ring offset, and v1 to the tiles that hold them. The high
+; bit that is set in padding stays, so that padding goes to no tile.
+.macro find_sample_tiles at
+        vld     v0, [entry_samples + at]
+.if EVEN_TILES
+        vand    v1, v0, 0x40000000 | (TILES - 1)
+.else
+        vrem    v1, v0, TILES
+        vand    v2, v0, 0x40000000
+        vor     v1, v1, v2
+.endif
+.endm
+
+.if SPLIT
+.include "split.s"
+.hbm split_slots, 4 * CORES * MAX_IDS
+.hbm split_samples, 4 * CORES * MAX_IDS
+.hbm split_gains, 4 * CORES * MAX_IDS, payload
+
+.macro keep_entries from, to
+        keep_words sorted_ids, from, to
+        keep_words entry_samples, from, to
+        keep_words entry_gains, from, to
+.endm
+
+.macro store_entries
+        copy    [split_slots + t0], [sorted_ids + t1], t2, stored
+        copy    [split_samples + t0], [entry_samples + t1], t2, stored
+        copy    [split_gains + t0], [entry_gains + t1], t2, stored
+.endm
+.endif
+
+.macro load_scanned
+.if SPLIT
+        copy    [sorted_ids + t1], [split_slots + t0], t2, loaded
+        copy    [entry_samples + t1], [split_samples + t0], t2, loaded
+        copy    [entry_gains + t1], [split_gains + t0], t2, loaded
+.else
+        load_entries
+.endif
+.endm
+
 .macro quantize vector
         .equ    .step, (QUANT_HIGH - QUANT_LOW) / (QUANT_BUCKETS - 1.0)
         vfmax   vector, vector, QUANT_LOW
@@ -84,15 +126,17 @@ combine:
         wait    loaded, 2
         mov     partner, 0
         find_partition scan_first, scan_count   ; all partitions, as one
-        start_scan load_entries
+.if SPLIT
+        split_entries load_entries, 3, find_sample_tiles, keep_entries, store_entries
+.endif
+        start_scan load_scanned
 
 .fill:  bge     kept, STAGE_ROWS, .fetch
 .filter:
-        scan_on load_entries, 3, .fetch
-        vld     v0, [entry_samples + scan_at]
+        scan_on load_scanned, 3, .fetch
+        find_sample_tiles scan_at
         shl     to, kept, 2
         add     to, to, filling
-        vand    v1, v0, 0x40000000 | (TILES - 1) ; the high bit is set in padding
         veq     m0, v1, tile
         vcompress [batch_samples + to], v0, m0
         mcount  t0, m0
@@ -113,7 +157,15 @@ combine:
 .if !OPERAND_IN_HBM
         setvl   n, arrived
         vld     v0, [batch_samples + adding]
+.if EVEN_TILES
         vshr    v0, v0, log2(TILES)
+.else
+        vsub    v0, v0, tile                    ; a multiple of TILES, so rounding makes the quotient exact
+        vitof   v0, v0
+        vfmul   v0, v0, 1.0 / TILES
+        vfadd   v0, v0, 0.5
+        vftoi   v0, v0
+.endif
         vmul    v0, v0, VALUE_BYTES
         vst     [batch_samples + adding], v0
 .endif

@@ -10,9 +10,11 @@
 .equ POINTERS, max(CORES, 8)                    ; per minibatch
 .equ BY_SAMPLE, MINIBATCHING == 2
 .equ KEEP_LISTS, TRAINING && SORT_IN_FORWARD
-; `auto` is negative: chunks of 256, or as much longer as keeps a list within 1/32 of MAX_UNIQUE.
+; `auto` is negative: chunks of 256, or as much longer as adds at most SPARE_ITEMS to a list. Even
+; a partition that is one hot ID then has enough chunks for every tile.
+.equ SPARE_ITEMS, max(MAX_UNIQUE / 32, 4 * TILES)
 .equ LEAST_CHUNK, LONG_RUN_CHUNK < 0 ? 256 : LONG_RUN_CHUNK
-.equ CHUNK, max(LEAST_CHUNK, LONG_RUN_CHUNK < 0 ? ceildiv(32 * MAX_IDS, max(MAX_UNIQUE, 1)) : 0)
+.equ CHUNK, max(LEAST_CHUNK, LONG_RUN_CHUNK < 0 ? ceildiv(MAX_IDS, SPARE_ITEMS) : 0)
 .equ RUN_CHUNK, BACKWARD || KEEP_LISTS ? CHUNK : 0
 .equ LIST, MAX_UNIQUE + (RUN_CHUNK > 0 ? MAX_IDS / max(RUN_CHUNK, 1) : 0)
 .equ LIST_ROUNDS, KEEP_LISTS || (BACKWARD && BY_SAMPLE) ? MAX_MINIBATCHES : 1
@@ -22,6 +24,11 @@
 .equ TILES_EACH, max(1, TILES / CORES)          ; when all partitions are alike
 .equ STEALING, WORK_STEALING && CORES < 256     ; beyond, a tile's many partitions even out
 .equ PRIME, 2654435761
+.equ EVEN_TILES, (TILES & (TILES - 1)) == 0     ; a power of two, so that shifts can divide by it
+; Every tile scans a core's entries for its own. With many tiles that would fill HBM's bandwidth, so
+; the entries are first split among groups of tiles (split.s), and a tile scans only its group's.
+.equ SPLIT, TILES > 16 && CORES * MAX_IDS >= 4096
+.equ GROUP_TILES, SPLIT ? ceildiv(TILES, 8) : TILES
 
 .hbm table, SHARD_ROWS * ROW_BYTES, record=ROW_BYTES, payload, external
 .hbm row_pointers, 4 * (8 + MAX_MINIBATCHES * POINTERS), external
@@ -69,6 +76,14 @@
 .reg scan_left, r31
 .reg scan_start, r29
 .reg scan_length, r30                           ; scan_count, and any gap before it wraps round
+
+.macro divide number, constant
+.if constant & (constant - 1)
+        div     number, number, constant
+.else
+        shr     number, number, log2(constant)
+.endif
+.endm
 
 ; Sequencer: runs a task on all tiles.
 .macro run task_label
@@ -170,8 +185,13 @@
 .endm
 
 .macro start_scan load
+.if SPLIT
+        rem     scan_start, tile, GROUP_TILES
+        mul     scan_start, scan_start, scan_count
+.else
         mul     scan_start, scan_count, tile
-        shr     scan_start, scan_start, log2(TILES)
+.endif
+        divide  scan_start, GROUP_TILES
         and     scan_start, scan_start, -1024
         mov     scan_length, scan_count
         beq     scan_start, 0, .from_the_top
@@ -233,5 +253,5 @@
 ; How many of the core's rows this tile holds.
 .macro count_own_rows count
         sub     count, ROWS + TILES - 1, tile
-        shr     count, count, log2(TILES)
+        divide  count, TILES
 .endm

@@ -7,7 +7,6 @@
 .equ PASSES, ceildiv(ID_BITS, 10)
 .equ DIGIT_BITS, ceildiv(ID_BITS, PASSES)
 .equ DIGITS, 1 << DIGIT_BITS
-.equ HASHES, (1 << 32) / TILES                  ; of each tile
 
 .spmem digit_places, 4 * DIGITS
 
@@ -89,11 +88,52 @@
         copy    [entry_samples + t1], [received_slots + t0], t2, loaded
 .endm
 
+; Tiles share out the hashes by their upper 16 bits.
+.macro first_hash out, of_tile
+        shl     out, of_tile, 16
+        add     out, out, TILES - 1
+        divide  out, TILES
+        shl     out, out, 16
+.endm
+
+.if SPLIT
+.include "split.s"
+.hbm split_ids, 4 * LISTS * LIST
+.hbm split_slots, 4 * LISTS * LIST
+
+.macro find_hash_tiles at
+        vld     v0, [sorted_ids + at]
+        vmul    v1, v0, PRIME
+        vshr    v1, v1, 16
+        vmul    v1, v1, TILES
+        vshr    v1, v1, 16
+.endm
+
+.macro keep_received from, to
+        keep_words sorted_ids, from, to
+        keep_words entry_samples, from, to
+.endm
+
+.macro store_received
+        copy    [split_ids + t0], [sorted_ids + t1], t2, stored
+        copy    [split_slots + t0], [entry_samples + t1], t2, stored
+.endm
+.endif
+
+.macro load_scanned
+.if SPLIT
+        copy    [sorted_ids + t1], [split_ids + t0], t2, loaded
+        copy    [entry_samples + t1], [split_slots + t0], t2, loaded
+.else
+        load_received
+.endif
+.endm
+
 ; Counts the IDs whose hash lies in the piece, and keeps those that there is room for.
 .macro select_piece
         mov     count, 0
-        start_scan load_received
-.more:  scan_on load_received, 2, .selected
+        start_scan load_scanned
+.more:  scan_on load_scanned, 2, .selected
         vld     v0, [sorted_ids + scan_at]
         min     to, count, SORT_ROOM
         shl     to, to, 2
@@ -199,13 +239,18 @@ merge_and_update:
         join_lists
         beq     scan_count, 0, .done
         prepare_update
-        mul     hash, tile, HASHES
-        add     hashes_end, hash, HASHES
+        first_hash hash, tile
+        first_hash hashes_end, tile + 1
         ; As few pieces as should fit, with a tenth to spare.
         mul     t0, scan_count, 11
         div     t0, t0, 10 * TILES * SORT_ROOM
-        div     piece, t0 + HASHES, t0 + 1
+        sub     piece, hashes_end, hash
+        add     piece, piece, t0
+        div     piece, piece, t0 + 1
         min     piece, piece, 1 << 31
+.if SPLIT
+        split_entries load_received, 2, find_hash_tiles, keep_received, store_received
+.endif
 .piece: sub     t0, hashes_end, hash
         min     piece, piece, t0
         select_piece
