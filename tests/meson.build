@@ -1,5 +1,6 @@
 # Each folder adds entries to `suites`: a name, and the sources of one test program.
 suites = {}
+test_programs = [scsim, manual]
 subdir('isa')
 subdir('config')
 subdir('input')
@@ -13,6 +14,7 @@ subdir('kernel')
 subdir('explore')
 subdir('cli')
 subdir('project')
+subdir('compatibility')
 
 test_env = {'SCSIM_SOURCE': meson.project_source_root(), 'SCSIM_BUILD': meson.project_build_root()}
 support = static_library('test-support', 'support/support.c', '../sim/base/status.c',
@@ -26,5 +28,5 @@ foreach name, sources : suites
   product = name == 'library' ? libscsim_dep : core_dep
   test(name, executable('test-' + name, sources, link_with: support,
       dependencies: [product, check_dep]),
-    env: test_env, depends: [scsim, manual], timeout: 900)
+    env: test_env, depends: test_programs, timeout: 900)
 endforeach
