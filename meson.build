@@ -12,8 +12,6 @@ library_sources = []
 library_parts = []
 library_deps = [dependency('gio-2.0'), dependency('libcjson'), dependency('yaml-0.1'),
   dependency('openmp'), cc.find_library('m')]
-cli_sources = []
-cli_deps = []
 
 subdir('sim/base')
 subdir('isa')
@@ -30,7 +28,7 @@ subdir('sim/api')
 subdir('tools')
 subdir('tools/benchmark')
 # Declared here, so that it is build/scsim.
-scsim = executable('scsim', 'tools/cli/main.c', link_with: cli, dependencies: core_dep,
+scsim = executable('scsim', 'tools/cli/main.c', link_with: cli, dependencies: api_dep,
   install: true)
 
 check_dep = dependency('check', required: get_option('tests'))

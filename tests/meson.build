@@ -25,8 +25,20 @@ support = static_library('test-support', 'support/support.c', '../sim/base/statu
            '-DSCSIM_BUILD="@0@"'.format(meson.project_build_root())])
 foreach name, sources : suites
   # The library's suite sees only what is installed.
-  product = name == 'library' ? libscsim_dep : core_dep
+  product = name == 'library' ? libscsim_dep : api_dep
   test(name, executable('test-' + name, sources, link_with: support,
       dependencies: [product, check_dep]),
     env: test_env, depends: test_programs, timeout: 900)
+endforeach
+
+# These run in the environment that tools/test sets up. The longest start first.
+python_suites = {
+  'jax': ['tests/python', '-o', 'python_files=test_jax*.py'],
+  'pallas': ['tests/python', '-o', 'python_files=test_pallas*.py'],
+  'python': ['tests/python', '--ignore-glob=*/test_jax*', '--ignore-glob=*/test_pallas*'],
+  'libraries': ['tests/libraries'],
+}
+foreach name, arguments : python_suites
+  test(name, find_program('pytest.sh'), args: arguments, env: test_env, suite: 'python',
+    workdir: meson.project_source_root(), priority: 1, timeout: 900)
 endforeach

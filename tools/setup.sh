@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # What tools/scsim, tools/test and .ci/run share. They set `root` first. Nothing here reads standard
-# input, and only run_tests writes to standard output.
+# input, and only run_tests and python_environment write to standard output.
 : "${root:?}"
 
 build_packages=(gcc libc6-dev meson ninja-build pkg-config libglib2.0-dev libcjson-dev libyaml-dev
@@ -77,6 +77,31 @@ compile() {
     else
         quietly ninja -C "$@"
     fi
+}
+
+# python_environment GROUP: makes a virtual environment with that dependency group of
+# pyproject.toml, unless it is up to date, and prints its folder. The tests need Python 3.12, which
+# comes from the PATH, else from conda-forge if micromamba is installed, else from uv's downloads.
+python_environment() {
+    local folder=$root/build/python-$1 uv=$root/build/uv/bin/uv python=python3
+    if ! cmp -s "$root/pyproject.toml" "$folder/pyproject.toml"; then
+        say "installing the Python packages of the group '$1'"
+        install_packages python3-venv || return
+        if [ ! -x "$uv" ]; then
+            quietly python3 -m venv "$root/build/uv" || return
+            quietly "$root/build/uv/bin/pip" install uv || return
+        fi
+        [ "$1" != test ] || python=3.12
+        if ! "$uv" python find --system "$python" >/dev/null 2>&1 && command -v micromamba >/dev/null; then
+            python=$root/build/python-3.12/bin/python
+            [ -x "$python" ] ||
+                quietly micromamba create -y -p "${python%/bin/*}" -c conda-forge python=3.12 || return
+        fi
+        quietly "$uv" venv --allow-existing --python "$python" "$folder" || return
+        quietly "$uv" pip install --compile-bytecode --python "$folder" --group "$root/pyproject.toml:$1" || return
+        cp "$root/pyproject.toml" "$folder"
+    fi
+    echo "$folder"
 }
 
 # Two commands of one pipeline must not set up at once.
