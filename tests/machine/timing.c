@@ -91,6 +91,32 @@ static const Case cases[] = {
     {"fetchadd", "@ r2, [out], 1, 1", 1 + 40},
 };
 
+/* Each rule of cause and effect, beside the nearest case in which it does not apply. */
+#define THEN_LOAD(bytes) "\n ld r2, [out + " #bytes "]" R2 /* 4 cycles from when it issues */
+static const struct {
+    const char *code;
+    uint64_t cycles;
+} dependences[] = {
+    /* A masked write waits for its destination, and no write overtakes an earlier one. */
+    {"vfdiv v2, v1, 3\n vmov v2, 1, m0" V2, 10 + 2 + 1}, {"vfdiv v3, v1, 3\n vmov v2, 1, m0" V2, 2 + 1},
+    {"vfdiv v2, v1, 3\n vexpand v2, [in], m0" V2, 10 + 4 + 1},
+    {"vfdiv v2, v1, 3\n vmov v2, 1" V2, 10 + 1}, {"div r2, 8, 2\n mov r2, 4" R2, 12},
+    /* A load waits for the cycle after its own word is stored. */
+    {"st [out], 1" THEN_LOAD(0), 1 + 4}, {"st [out], 1" THEN_LOAD(4), 4},
+    {"vst [out], 1" THEN_LOAD(28), 1 + 4}, {"vst [out], 1" THEN_LOAD(32), 4},
+    {LONG "vst [out], 1" THEN_LOAD(508), 1 + 16 + 4}, {LONG "vst [out], 1" THEN_LOAD(476), 1 + 15 + 4},
+    {LONG "vst [out], 1" THEN_LOAD(512), 1 + 16},
+    {LONG "vst [out], 1\n vld v2, [out]", 1 + 1 + 16}, {LONG "vst [out], 1\n vld v2, [out + 4]", 1 + 2 + 16},
+    {"vstx [out + 64], v0, 1" THEN_LOAD(84), 1 + 1 + 4}, {"vstx [out + 64], v0, 1" THEN_LOAD(88), 1 + 4},
+    {".union\n .spmem x, 32\n .or\n .spmem y, 32\n .endunion\n st [x], 1\n ld r2, [y]" R2, 1 + 4},
+    /* An addition to memory takes the adder's latency. */
+    {"vst.fadd [out], v1\n vst.fadd [out + 28], v1", 5 + 5}, {"vst.fadd [out], v1\n vst.fadd [out + 32], v1", 1 + 5},
+    {"vst.fadd [out], v1\n jmp .on\n .on: vst.fadd [out], v1", 5 + 5},
+    {".rept 200\n vst.fadd [out], v1\n .endr", 1000},
+    /* A stream or sync instruction waits for all results. */
+    {"vfdiv v2, v1, 3\n wait 0, 0", 10 + 1},
+};
+
 /* Streams of 2,048 B to or from HBM: the port's 4 + 64, the round trip's 500, and HBM's own time. */
 static const char *const hbm_streams[] = {
     "copy [out], [far], 2048, 0", "copy [far], [out], 2048, 0",
@@ -136,6 +162,45 @@ START_TEST(each_instruction_takes_its_time)
         ck_assert_msg(cycles == cases[_i].cycles, "%s\ntakes %d cycles, not %d", code, (int)cycles,
                       (int)cases[_i].cycles);
     }
+}
+END_TEST
+
+START_TEST(an_instruction_waits_for_its_causes_and_no_longer)
+{
+    ck_assert_uint_eq(added_cycles("", dependences[_i].code), dependences[_i].cycles);
+}
+END_TEST
+
+START_TEST(consecutive_words_meet_the_banks)
+{
+    ck_assert_uint_eq(added_cycles("tile.spmem_banks=8", "vld v2, [in]"), 1);
+    ck_assert_uint_eq(added_cycles("tile.spmem_banks=4", "vld v2, [in]"), 2);
+    ck_assert_uint_eq(added_cycles("tile.spmem_banks=1", LONG "vst [out], v0"), 1 + 128);
+}
+END_TEST
+
+/* More stores are under way than the queue first holds. */
+START_TEST(a_load_waits_for_the_oldest_of_many_stores)
+{
+    const char *stores = ".rept 200, i\n vst.fadd [out + 32 * i], v0\n .endr\n ld r2, [out]\n "
+                         ".rept 300\n add r2, r2, 1\n .endr";
+    ck_assert_uint_eq(added_cycles("tile.latency.vector_float=1000", stores) -
+                          added_cycles("tile.latency.vector_float=999", stores),
+                      1);
+    ck_assert_uint_gt(added_cycles("tile.latency.vector_float=1000", stores), 1000 + 300);
+}
+END_TEST
+
+START_TEST(waiting_for_an_operand_is_charged_to_the_line_that_waits)
+{
+    Rig rig = rig_run("tiles=1", &(ScMachineOptions){.profile = true},
+                      "div r1, 8, 2\n add r1, r1, 1\n halt");
+    const uint64_t *causes = sc_machine_tile_cycles(rig.machine, 0, 0);
+    ck_assert_uint_eq(causes[SC_CAUSE_BUSY], 2);
+    ck_assert_uint_eq(causes[SC_CAUSE_OPERAND], 11);
+    g_autofree ScLineProfile *lines = sc_machine_profile(rig.machine, rig.program);
+    ck_assert_uint_eq(lines[1].cycles[SC_CAUSE_OPERAND], 11);
+    rig_free(rig);
 }
 END_TEST
 
@@ -219,6 +284,11 @@ void add_timing_tests(Suite *suite)
     tcase_add_loop_test(timing, the_sequencers_instructions_take_their_time, 0,
                         G_N_ELEMENTS(programs));
     tcase_add_loop_test(timing, bank_conflicts_are_those_of_the_busiest_bank, 0, 32);
+    tcase_add_loop_test(timing, an_instruction_waits_for_its_causes_and_no_longer, 0,
+                        G_N_ELEMENTS(dependences));
+    tcase_add_test(timing, consecutive_words_meet_the_banks);
+    tcase_add_test(timing, a_load_waits_for_the_oldest_of_many_stores);
+    tcase_add_test(timing, waiting_for_an_operand_is_charged_to_the_line_that_waits);
     tcase_add_test(timing, sixteen_lanes_halve_the_issues);
     tcase_add_test(timing, no_instruction_is_left_out);
 }

@@ -33,7 +33,7 @@ static uint64_t count_conflicts(const Banks *banks, size_t length, size_t lanes)
     return conflicts;
 }
 
-void sc_store_queue_grow(ScStoreQueue *queue)
+uint32_t sc_store_queue_grow(ScStoreQueue *queue)
 {
     uint32_t size = queue->ring_mask + 1;
     ScPendingStore *ring = g_new0(ScPendingStore, 2 * (size_t)size);
@@ -41,8 +41,8 @@ void sc_store_queue_grow(ScStoreQueue *queue)
         ring[i] = queue->ring[(queue->newest + 1 + i) & queue->ring_mask];
     g_free(queue->ring);
     queue->ring = ring;
-    queue->newest = size - 1;
     queue->ring_mask = 2 * size - 1;
+    return size;
 }
 
 /* How many cycles before a store is done a load of some of its bytes may start. The store writes,
@@ -74,20 +74,21 @@ static void continue_after(ScUnit *unit, ScBlock *block, const ScOp *op, int32_t
     unit->block = block->next[false];
 }
 
-void sc_await_stores(ScUnit *unit, const ScOp *op, uint32_t start, uint32_t end, bool in_order)
+static G_GNUC_NO_INLINE void await_any_stores(ScUnit *unit, const ScOp *op, uint32_t start,
+                                              uint32_t end, bool in_order)
 {
     const ScStoreQueue *queue = &unit->code->stores;
     if (op->number - unit->block->start == unit->block->length)
         continue_after(unit, unit->block, op, 0);
     int64_t now = queue->clock + sc_block_step(unit->block, op)->issue;
     int64_t ready = now;
+    int shift = __builtin_ctz(4 * unit->lanes);
     for (uint32_t age = 0; age <= queue->ring_mask; age++) {
         const ScPendingStore *store = &queue->ring[(queue->newest - age) & queue->ring_mask];
         if (store->all_done <= ready)
             break;
         if (MAX(start, store->start) < MIN(end, store->end))
-            ready = MAX(ready, store->done - head_start(store, start, end, in_order,
-                                                        __builtin_ctz(4 * unit->lanes)));
+            ready = MAX(ready, store->done - head_start(store, start, end, in_order, shift));
     }
     if (ready == now)
         return;
@@ -95,15 +96,35 @@ void sc_await_stores(ScUnit *unit, const ScOp *op, uint32_t start, uint32_t end,
     continue_after(unit, prefix, op, (int32_t)(ready - queue->clock - prefix->cycles));
 }
 
+/* Most loads need look no further than the newest store: it is elsewhere, or far enough ahead. */
+void sc_await_stores(ScUnit *unit, const ScOp *op, uint32_t start, uint32_t end, bool in_order)
+{
+    const ScStoreQueue *queue = &unit->code->stores;
+    if (op->load_area != SC_SPLIT_AREA) {
+        int64_t now = queue->clock + sc_block_step(unit->block, op)->issue;
+        const ScPendingStore *newest = &queue->ring[queue->newest];
+        if (queue->ring[(queue->newest - 1) & queue->ring_mask].all_done <= now &&
+            (start >= newest->end || end <= newest->start ||
+             (start == newest->start && in_order && newest->in_order &&
+              (newest->done - now) * 4 * unit->lanes < newest->end - start)))
+            return;
+    }
+    await_any_stores(unit, op, start, end, in_order);
+}
+
 static void put_in_order(ScUnit *unit, const ScOp *op, uint64_t address, uint64_t bytes)
 {
+    ScStoreQueue *queue = &unit->code->stores;
     bool in_order = op->layout == SC_LAYOUT_CONSECUTIVE;
+    bool inside = sc_inside_buffer(op, address, bytes);
     uint32_t end = (uint32_t)(address + bytes);
-    if (op->loads)
+    if (op->loads && (!inside || sc_stores_under_way(queue, op)))
         sc_await_stores(unit, op, (uint32_t)address, end, in_order);
     if (op->stores)
-        sc_store_queue_add(&unit->code->stores, sc_block_step(unit->block, op), (uint32_t)address,
-                           end, in_order);
+        sc_store_queue_add(queue, unit->block, op, (uint32_t)address, end, in_order);
+    for (uint32_t area = 0; op->stores && !inside && area < unit->code->program->buffer_count;
+         area++)
+        queue->area_done[area] = queue->all_done;
 }
 
 static int address_operand(const ScOp *op)
@@ -123,7 +144,7 @@ static bool check(ScUnit *unit, const ScOp *op, uint64_t address, uint64_t bytes
  * were enabled. */
 static bool access_consecutive(ScUnit *unit, const ScOp *op)
 {
-    bool is_scalar = sc_op_info(op->opcode)->slot == SC_SLOT_SCALAR;
+    bool is_scalar = op->max_repeats == 0;
     uint64_t address = sc_operand(unit, op, address_operand(op));
     uint32_t bytes = op->element_bytes * (is_scalar ? 1 : unit->vl);
     if (!sc_inside_buffer(op, address, bytes) || address % 4 != 0) {

@@ -11,24 +11,27 @@ bool sc_access(ScUnit *unit, const ScOp *op);
  * a cycle from `start` on, and otherwise all of them at once. */
 void sc_await_stores(ScUnit *unit, const ScOp *op, uint32_t start, uint32_t end, bool in_order);
 
-void sc_store_queue_grow(ScStoreQueue *queue);
+/* Returns the place for the next store. */
+uint32_t sc_store_queue_grow(ScStoreQueue *queue);
 
-/* When it is false, a load need not call sc_await_stores. */
-static inline bool sc_stores_under_way(const ScStoreQueue *queue, const ScStep *load)
+/* When it is false, a load inside its buffer need not call sc_await_stores. */
+static inline bool sc_stores_under_way(const ScStoreQueue *queue, const ScOp *load)
 {
-    return queue->all_done > queue->clock + load->issue;
+    return queue->area_done[load->load_area] > queue->clock;
 }
 
-static inline void sc_store_queue_add(ScStoreQueue *queue, const ScStep *store, uint32_t start,
-                                      uint32_t end, bool in_order)
+static inline void sc_store_queue_add(ScStoreQueue *queue, ScBlock *block, const ScOp *store,
+                                      uint32_t start, uint32_t end, bool in_order)
 {
-    if (G_UNLIKELY(queue->ring[(queue->newest + 1) & queue->ring_mask].done >
-                   queue->clock + store->issue))
-        sc_store_queue_grow(queue);
-    int64_t done = queue->clock + store->stored;
-    queue->all_done = MAX(queue->all_done, done);
-    queue->newest = (queue->newest + 1) & queue->ring_mask;
-    queue->ring[queue->newest] = (ScPendingStore){done, queue->all_done, start, end, in_order};
+    const ScStep *step = sc_block_step(block, store);
+    uint32_t place = (queue->newest + 1) & queue->ring_mask;
+    if (G_UNLIKELY(queue->ring[place].done > queue->clock + step->issue))
+        place = sc_store_queue_grow(queue);
+    int64_t done = queue->clock + step->stored;
+    int64_t all_done = MAX(queue->all_done, done);
+    queue->ring[place] = (ScPendingStore){done, all_done, start, end, in_order};
+    queue->newest = place;
+    queue->area_done[store->store_area] = queue->all_done = all_done;
 }
 
 static inline bool sc_inside_buffer(const ScOp *op, uint64_t address, uint64_t bytes)

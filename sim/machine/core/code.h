@@ -28,13 +28,14 @@ struct ScOp {
     ScElementLoop loop;
     uint8_t reg[SC_MAX_OPERANDS];
     uint8_t mask;        /* the optional mask, or the only `m` operand */
-    uint8_t max_repeats; /* 1 if it names a register that holds no long vector */
+    uint8_t max_repeats; /* 1 if it names a register that holds no long vector; 0 if scalar */
     uint32_t number;
     uint8_t element_bytes; /* of a load or store */
     bool last_is_vector;   /* of the operands that are values */
     uint16_t opcode;
     int64_t value[SC_MAX_OPERANDS];      /* a local address includes its buffer's */
     uint32_t buffer_start, buffer_bytes; /* of a load or store */
+    uint8_t load_area, store_area;       /* in ScStoreQueue.area_done */
     ScVectorFunction function;           /* NULL where `loop` is enough, or payload is skipped */
     const void *action;
     uint8_t space[SC_MAX_OPERANDS]; /* ScSpace, of each address */
@@ -60,14 +61,14 @@ typedef struct ScBlock ScBlock;
 
 /* One instruction of a block, in cycles from the block's start. */
 typedef struct {
-    int64_t issue;
+    int32_t issue;
     int32_t stored;  /* a store: when its last word can be loaded */
     int32_t stalled; /* cycles before `issue` in which nothing issued, for want of its operands */
     ScBlock *prefix; /* a load: the block cut short before it, once that has been needed */
 } ScStep;
 
 /* A run of instructions, timed once for one vector length and one state of the pipeline. It ends
- * with a branch, setvl, stream or sync instruction, or just before a load. */
+ * with a branch, setvl, stream or sync instruction, or just before a load of SC_SPLIT_AREA. */
 struct ScBlock {
     const ScOp *first;
     uint32_t start;   /* the number of `first` */
@@ -80,7 +81,7 @@ struct ScBlock {
     int32_t earliest; /* the cycle from which the memory that `first` loads is ready */
     bool is_prefix;
     uint32_t length;
-    ScStep steps[]; /* and one more, whose `issue` is before all time */
+    ScStep steps[];
 };
 
 /* A store that may still be under way. Times are those of ScStoreQueue.clock. */
@@ -91,6 +92,10 @@ typedef struct {
     bool in_order; /* it writes LANES words a cycle from `start` on; otherwise all at the end */
 } ScPendingStore;
 
+/* A load that starts a new block, because the run before it is long. Timing the rest of a block
+ * again after a wait then stays cheap. Its area always seems to have a store under way. */
+enum { SC_SPLIT_AREA = SC_MAX_BUFFERS };
+
 /* The latest stores of whichever unit is running. A unit stops only at an instruction that waits
  * for its stores, so all the units of a thread can share one queue. */
 typedef struct {
@@ -98,6 +103,8 @@ typedef struct {
     int64_t all_done;
     ScPendingStore *ring;
     uint32_t newest, ring_mask;
+    /* When the stores to each area are done. An area is a set of buffers that overlap. */
+    int64_t area_done[SC_SPLIT_AREA + 1];
 } ScStoreQueue;
 
 /* It caches as it runs, so each group of chips that shares a thread has its own. */
@@ -120,6 +127,7 @@ void sc_code_free(ScCode *code);
 ScPayloadUse *sc_trace_payload(const ScProgram *program);
 
 /* issue.c */
+bool sc_ends_block(ScOpcode opcode);
 void sc_code_start_timing(ScCode *code);
 int32_t sc_latency_cycles(const ScTileConfig *tile, ScLatency latency);
 /* `before` is NULL for an empty pipeline. */

@@ -2,6 +2,8 @@
 #include "sim/machine/core/debug.h"
 #include "sim/machine/core/vector.h"
 
+enum { LONG_RUN = 64 };
+
 static void decode_operands(const ScProgram *program, const ScInstruction *instruction, ScOp *op)
 {
     const char *letters = sc_op_info(instruction->opcode)->operands;
@@ -27,13 +29,33 @@ static void decode_operands(const ScProgram *program, const ScInstruction *instr
     }
 }
 
-static void decode_access(const ScProgram *program, const ScInstruction *instruction, ScOp *op)
+/* Numbers each buffer's area by the first buffer at the area's lowest address. */
+static void find_areas(const ScProgram *program, uint8_t *areas)
+{
+    const ScBuffer *buffers = program->buffers;
+    for (uint32_t i = 0; i < program->buffer_count; i++) {
+        uint64_t start = buffers[i].address;
+        for (uint32_t other = 0; other < program->buffer_count;) {
+            bool reaches_in = buffers[other].space == buffers[i].space &&
+                              buffers[other].address < start &&
+                              buffers[other].address + buffers[other].bytes > start;
+            start = reaches_in ? buffers[other].address : start;
+            other = reaches_in ? 0 : other + 1;
+        }
+        for (areas[i] = 0; buffers[areas[i]].address != start;)
+            areas[i]++;
+    }
+}
+
+static void decode_access(const ScProgram *program, const uint8_t *areas,
+                          const ScInstruction *instruction, ScOp *op)
 {
     const ScOpInfo *info = sc_op_info(instruction->opcode);
     int operand = sc_find_operand(instruction->opcode, "aAU");
     if (operand < 0 || info->slot == SC_SLOT_STREAM)
         return;
     const ScBuffer *buffer = &program->buffers[instruction->operands[operand].buffer];
+    op->load_area = op->store_area = areas[instruction->operands[operand].buffer];
     op->buffer_start = (uint32_t)buffer->address;
     op->buffer_bytes = (uint32_t)buffer->bytes;
     op->element_bytes = (uint8_t)sc_element_bytes(instruction->opcode);
@@ -108,7 +130,9 @@ ScCode *sc_code_new(const ScProgram *program, const ScTileConfig *tile,
     code->tile = tile;
     code->ops = g_new0(ScOp, program->length + 1);
     g_autofree ScPayloadUse *payload = options->timing_only ? sc_trace_payload(program) : NULL;
-    for (uint32_t i = 0; i < program->length; i++) {
+    uint8_t areas[SC_MAX_BUFFERS];
+    find_areas(program, areas);
+    for (uint32_t i = 0, run = 0; i < program->length; i++) {
         const ScInstruction *instruction = &program->code[i];
         const ScOpInfo *info = sc_op_info(instruction->opcode);
         ScOp *op = &code->ops[i];
@@ -118,7 +142,10 @@ ScCode *sc_code_new(const ScProgram *program, const ScTileConfig *tile,
                      .is_stream = info->group == SC_GROUP_STREAM,
                      .payload = payload != NULL ? payload[i] : SC_PAYLOAD_NONE};
         decode_operands(program, instruction, op);
-        decode_access(program, instruction, op);
+        decode_access(program, areas, instruction, op);
+        if (op->loads && run >= LONG_RUN)
+            op->load_area = SC_SPLIT_AREA;
+        run = sc_ends_block(instruction->opcode) || op->load_area == SC_SPLIT_AREA ? 0 : run + 1;
         if (sc_op_is_vector(info))
             decode_vector(instruction, body_of(instruction->opcode, options), op);
     }

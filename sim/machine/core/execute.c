@@ -92,11 +92,11 @@ static inline __attribute__((always_inline)) bool access_quickly(ScUnit *unit, S
 {
     if (G_UNLIKELY(!sc_inside_buffer(op, address, bytes) || address % 4 != 0))
         return sc_access(unit, op);
-    if (loads && sc_stores_under_way(queue, sc_block_step(unit->block, op)))
+    if (loads && sc_stores_under_way(queue, op))
         sc_await_stores(unit, op, (uint32_t)address, (uint32_t)address + bytes, true);
     if (stores)
-        sc_store_queue_add(queue, sc_block_step(unit->block, op), (uint32_t)address,
-                           (uint32_t)address + bytes, true);
+        sc_store_queue_add(queue, unit->block, op, (uint32_t)address, (uint32_t)address + bytes,
+                           true);
     return true;
 }
 
@@ -126,7 +126,7 @@ static inline __attribute__((always_inline)) bool access_quickly(ScUnit *unit, S
     goto division_by_zero
 #define SCALAR_ACCESS(operand, size)                                                               \
     address = U(operand);                                                                          \
-    OR_STOP(sc_unit_check_space(unit, op, operand, unit) &&                                        \
+    OR_STOP((op->space[operand] == own_space || sc_unit_bad_space(unit, op, operand, unit)) &&     \
             access_quickly(unit, stores, op, address, size, (operand) == 1, (operand) == 0))
 #define BEGIN_VECTOR                                                                               \
     if (G_UNLIKELY(v == NULL || unit->repeats > op->max_repeats))                                  \
@@ -155,6 +155,7 @@ static const void *const *interpret(ScUnit *unit)
     const uint64_t deadline = machine->deadline;
     const int64_t branch_penalty = machine->config.tile.latency.branch - 1;
     const bool few_banks = machine->config.tile.spmem_banks < machine->config.lanes;
+    const uint8_t own_space = unit->tile < 0 ? SC_SPACE_SMEM : SC_SPACE_SPMEM;
     const ScOp *const ops = unit->code->ops;
     ScStoreQueue *const stores = &unit->code->stores;
     uint64_t *const r = unit->r;

@@ -8,12 +8,7 @@
  */
 #include "sim/machine/core/code.h"
 
-enum {
-    MAX_SLOTS = 8,
-    SLOT_KINDS = SC_SLOT_ALL,
-    /* From this length on a block ends at its next load, so that timing the rest again is cheap. */
-    LONG_BLOCK = 64,
-};
+enum { MAX_SLOTS = 8, SLOT_KINDS = SC_SLOT_ALL };
 
 struct ScIssueState {
     /* When a register's first LANES elements can be used, and when its last can. */
@@ -189,7 +184,7 @@ static void issue(Schedule *schedule, const ScOp *op, const ScRegisterUse *use, 
     }
 }
 
-static bool ends_block(ScOpcode opcode)
+bool sc_ends_block(ScOpcode opcode)
 {
     const ScOpInfo *info = sc_op_info(opcode);
     return (info->group == SC_GROUP_CONTROL && opcode != SC_OP_NOP) ||
@@ -212,7 +207,7 @@ static const ScIssueState *intern(ScCode *code, ScIssueState state, int32_t elap
 
 static ScBlock *time_block(ScCode *code, const ScBlock *key, uint32_t length)
 {
-    ScBlock *block = g_malloc0(sizeof *block + (length + 1) * sizeof(ScStep));
+    ScBlock *block = g_malloc0(sizeof *block + length * sizeof(ScStep));
     *block = (ScBlock){.first = key->first,
                        .start = key->first->number,
                        .repeats = key->repeats,
@@ -234,8 +229,8 @@ static ScBlock *time_block(ScCode *code, const ScBlock *key, uint32_t length)
         block->steps[i].issue = schedule.cycle;
         block->operand_cycles += (uint32_t)block->steps[i].stalled;
     }
-    block->steps[length].issue = INT64_MIN / 2;
-    int32_t cycles = schedule.cycle + (length > 0 && ends_block(block->first[length - 1].opcode));
+    int32_t cycles =
+        schedule.cycle + (length > 0 && sc_ends_block(block->first[length - 1].opcode));
     block->cycles = (uint32_t)cycles;
     block->after[false] = block->after[true] = intern(code, schedule.state, cycles);
     if (code->tile->latency.branch > 1)
@@ -252,7 +247,7 @@ ScBlock *sc_code_block(ScCode *code, const ScOp *first, uint32_t repeats,
     if (block != NULL)
         return block;
     uint32_t length = 1;
-    while (!ends_block(first[length - 1].opcode) && !(length >= LONG_BLOCK && first[length].loads))
+    while (!sc_ends_block(first[length - 1].opcode) && first[length].load_area != SC_SPLIT_AREA)
         length++;
     block = time_block(code, &key, length);
     g_hash_table_add(code->blocks, block);
@@ -307,6 +302,7 @@ void sc_code_start_timing(ScCode *code)
 {
     code->blocks = g_hash_table_new_full(hash_block, same_block, g_free, NULL);
     code->pipelines = g_hash_table_new_full(hash_pipeline, same_pipeline, g_free, NULL);
+    code->stores.area_done[SC_SPLIT_AREA] = INT64_MAX;
     code->stores.ring_mask = 63;
     code->stores.ring = g_new0(ScPendingStore, code->stores.ring_mask + 1);
 }
