@@ -1,4 +1,6 @@
 /* An entry of `tables:`. */
+#include "config/table_keys.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -26,7 +28,7 @@ static bool finish_quantization(void *target, const ScNode *map, ScLoader *loade
                         sc_loader_where(loader));
 }
 
-static const ScSection quantization_section = {
+const ScSection sc_quantization_section = {
     .keys = quantization_keys, .size = sizeof(ScQuantization), .finish = finish_quantization};
 
 #define OWN_LIMIT(field)                                                                           \
@@ -61,7 +63,7 @@ static const ScKey table_keys[] = {
     {SC_FIELD(ScTable, optimizer, SC_KEY_SECTION), .section = &sc_optimizer_section,
      .meaning =
          "How training updates the rows. A parameter that the rule does not use is an error."},
-    {SC_FIELD(ScTable, quantization, SC_KEY_SECTION), .section = &quantization_section,
+    {SC_FIELD(ScTable, quantization, SC_KEY_SECTION), .section = &sc_quantization_section,
      .default_note = "none", .meaning = "Simulated quantization of each value that is looked up."},
     {SC_FIELD(ScTable, placement, SC_KEY_CHOICE), SC_CHOICES("sparsecore", "tensorcore"),
      .meaning = "`tensorcore` replicates a small table there."},

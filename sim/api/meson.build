@@ -1,5 +1,5 @@
 api_sources = files('call.c', 'output.c', 'ranks.c', 'request.c', 'scsim.c')
-api_sources += files('dump.c', 'init.c', 'limits.c', 'presets.c', 'probe.c', 'programs.c', 'run.c',
+api_sources += files('dump.c', 'init.c', 'limits.c', 'machine.c', 'presets.c', 'probe.c', 'programs.c', 'run.c',
   'sweep.c', 'tune.c')
 
 mpi_dep = dependency('mpi', language: 'c', required: get_option('mpi'))
@@ -12,7 +12,7 @@ libscsim = shared_library('scsim', dependencies: api_dep, version: meson.project
   install: true)
 libscsim_dep = declare_dependency(link_with: libscsim, include_directories: root,
   dependencies: library_deps)
-install_headers('scsim.h')
+install_headers('scsim.h', 'scsim_machine.h')
 
 # Outside the system's folders, a program needs the run path to find the library.
 run_path = get_option('prefix') == '/usr' ? [] : ['-Wl,-rpath,${libdir}']

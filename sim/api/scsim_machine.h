@@ -7,20 +7,24 @@
 #ifndef SCSIM_MACHINE_H
 #define SCSIM_MACHINE_H
 
-#include <stdint.h>
+#include "scsim.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
-struct ScsimReport;
 typedef struct ScsimMachine ScsimMachine;
 
 /* The request is a JSON object, such as {"set": ["machine.preset=v6e", "machine.devices=8"]}.
  * This always returns a machine. If the request was refused, every call on it fails. */
 ScsimMachine *scsim_machine_new(const char *request);
 
-/* Also completes the trace file. */
+/* Completes the trace and the XProf profile, if they were asked for. Returns 0, or -1 if they could
+ * not be written. Afterwards the machine can still report, but not compile or launch. */
+int scsim_machine_finish(ScsimMachine *machine);
+
+/* Finishes the machine first, if that has not been done. */
 void scsim_machine_free(ScsimMachine *machine);
 
 /* Of the latest call to create, compile or launch: "ok", "spmem_overflow", "fault" and so on. The
@@ -35,7 +39,14 @@ const char *scsim_machine_describe(const ScsimMachine *machine);
 
 /* The report of `scsim run` over all launches so far, with `launches`, and with the status of the
  * latest call. Free it with scsim_free. */
-struct ScsimReport *scsim_machine_report(ScsimMachine *machine);
+ScsimReport *scsim_machine_report(ScsimMachine *machine);
+
+/* What has been printed and warned of since this was last called, races included, as the JSON
+ * {"printed": TEXT, "warnings": [TEXT]}; NULL if that is nothing. Valid until the next call. */
+const char *scsim_machine_messages(ScsimMachine *machine);
+
+/* An operation's tile code as assembly, or NULL if there is none. Valid until the next call. */
+const char *scsim_machine_listing(ScsimMachine *machine, int operation);
 
 /* ---- Embedding operations ---- */
 
@@ -98,6 +109,7 @@ int scsim_machine_compile_program(ScsimMachine *machine, const char *operation);
 int scsim_machine_launch_program(ScsimMachine *machine, int operation,
                                  const ScsimProgramLaunch *launch);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

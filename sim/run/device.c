@@ -217,7 +217,8 @@ static int64_t activation_floats(const ScDeviceStack *device)
 void sc_device_read_activations(const ScDeviceStack *device, int batch_slot, int core, float *rows)
 {
     const ScRegion *region = device->batch_slots[batch_slot].named[SC_BUFFER_ACTIVATIONS];
-    if (region != NULL)
+    /* A user's kernel may have no such buffer, and a timing-only run has nothing in it. */
+    if (region != NULL && !sc_runner_is_timing_only(device->runner))
         sc_region_read(region, core, 0, rows, activation_floats(device) * sizeof *rows);
     else
         memset(rows, 0, activation_floats(device) * sizeof *rows);

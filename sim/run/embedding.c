@@ -219,9 +219,8 @@ bool sc_embedding_run_finish(ScEmbeddingRun *run, ScResult *result, GError **err
         }
     }
     result->traffic.host_bytes = sc_host_bytes_per_chip(run->plan) * config->chips * result->steps;
-    if (run->row_bytes > 0)
-        result->traffic.ceiling_lookups_per_second =
-            config->hbm.gb_per_s * 1e9 * (double)config->chips * run->lookups / run->row_bytes;
+    result->traffic.ceiling_lookups_per_second =
+        sc_lookup_ceiling(config, run->lookups, run->row_bytes);
     if (result->timing.simulated_steps < result->steps)
         sc_runner_extrapolate(run->runner, work_factor(run, result), result);
     sc_result_find_bottleneck(result);

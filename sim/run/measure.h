@@ -8,6 +8,15 @@ static inline uint64_t sc_scaled_count(uint64_t count, double factor)
     return (uint64_t)((double)count * factor + 0.5);
 }
 
+/* Lookups a second, if they read these bytes of rows at HBM's peak and did nothing else. */
+static inline double sc_lookup_ceiling(const ScMachineConfig *machine, double lookups,
+                                       double row_bytes)
+{
+    return row_bytes > 0
+               ? machine->hbm.gb_per_s * 1e9 * (double)machine->chips * lookups / row_bytes
+               : 0;
+}
+
 /* Remembers the counters as they were when it last looked. */
 typedef struct ScMeter ScMeter;
 

@@ -58,6 +58,8 @@ void sc_result_free(ScResult *result)
     g_clear_pointer(&result->code.profiles, g_array_unref);
     g_clear_pointer(&result->code.arrays, g_ptr_array_unref);
     g_clear_pointer(&result->code.largest_constants, g_array_unref);
+    if (result->code.printed != NULL)
+        g_string_free(result->code.printed, true);
     g_clear_pointer(&result->job.launches, g_array_unref);
     g_free(result->job.recommended);
     g_clear_pointer(&result->headroom, sc_headroom_free);

@@ -149,9 +149,10 @@ typedef struct {
 
 /* What a kernel author asks of the programs that ran. */
 typedef struct {
-    GArray *profiles;          /* of ScProfile; NULL unless asked for */
-    GPtrArray *programs;       /* of ScProgram that profiles name and no plan owns */
-    GPtrArray *arrays;         /* of ScArray: an own program's buffers after the run; else NULL */
+    GArray *profiles;    /* of ScProfile; NULL unless asked for */
+    GPtrArray *programs; /* of ScProgram that profiles name and no plan owns */
+    GPtrArray *arrays;   /* of ScArray: an own program's buffers after the run; else NULL */
+    GString *printed;    /* by an own program, even one that faulted; NULL if that is nothing */
     GArray *largest_constants; /* of ScLargestConstant: those that decide the fit; or NULL */
 } ScProgramResult;
 

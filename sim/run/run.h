@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     int threads; /* host threads, at least 1; no result depends on them */
     bool timing_only, verify, profile;
+    bool report_races;    /* list them, at no cost in cycles, and let the program go on */
     bool portable;        /* leave the host's AVX2 unused */
     bool start_up;        /* also time the filling of the tables, which no step depends on */
     int64_t sample_steps; /* simulate only this many, and estimate the rest; 0 for all */

@@ -1,9 +1,9 @@
 #include "sim/run/runner.h"
 
 #include "sim/base/caller.h"
+#include "sim/machine/core/debug.h"
 #include "sim/run/host_stage.h"
 #include "sim/run/sampling.h"
-#include "sim/verify/checks/checks.h"
 
 enum { TIMELINE_STEPS = 3 };
 
@@ -17,7 +17,8 @@ typedef struct {
 struct ScRunner {
     const ScWorkload *workload;
     const ScRunOptions *options;
-    ScChecker *checker; /* NULL without checks */
+    ScChecker *checker;      /* NULL without checks */
+    ScChecker *race_checker; /* NULL unless races are reported */
     ScMachine *machine;
     ScMeter *meter;
     int64_t steps_begun;
@@ -42,6 +43,10 @@ ScRunner *sc_runner_new(const ScWorkload *workload, const ScRunOptions *options)
                                 .sink = options->sink,
                                 .observer = options->checks.observer,
                                 .cluster = options->cluster};
+    if (options->report_races) {
+        runner->race_checker = sc_race_checker_new(&workload->machine, machine.observer);
+        machine.observer = sc_checker_observer(runner->race_checker);
+    }
     if (sc_any_check(&workload->checks)) {
         runner->checker = sc_checker_new(&workload->checks, &workload->machine, machine.observer);
         machine.observer = sc_checker_observer(runner->checker);
@@ -58,6 +63,7 @@ void sc_runner_free(ScRunner *runner)
     sc_meter_free(runner->meter);
     sc_machine_free(runner->machine);
     g_clear_pointer(&runner->checker, sc_checker_free);
+    g_clear_pointer(&runner->race_checker, sc_checker_free);
     g_array_unref(runner->timeline);
     g_array_unref(runner->sampled_seconds);
     g_free(runner);
@@ -66,6 +72,11 @@ void sc_runner_free(ScRunner *runner)
 ScMachine *sc_runner_machine(const ScRunner *runner)
 {
     return runner->machine;
+}
+
+bool sc_runner_is_timing_only(const ScRunner *runner)
+{
+    return runner->options->timing_only;
 }
 
 bool sc_run_progress(const ScWorkload *workload, const ScRunOptions *options, double steps,
@@ -126,6 +137,18 @@ bool sc_runner_launch(ScRunner *runner, ScStep *step, const ScLaunch *launch, Sc
 bool sc_runner_check_nans(const ScRunner *runner, GError **error)
 {
     return !runner->workload->checks.nan || sc_checker_find_nan(runner->checker, error);
+}
+
+void sc_runner_collect_printed(ScRunner *runner, GString **printed)
+{
+    g_autofree char *text = sc_machine_take_printed(runner->machine);
+    if (text != NULL)
+        *printed = *printed != NULL ? g_string_append(*printed, text) : g_string_new(text);
+}
+
+const GArray *sc_runner_races(const ScRunner *runner)
+{
+    return runner->race_checker != NULL ? sc_checker_races(runner->race_checker) : NULL;
 }
 
 void sc_runner_trace_step(const ScRunner *runner, const char *name, int64_t number, ScPicos start)

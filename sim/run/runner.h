@@ -10,6 +10,7 @@
 #include "sim/host/feed.h"
 #include "sim/run/measure.h"
 #include "sim/run/run.h"
+#include "sim/verify/checks/checks.h"
 
 typedef struct ScRunner ScRunner;
 
@@ -35,6 +36,7 @@ void sc_runner_free(ScRunner *runner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScRunner, sc_runner_free)
 
 ScMachine *sc_runner_machine(const ScRunner *runner);
+bool sc_runner_is_timing_only(const ScRunner *runner);
 
 ScStep sc_runner_begin_step(ScRunner *runner, int64_t number, double weight);
 void sc_runner_end_step(ScRunner *runner, const ScStep *step);
@@ -45,6 +47,12 @@ bool sc_runner_launch(ScRunner *runner, ScStep *step, const ScLaunch *launch, Sc
 
 /* Fails, naming the instruction, if checks.nan has seen a NaN in any launch so far. */
 bool sc_runner_check_nans(const ScRunner *runner, GError **error);
+
+/* Appends what the last launch printed. It makes the string only if there is something. */
+void sc_runner_collect_printed(ScRunner *runner, GString **printed);
+
+/* Of ScRace: those of the last launch. NULL unless the options report them. */
+const GArray *sc_runner_races(const ScRunner *runner);
 
 /* Adds time that passed outside a launch to a step. */
 void sc_runner_record(ScRunner *runner, ScStep *step, ScPhase phase, ScPicos start, ScPicos end);

@@ -67,7 +67,7 @@ START_TEST(faults_and_mistakes_have_their_exit_codes)
     assert_exit(test_scsim("exec trap.s"), 5, "trap.s:2: core 0, tile 0: trap, with value 7");
     assert_exit(test_scsim("exec loop.s --set cycle_budget=10000"), 5, "an endless loop?");
     assert_exit(test_scsim("exec large.s"), 3, "the largest buffer is huge");
-    assert_exit(test_scsim("exec vast.s"), 3, "one core's share of HBM");
+    assert_exit(test_scsim("exec vast.s"), 3, "one device's HBM");
     assert_exit(test_scsim("exec absent.s"), 2, "absent.s");
     assert_exit(test_scsim("exec trap.s --tile 16"), 2, "tiles 0 to 15");
     assert_exit(test_scsim("asm wrong.s"), 2,

@@ -84,15 +84,23 @@ static bool check_target(const ScProgram *program, const ScWorkload *workload, G
     return true;
 }
 
-static bool overflow(const ScProgram *program, ScSpace space, uint64_t bytes, uint64_t capacity,
-                     GError **error)
+/* In HBM, each of a device's cores has its own copy of a buffer that is not shared. */
+static uint64_t bytes_taken(const ScBuffer *buffer, const ScMachineConfig *machine)
+{
+    bool copied = buffer->space == SC_SPACE_HBM && (buffer->flags & SC_BUFFER_SHARED) == 0;
+    return buffer->bytes * (copied ? sc_machine_cores_per_device(machine) : 1);
+}
+
+static bool overflow(const ScProgram *program, const ScMachineConfig *machine, ScSpace space,
+                     uint64_t bytes, uint64_t capacity, GError **error)
 {
     static const char *const memories[] = {"TileSpmem", "the sequencer's SMEM",
-                                           "one core's share of HBM, after XLA's reserve"};
+                                           "one device's HBM, after XLA's reserve"};
     const ScBuffer *largest = NULL;
     for (uint32_t i = 0; i < program->buffer_count; i++) {
         const ScBuffer *buffer = &program->buffers[i];
-        if (buffer->space == space && (largest == NULL || buffer->bytes > largest->bytes))
+        if (buffer->space == space &&
+            (largest == NULL || bytes_taken(buffer, machine) > bytes_taken(largest, machine)))
             largest = buffer;
     }
     g_assert(largest != NULL);
@@ -101,8 +109,8 @@ static bool overflow(const ScProgram *program, ScSpace space, uint64_t bytes, ui
         "Fixed size allocations (%s B) do not fit in %s (%s B)\n"
         "  the largest buffer is %s, with %s B (%s:%u); %s B must go",
         sc_grouped((int64_t)bytes).text, memories[space], sc_grouped((int64_t)capacity).text,
-        largest->name, sc_grouped((int64_t)largest->bytes).text, largest->source.file,
-        largest->source.line, sc_grouped((int64_t)(bytes - capacity)).text);
+        largest->name, sc_grouped((int64_t)bytes_taken(largest, machine)).text,
+        largest->source.file, largest->source.line, sc_grouped((int64_t)(bytes - capacity)).text);
     return false;
 }
 
@@ -111,26 +119,20 @@ static bool check_room(const ScProgram *program, const ScMachineConfig *machine,
     uint64_t needs[] = {program->spmem_bytes, program->smem_bytes, 0};
     for (uint32_t i = 0; i < program->buffer_count; i++)
         if (program->buffers[i].space == SC_SPACE_HBM)
-            needs[SC_SPACE_HBM] += program->buffers[i].bytes;
+            needs[SC_SPACE_HBM] +=
+                MIN(bytes_taken(&program->buffers[i], machine), SC_MAX_BUFFER_BYTES);
     const uint64_t capacities[] = {(uint64_t)machine->spmem_bytes, (uint64_t)machine->smem_bytes,
                                    sc_hbm_usable_bytes(&machine->hbm) /
-                                       (uint64_t)machine->sparsecores_per_chip};
+                                       (uint64_t)machine->devices_per_chip};
     for (ScSpace space = SC_SPACE_SPMEM; space <= SC_SPACE_HBM; space++)
         if (needs[space] > capacities[space])
-            return overflow(program, space, needs[space], capacities[space], error);
+            return overflow(program, machine, space, needs[space], capacities[space], error);
     return true;
 }
 
 bool sc_own_program_fits(const ScProgram *program, const ScWorkload *workload, GError **error)
 {
     return check_target(program, workload, error) && check_room(program, &workload->machine, error);
-}
-
-ScRegionShape sc_buffer_region_shape(const ScBuffer *buffer)
-{
-    return (ScRegionShape){.bytes = buffer->bytes,
-                           .record_bytes = buffer->record_bytes,
-                           .payload = (buffer->flags & SC_BUFFER_PAYLOAD) != 0};
 }
 
 typedef enum { FITS, OVERFLOWS, INVALID } Fit;

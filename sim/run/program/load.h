@@ -15,8 +15,5 @@ ScProgram *sc_own_program_assemble(const ScWorkload *workload, const char *text,
  * buffers fit, its largest value that does, with the others as they are. */
 GArray *sc_own_program_largest_constants(const ScWorkload *workload);
 
-/* The region that an HBM buffer needs. */
-ScRegionShape sc_buffer_region_shape(const ScBuffer *buffer);
-
 /* Fails if the program is for another machine, or its buffers do not fit in this one. */
 bool sc_own_program_fits(const ScProgram *program, const ScWorkload *workload, GError **error);

@@ -60,7 +60,7 @@ static void allocate(ScMachine *machine, const ScResult *result, GArray *buffers
     }
     for (uint32_t i = 0; i < program_of(result)->buffer_count; i++) {
         const ScBuffer *buffer = &program_of(result)->buffers[i];
-        ScRegionShape shape = sc_buffer_region_shape(buffer);
+        ScRegionShape shape = sc_buffer_shape(buffer);
         if (regions[i] == NULL && (buffer->flags & SC_BUFFER_EXTERNAL) != 0)
             regions[i] = sc_machine_allocate(machine, &shape);
     }
@@ -69,14 +69,16 @@ static void allocate(ScMachine *machine, const ScResult *result, GArray *buffers
 typedef struct {
     ScRunner *runner;
     ScLaunch launch;
+    GString **printed;
 } ProgramRun;
 
 static bool launch_program(void *data, ScStep *step, GError **error)
 {
     ProgramRun *run = data;
     const ScLaunchRole role = {.pass = SC_PASS_FORWARD, .stack = -1};
-    return sc_runner_launch(run->runner, step, &run->launch, role, error) &&
-           sc_runner_check_nans(run->runner, error);
+    const bool ran = sc_runner_launch(run->runner, step, &run->launch, role, error);
+    sc_runner_collect_printed(run->runner, run->printed);
+    return ran && sc_runner_check_nans(run->runner, error);
 }
 
 static bool run_steps(ScResult *result, ProgramRun *run, const ScRunOptions *options)
@@ -126,7 +128,8 @@ void sc_own_run(ScResult *result, const ScRunOptions *options)
     g_autofree char *name = g_filename_display_basename(workload->program.path);
     ProgramRun run = {
         runner,
-        {.name = name, .program = program_of(result), .regions = regions, .round_name = "round"}};
+        {.name = name, .program = program_of(result), .regions = regions, .round_name = "round"},
+        &result->code.printed};
     for (int i = 0; i < workload->program.argument_count; i++)
         run.launch.arguments[i] = workload->program.arguments[i];
     if (!run_steps(result, &run, options))
