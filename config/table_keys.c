@@ -58,6 +58,10 @@ static const ScKey table_keys[] = {
     {SC_FIELD(ScTable, dtype, SC_KEY_CHOICE), SC_CHOICES("f32", "bf16", "f16", "int8"),
      .no_library_choices = 1 << SC_DTYPE_BF16 | 1 << SC_DTYPE_F16 | 1 << SC_DTYPE_INT8,
      .meaning = "How rows are stored. int8 is for inference only."},
+    {SC_FIELD(ScTable, combiner, SC_KEY_CHOICE), SC_CHOICES("sum", "mean", "sqrtn"),
+     .default_note = "that of its features, or sum",
+     .meaning =
+         "For a table whose features are all sequences. Only tables with the same combiner stack."},
     {SC_FIELD(ScTable, weights, SC_KEY_PATH), .default_note = "seeded random",
      .meaning = "An npy file of shape [vocab, width]."},
     {SC_FIELD(ScTable, optimizer, SC_KEY_SECTION), .section = &sc_optimizer_section,
