@@ -13,12 +13,16 @@ typedef enum { SC_HEADER_AUTO, SC_HEADER_TRUE, SC_HEADER_FALSE } ScHeader;
  * "arrow:-" can be read only once, like standard input. */
 #define SC_ARROW_PREFIX "arrow:"
 
+typedef enum { SC_RAW_AUTO, SC_RAW_INT16, SC_RAW_INT32, SC_RAW_INT64, SC_RAW_BYTES } ScRawType;
+
 typedef struct {
     char **paths; /* `path`: files or globs, "-" being standard input; NULL if all is generated */
     char *separator, *list_separator; /* NULL: detected */
     ScHeader header;
     int64_t skip_lines;
     char *encoding;
+    char **null_words;          /* NULL: the usual ones */
+    ScRawType raw_type;         /* of a TFRecord file's binary strings */
     int64_t samples_per_record; /* of a TFRecord file; 0: detected */
     char *group_by;             /* a column; neighbouring rows that agree in it are one sample */
     bool shuffle;
@@ -55,9 +59,11 @@ typedef struct {
 
 typedef struct {
     char *column;
-    char *weights;        /* a column with one weight per ID */
-    char *offsets;        /* the array that cuts `column` into samples */
-    char *list_separator; /* NULL: that of the data */
+    bool column_is_quoted;  /* so a header's name comes before a position */
+    char *weights;          /* a column with one weight per ID */
+    char *offsets;          /* the array that cuts `column` into samples */
+    char *list_separator;   /* NULL: that of the data */
+    char *suffix_separator; /* an ID ends before the last of these; may be NULL */
     ScIdKind ids;
     ScOutOfRange out_of_range;
     bool has_padding_id;

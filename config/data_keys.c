@@ -57,8 +57,10 @@ static const ScKey data_keys[] = {
     {.name = "path",
      .offset = offsetof(ScDataConfig, paths),
      .type = SC_KEY_PATHS,
-     .meaning = "Files, globs or folders, read one after another; `-` is standard input. Delimited "
-                "text, npy, npz or TFRecord, compressed or not."},
+     .meaning =
+         "Files, globs or folders, read one after another; `-` is standard input. Delimited "
+         "text, JSON lines, libsvm, libffm, npy, npz or TFRecord, compressed or not; with the "
+         "Python package also Parquet."},
     {SC_FIELD(ScDataConfig, separator, SC_KEY_TEXT), .default_note = "detected",
      .meaning = "Between the cells of a line; also `tab`, `space`, or `none` for one column."},
     {SC_FIELD(ScDataConfig, list_separator, SC_KEY_TEXT),
@@ -74,10 +76,18 @@ static const ScKey data_keys[] = {
     {SC_FIELD(ScDataConfig, encoding, SC_KEY_TEXT),
      .default_note = "UTF-8, or UTF-16 after its byte-order mark",
      .meaning = "Of text files, as iconv calls it."},
+    {SC_FIELD(ScDataConfig, null_words, SC_KEY_TEXTS),
+     .default_note = "NULL, null, \\N, nan, NaN, <NA>, #N/A, NA, N/A and None",
+     .meaning =
+         "The words that stand for no ID in a column of text. With `[]`, every word is an ID."},
     {SC_FIELD(ScDataConfig, group_by, SC_KEY_TEXT), .default_note = "none",
      .meaning = "A column. Neighbouring rows that agree in it make one sample."},
     {SC_FIELD(ScDataConfig, samples_per_record, SC_KEY_INT), .min = 1, .max = 1 << 24,
      .default_note = "detected", .meaning = "In a TFRecord file whose records hold whole batches."},
+    {SC_FIELD(ScDataConfig, raw_type, SC_KEY_CHOICE),
+     SC_CHOICES("auto", "int16", "int32", "int64", "bytes"),
+     .meaning = "What the binary strings of a TFRecord file hold: little-endian integers, or with "
+                "`bytes` one text ID each."},
     {SC_FIELD(ScDataConfig, shuffle, SC_KEY_BOOL),
      .meaning = "Read the samples in a random order, which `seed` fixes. Data of more than 64 MB "
                 "is shuffled through a temporary file."},
@@ -186,8 +196,9 @@ static bool check_column(const ScNode *map, const char *key, ScLoader *loader, G
     if (value == NULL || value->quoted || sc_node_int(value, &position) != SC_NUMBER_OK ||
         position > 0)
         return true;
-    return sc_node_fail(value, error, "%s.%s: positions count from 1", sc_loader_where(loader),
-                        key);
+    return sc_node_fail(value, error,
+                        "%s.%s: positions count from 1; put a name that is a number in quotes",
+                        sc_loader_where(loader), key);
 }
 
 static bool finish_input(void *target, const ScNode *map, ScLoader *loader, GError **error)
@@ -204,6 +215,10 @@ static bool finish_input(void *target, const ScNode *map, ScLoader *loader, GErr
                             "%s has no IDs: give the workload a `data: {path: FILE}`, or the "
                             "feature a `generate`",
                             sc_loader_where(loader));
+    input->column_is_quoted =
+        sc_node_get(map, "column") != NULL && sc_node_get(map, "column")->quoted;
+    if (input->suffix_separator != NULL && *input->suffix_separator == '\0')
+        input->suffix_separator = NULL;
     return check_column(map, "column", loader, error) &&
            check_column(map, "weights", loader, error) &&
            settle_separator(&input->list_separator, map, "list_separator", loader, error);
@@ -213,7 +228,8 @@ static const ScKey feature_input_keys[] = {
     {SC_FIELD(ScFeatureInput, column, SC_KEY_TEXT), .default_note = "the feature's name",
      .values = "a name, a position or a range",
      .meaning = "Where its IDs are: a header name, an npz key, a TFRecord feature, a position from "
-                "1, or positions such as `2-5` or `2-` (to the end of the line)."},
+                "1, or positions such as `2-5` or `2-` (to the end of the line). Put a name that "
+                "is a number in quotes."},
     {SC_FIELD(ScFeatureInput, ids, SC_KEY_CHOICE), SC_CHOICES("decimal", "hex", "text"),
      .meaning = "How they are written. Text is hashed into the vocabulary."},
     {SC_FIELD(ScFeatureInput, out_of_range, SC_KEY_CHOICE), SC_CHOICES("error", "mod", "drop"),
@@ -238,6 +254,9 @@ static const ScKey feature_input_keys[] = {
                 "if its name ends so."},
     {SC_FIELD(ScFeatureInput, list_separator, SC_KEY_TEXT), .default_note = "that of `data`",
      .meaning = "Between the IDs of its cells."},
+    {SC_FIELD(ScFeatureInput, suffix_separator, SC_KEY_TEXT), .default_note = "none",
+     .meaning = "Each ID is cut off before the last occurrence of this. With `\"-\"`, N12-0 and "
+                "N12-1 are both N12."},
     {SC_FIELD(ScFeatureInput, generate, SC_KEY_SECTION), .section = &generate_section,
      .meaning = "Draws its IDs at random, instead of reading them."},
     {0},

@@ -237,15 +237,43 @@ static const ScNode *parse_alias(Parser *parser, int depth, GError **error)
     return NULL;
 }
 
-static char *anchor_name(Parser *parser)
+/* A standard tag may say whether a scalar is text. Any other would give the value a meaning that is
+ * not known here. */
+static bool apply_tag(ScNode *node, const char *tag, GError **error)
 {
-    const yaml_event_t *event = &parser->event;
-    const yaml_char_t *name = event->data.mapping_start.anchor;
-    if (event->type == YAML_SCALAR_EVENT)
-        name = event->data.scalar.anchor;
-    else if (event->type == YAML_SEQUENCE_START_EVENT)
-        name = event->data.sequence_start.anchor;
-    return name == NULL ? NULL : sc_arena_text(parser->arena, (char *)name, strlen((char *)name));
+    static const char PREFIX[] = "tag:yaml.org,2002:";
+    static const char *const scalars[] = {"str", "int", "float", "bool", "null", "merge", NULL};
+    static const char *const lists[] = {"seq", "python/tuple", NULL}, *const maps[] = {"map", NULL};
+    if (tag == NULL || (strcmp(tag, "!") == 0 && node->text == NULL))
+        return true;
+    bool standard = g_str_has_prefix(tag, PREFIX);
+    const char *name = standard ? tag + strlen(PREFIX) : strcmp(tag, "!") == 0 ? "str" : "";
+    if (!g_strv_contains(node->text != NULL           ? scalars
+                         : node->kind == SC_NODE_LIST ? lists
+                                                      : maps,
+                         name))
+        return sc_node_fail(node, error,
+                            "the tag %s%.80s is not understood here\n  write the plain value, or "
+                            "put text that starts with ! in quotes",
+                            standard ? "!!" : "", standard ? name : tag);
+    if (node->text != NULL) {
+        node->quoted = strcmp(name, "str") == 0;
+        node->kind = strcmp(name, "null") == 0 ? SC_NODE_NULL : SC_NODE_SCALAR;
+    }
+    return true;
+}
+
+/* Keeps the anchor or the tag of the present event, which may be NULL. */
+#define EVENT_TEXT(parser, field)                                                                  \
+    keep_text(parser, (parser)->event.type == YAML_SCALAR_EVENT                                    \
+                          ? (parser)->event.data.scalar.field                                      \
+                      : (parser)->event.type == YAML_SEQUENCE_START_EVENT                          \
+                          ? (parser)->event.data.sequence_start.field                              \
+                          : (parser)->event.data.mapping_start.field)
+
+static char *keep_text(Parser *parser, const yaml_char_t *text)
+{
+    return text == NULL ? NULL : sc_arena_text(parser->arena, (char *)text, strlen((char *)text));
 }
 
 static const ScNode *parse_node(Parser *parser, int depth, GError **error)
@@ -258,7 +286,7 @@ static const ScNode *parse_node(Parser *parser, int depth, GError **error)
     parser->deepest = 0;
     if (!charge(parser, &(Anchor){.nodes = 1}, depth, error))
         return NULL;
-    char *name = anchor_name(parser);
+    char *name = EVENT_TEXT(parser, anchor), *tag = EVENT_TEXT(parser, tag);
     ScNode *node = sc_arena_alloc(parser->arena, sizeof *node);
     *node = place_at(parser, parser->event.start_mark.line);
     if (name != NULL && g_tree_nnodes(parser->anchors) >= SC_YAML_MAX_NAMES) {
@@ -275,7 +303,7 @@ static const ScNode *parse_node(Parser *parser, int depth, GError **error)
         g_tree_insert(parser->anchors, name, sc_arena_copy(parser->arena, &anchor, sizeof anchor));
     }
     parser->deepest = MAX(parser->deepest, deepest_before);
-    return ok ? node : NULL;
+    return ok && apply_tag(node, tag, error) ? node : NULL;
 }
 
 static const ScNode *parse_stream(Parser *parser, GError **error)
@@ -300,6 +328,30 @@ static const ScNode *parse_stream(Parser *parser, GError **error)
     return NULL;
 }
 
+/* JSON spells a character beyond 16 bits as two surrogates, which libyaml refuses. Returns the text
+ * with YAML's one escape in place of each pair, or NULL if it has none. */
+static GString *join_surrogates(const char *text, size_t length)
+{
+    enum { PAIR_BYTES = 12 };
+    g_autoptr(GString) joined = g_string_sized_new(length);
+    for (size_t at = 0, step; at < length; at += step) {
+        char pair[PAIR_BYTES + 1] = "";
+        if (text[at] == '\\')
+            memcpy(pair, text + at, MIN(PAIR_BYTES, length - at));
+        uint64_t high = g_str_has_prefix(pair, "\\u") ? g_ascii_strtoull(pair + 2, NULL, 16) : 0;
+        uint64_t low = g_str_has_prefix(pair + 6, "\\u") ? g_ascii_strtoull(pair + 8, NULL, 16) : 0;
+        if (high >> 10 == 0xd800 >> 10 && low >> 10 == 0xdc00 >> 10) {
+            g_string_append_printf(joined, "\\U%08x",
+                                   (unsigned)(0x10000 + (high % 1024 << 10) + low % 1024));
+            step = PAIR_BYTES;
+        } else {
+            step = MIN(text[at] == '\\' ? 2 : 1, length - at);
+            g_string_append_len(joined, text + at, (gssize)step);
+        }
+    }
+    return joined->len < length ? g_steal_pointer(&joined) : NULL;
+}
+
 const ScNode *sc_node_parse(ScArena *arena, const char *text, size_t length, const char *source,
                             bool is_setting, GError **error)
 {
@@ -320,9 +372,14 @@ const ScNode *sc_node_parse(ScArena *arena, const char *text, size_t length, con
     yaml_parser_initialize(&parser.yaml);
     yaml_parser_set_input_string(&parser.yaml, (const yaml_char_t *)text, length);
     const ScNode *root = parse_stream(&parser, error);
+    bool bad_escape = parser.yaml.problem != NULL && strstr(parser.yaml.problem, "escape") != NULL;
     yaml_event_delete(&parser.event);
     yaml_parser_delete(&parser.yaml);
-    return root;
+    g_autoptr(GString) joined = bad_escape ? join_surrogates(text, length) : NULL;
+    if (joined == NULL)
+        return root;
+    g_clear_error(error);
+    return sc_node_parse(arena, joined->str, joined->len, source, is_setting, error);
 }
 
 const ScNode *sc_node_load(ScArena *arena, const char *path, GError **error)

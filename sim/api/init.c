@@ -21,7 +21,8 @@ static GStrv paths_for_draft(const char *const *arguments, const char *write_pat
     g_autofree char *folder = g_path_get_dirname(write_path != NULL ? write_path : "-");
     GStrv paths = g_strdupv((char **)arguments);
     for (char **path = paths; *path != NULL && strcmp(folder, ".") != 0; path++) {
-        if (g_path_is_absolute(*path) || strcmp(*path, "-") == 0)
+        if (g_path_is_absolute(*path) || strcmp(*path, "-") == 0 ||
+            g_str_has_prefix(*path, SC_ARROW_PREFIX))
             continue;
         g_autofree char *here = g_get_current_dir(), *relative = *path;
         *path = g_build_filename(here, relative, NULL);
@@ -44,9 +45,9 @@ static char *draft(ScCall *call, int64_t max_rows, GError **error)
     if (!protect_data(call, paths, error))
         return NULL;
     ScDraftRequest request = {(const char *const *)paths, sc_call_list(call, "set"), max_rows,
-                              NULL};
+                              sc_call_caller(call)};
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    char *text = sc_draft(&request, sc_call_caller(call), warnings, error);
+    char *text = sc_draft_workload(&request, warnings, error);
     sc_document_warnings(sc_call_document(call), warnings);
     return text;
 }
@@ -92,7 +93,8 @@ const ScCommand sc_command_init = {
     .arguments = "DATA...",
     .summary = "Draft a workload from data files",
     .details =
-        "DATA is delimited text, npy, npz or TFRecord, compressed or not, or a reuse "
+        "DATA is delimited text, JSON lines, libsvm, libffm, npy, npz or TFRecord, compressed or "
+        "not, Parquet (with the Python package), or a reuse "
         "histogram. The draft states every guess, and runs as it is from the present folder. "
         "--set takes the keys of data:, such as data.header=false or data.group_by=user.",
     .example = "scsim init workloads/shop.csv > shop.yaml",

@@ -26,8 +26,8 @@ typedef struct {
 } Selection;
 
 typedef struct {
-    ScZip *zip;      /* NULL for an npy file */
-    GPtrArray *keys; /* per member; "" for one that is no array */
+    ScZip *zip;    /* NULL for an npy file */
+    ScNames *keys; /* per member; "" for one that is no array */
     GPtrArray *cursors;
     GArray *selections;
     int64_t rows, rows_before, chunk_rows;
@@ -46,7 +46,7 @@ static void free_state(void *state)
     Arrays *arrays = state;
     g_array_unref(arrays->selections);
     g_ptr_array_unref(arrays->cursors);
-    g_ptr_array_unref(arrays->keys);
+    sc_names_free(arrays->keys);
     sc_zip_free(arrays->zip);
     g_free(arrays);
 }
@@ -174,7 +174,7 @@ static bool open_cuts(ScReader *reader, Cursor *cursor, GError **error)
     if (cuts->rank != 1 || sc_npy_type_is_float(cuts->type))
         return sc_bad_data(error, "%s: offsets must be integers, in one dimension",
                            cursor->cuts->stream->name);
-    cursor->lengths = g_str_has_suffix(arrays->keys->pdata[cursor->cutter], "lengths");
+    cursor->lengths = g_str_has_suffix(sc_names_at(arrays->keys, cursor->cutter), "lengths");
     cursor->rows = cuts->count;
     cursor->width = 1;
     return cursor->lengths || count_offset_rows(reader, cursor, error);
@@ -211,9 +211,7 @@ static Cursor *cursor_new(ScReader *reader, int member, int cutter, bool guessed
 static int key_index(const Arrays *arrays, const char *stem, const char *suffix)
 {
     g_autofree char *key = g_strconcat(stem, suffix, NULL);
-    guint index;
-    return g_ptr_array_find_with_equal_func(arrays->keys, key, g_str_equal, &index) ? (int)index
-                                                                                    : NONE;
+    return MAX(sc_names_find_exactly(arrays->keys, key), NONE);
 }
 
 /* items and items_values are cut by items_offsets, and values by offsets. */
@@ -222,7 +220,7 @@ static int guess_cutter(const Arrays *arrays, int member)
     static const char *const values[] = {"values", "indices", "ids", "weights", ""};
     static const char *const cuts[] = {"offsets",  "row_splits",  "indptr",  "lengths",
                                        "_offsets", "_row_splits", "_indptr", "_lengths"};
-    const char *key = arrays->keys->pdata[member];
+    const char *key = sc_names_at(arrays->keys, member);
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
         if (!g_str_has_suffix(key, values[i]))
             continue;
@@ -245,7 +243,8 @@ static bool find_member(const ScReader *reader, const char *name, int *member,
     *member = arrays->zip == NULL ? 0 : key_index(arrays, name, "");
     if (*member != NONE)
         return true;
-    if (numbered && parsed.end == parsed.first + 1 && (guint)parsed.first < arrays->keys->len) {
+    if (numbered && parsed.end == parsed.first + 1 &&
+        (guint)parsed.first < arrays->keys->list->len) {
         *member = parsed.first;
         return true;
     }
@@ -257,7 +256,7 @@ static bool find_member(const ScReader *reader, const char *name, int *member,
     }
     *member = key_index(arrays, key, "_values");
     if (*member == NONE)
-        *member = sc_column_find(arrays->keys, key);
+        *member = sc_names_find(arrays->keys, key);
     return *member >= 0 || sc_column_not_found(reader->name, arrays->keys, key, true, error);
 }
 
@@ -342,9 +341,9 @@ static bool settle_rows(ScReader *reader, GError **error)
             return sc_bad_data(error,
                                "%s: %s has %s samples, but %s has %s\n  for values with offsets, "
                                "set the feature's `offsets`",
-                               reader->name, (char *)arrays->keys->pdata[longest->member],
+                               reader->name, sc_names_at(arrays->keys, longest->member),
                                sc_grouped(longest->rows).text,
-                               (char *)arrays->keys->pdata[cursor->member],
+                               sc_names_at(arrays->keys, cursor->member),
                                sc_grouped(cursor->rows).text);
         arrays->rows = cursor->rows = longest->rows;
     }
@@ -372,15 +371,15 @@ static int64_t commonest_rows(const GPtrArray *cursors)
 static bool list_members(ScReader *reader, GError **error)
 {
     const Arrays *arrays = reader->state;
-    guint count = MIN(arrays->keys->len, SC_MAX_LISTED_COLUMNS);
+    guint count = MIN(arrays->keys->list->len, SC_MAX_LISTED_COLUMNS);
     g_autoptr(GPtrArray) cursors = g_ptr_array_new_with_free_func((GDestroyNotify)cursor_free);
-    g_autofree bool *cuts_another = g_new0(bool, arrays->keys->len);
+    g_autofree bool *cuts_another = g_new0(bool, arrays->keys->list->len);
     g_autoptr(GError) first_error = NULL;
     for (guint i = 0; i < count; i++)
         if (guess_cutter(arrays, (int)i) != NONE)
             cuts_another[guess_cutter(arrays, (int)i)] = true;
     for (guint i = 0; i < count; i++) {
-        if (cuts_another[i] || *(char *)arrays->keys->pdata[i] == '\0')
+        if (cuts_another[i] || *sc_names_at(arrays->keys, i) == '\0')
             continue;
         g_autoptr(GError) problem = NULL;
         Cursor *cursor = cursor_new(reader, (int)i, guess_cutter(arrays, (int)i), true, &problem);
@@ -399,9 +398,9 @@ static bool list_members(ScReader *reader, GError **error)
     int64_t rows = commonest_rows(cursors);
     for (guint i = 0; i < cursors->len; i++) {
         const Cursor *cursor = cursors->pdata[i];
-        const char *key = arrays->keys->pdata[cursor->member];
+        const char *key = sc_names_at(arrays->keys, cursor->member);
         if (has_rows(cursor, rows))
-            sc_reader_add_column(reader, key);
+            sc_reader_add_column(reader, key, NULL);
         else
             sc_reader_warn(reader, "%s is left out: it has %s rows, and the others %s", key,
                            sc_grouped(cursor->rows).text, sc_grouped(rows).text);
@@ -415,16 +414,16 @@ bool sc_arrays_start(ScReader *reader, ScZip *zip, GError **error)
     Arrays *arrays = reader->state = g_new0(Arrays, 1);
     reader->methods = &methods;
     arrays->zip = zip;
-    arrays->keys = g_ptr_array_new_with_free_func(g_free);
+    arrays->keys = sc_names_new();
     arrays->cursors = g_ptr_array_new_with_free_func((GDestroyNotify)cursor_free);
     arrays->selections = g_array_new(FALSE, FALSE, sizeof(Selection));
     for (guint i = 0; zip != NULL && i < zip->members->len; i++) {
-        char *key = sc_npz_key(zip->members->pdata[i]);
-        g_ptr_array_add(arrays->keys, key != NULL ? key : g_strdup(""));
+        g_autofree char *key = sc_npz_key(zip->members->pdata[i]);
+        sc_names_add(arrays->keys, key != NULL ? key : "");
     }
 
     if (reader->columns->len == 0 && zip == NULL)
-        sc_reader_add_column(reader, "1-");
+        sc_reader_add_column(reader, "1-", NULL);
     if (reader->columns->len == 0 && !list_members(reader, error))
         return false;
     for (guint i = 0; i < reader->columns->len; i++)

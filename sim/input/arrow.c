@@ -53,9 +53,9 @@ typedef struct {
     struct ArrowSchema schema;
     struct ArrowArray batch;
     int64_t row_in_batch, rows_before;
-    GArray *columns;  /* of Column: all of the stream's */
-    GPtrArray *names; /* per column */
-    Cursor *cursors;  /* per column of the reader */
+    GArray *columns; /* of Column: all of the stream's */
+    ScNames *names;  /* per column */
+    Cursor *cursors; /* per column of the reader */
     guint cursor_count;
 } Arrow;
 
@@ -74,7 +74,7 @@ static void free_state(void *state)
     }
     g_free(arrow->cursors);
     g_array_unref(arrow->columns);
-    g_ptr_array_unref(arrow->names);
+    sc_names_free(arrow->names);
     g_free(arrow);
 }
 
@@ -337,7 +337,7 @@ static void find_columns(Arrow *arrow, const struct ArrowSchema *schema, const c
         if (column.values.layout < NUMBERS || column.schema->dictionary != NULL)
             column.values.layout = UNSUPPORTED;
         g_array_append_val(arrow->columns, column);
-        g_ptr_array_add(arrow->names, g_strdup(name));
+        sc_names_add(arrow->names, name);
         return;
     }
     column.listed |= level->layout != STRUCT;
@@ -376,9 +376,9 @@ static bool select_column(ScReader *reader, const char *name, GError **error)
 {
     Arrow *arrow = reader->state;
     ScPositions positions;
-    int index = sc_column_find(arrow->names, name);
+    int index = sc_names_find(arrow->names, name);
     if (index < 0 && sc_column_positions(name, &positions) &&
-        positions.end == positions.first + 1 && (guint)positions.first < arrow->names->len)
+        positions.end == positions.first + 1 && (guint)positions.first < arrow->columns->len)
         index = positions.first;
     if (index < 0)
         return sc_column_not_found(reader->name, arrow->names, name, true, error);
@@ -400,13 +400,13 @@ static void list_columns(ScReader *reader)
     const Arrow *arrow = reader->state;
     for (guint i = 0; i < MIN(arrow->columns->len, SC_MAX_LISTED_COLUMNS); i++) {
         const Column *column = &g_array_index(arrow->columns, Column, i);
-        const char *name = arrow->names->pdata[i], *format = column->schema->format;
+        const char *name = sc_names_at(arrow->names, i), *format = column->schema->format;
         if (*format == 't')
             sc_reader_warn(reader, "%s is left out: it holds dates or times", name);
         else if (column->values.layout == UNSUPPORTED)
             sc_reader_warn(reader, "%s is left out: it has the Arrow format `%s`", name, format);
         else
-            sc_reader_add_column(reader, name);
+            sc_reader_add_column(reader, name, NULL);
     }
 }
 
@@ -417,13 +417,13 @@ bool sc_arrow_start(ScReader *reader, GError **error)
     reader->format = SC_FORMAT_ARROW;
     reader->methods = &methods;
     arrow->columns = g_array_new(FALSE, FALSE, sizeof(Column));
-    arrow->names = g_ptr_array_new_with_free_func(g_free);
+    arrow->names = sc_names_new();
     if (!open_stream(reader, error))
         return false;
     /* A stream of plain arrays has one column. */
     bool table = level_of(arrow->schema.format).layout == STRUCT;
     find_columns(arrow, &arrow->schema, table ? "" : "values", (Column){0});
-    if (reader->columns->len == 0)
+    if (reader->lists_columns)
         list_columns(reader);
     arrow->cursors = g_new0(Cursor, reader->columns->len);
     for (guint i = 0; i < reader->columns->len; i++)

@@ -48,10 +48,13 @@ static void plan_columns(ScBatcher *batcher)
         if (feature->input.generate.enabled)
             continue;
         Input *input = &batcher->inputs[i];
-        input->collector = sc_id_collector_new(workload, feature);
-        ScColumn column = {feature->input.column != NULL ? feature->input.column : feature->name,
-                           feature->input.offsets, NULL, input->collector->list_separator};
+        input->collector = sc_id_collector_new(workload, feature, batcher->warnings);
+        ScColumn column = {
+            feature->input.column != NULL ? feature->input.column : feature->name,
+            .quoted = feature->input.column_is_quoted || feature->input.column == NULL,
+            .offsets = feature->input.offsets, .list_separator = input->collector->list_separator};
         input->ids = add_column(batcher, column);
+        column.quoted = false;
         column.cut_like = column.name;
         column.name = feature->input.weights;
         input->weights = add_column(batcher, column);
@@ -100,7 +103,7 @@ ScBatcher *sc_batcher_new(const ScWorkload *workload, GPtrArray *warnings, GErro
     plan_columns(batcher);
     if (batcher->key != NO_COLUMN)
         batcher->grouping = sc_grouping_new();
-    batcher->files = sc_data_files(workload->data.paths, error);
+    batcher->files = sc_find_data_files(workload->data.paths, warnings, error);
     if (batcher->files == NULL || !open_next_file(batcher, error))
         return NULL;
     return g_steal_pointer(&batcher);
@@ -248,8 +251,9 @@ static bool fill_with_rows(ScBatcher *batcher, ScBatch *batch, GError **error)
 static bool fill_with_groups(ScBatcher *batcher, ScBatch *batch, GError **error)
 {
     while (find_rows(batcher, error)) {
-        if (batcher->reader == NULL ||
-            (batch->real_samples == batch->samples && !continues_sample(batcher, batcher->row)))
+        if (batcher->reader == NULL)
+            return sc_grouping_finish(batcher->grouping, batcher->workload->data.paths[0], error);
+        if (batch->real_samples == batch->samples && !continues_sample(batcher, batcher->row))
             return true;
         if (!add_group(batcher, batch, error))
             return false;

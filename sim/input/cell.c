@@ -1,5 +1,6 @@
 #include "sim/input/cell.h"
 
+#include <float.h>
 #include <glib.h>
 #include <math.h>
 #include <string.h>
@@ -51,6 +52,38 @@ bool sc_span_is_missing(ScSubstring span)
     return false;
 }
 
+ScNullness sc_text_nullness(ScSubstring span, char *const *words)
+{
+    enum { SURE_WORDS = 7, LONGEST_USUAL = 4 };
+    static char *const usual[] = {"NULL", "null", "\\N", "nan",  "NaN", "<NA>",
+                                  "#N/A", "NA",   "N/A", "None", NULL};
+    if (words == NULL && span.length > 0 &&
+        (span.length > LONGEST_USUAL || strchr("Nn\\<#", span.start[0]) == NULL))
+        return SC_NOT_NULL;
+    for (char *const *word = words != NULL ? words : usual; *word != NULL; word++)
+        if (sc_span_equal(span, sc_span(*word)))
+            return words == NULL && word - usual >= SURE_WORDS ? SC_LIKELY_NULL : SC_NULL;
+    return span.length == 0 ? SC_NULL : SC_NOT_NULL;
+}
+
+ScListSigns sc_list_signs(ScSubstring text)
+{
+    bool spaced = false, codes = true, has_digit = false;
+    for (size_t i = 0; i < text.length; i++) {
+        char character = text.start[i];
+        has_digit |= g_ascii_isdigit(character);
+        if ((character == ',' || character == ';' || character == '^') && i + 1 < text.length &&
+            text.start[i + 1] != ' ')
+            return SC_LIKELY_LIST;
+        if (character == ' ' && i > 0 && text.start[i - 1] != ' ') {
+            spaced = true;
+            codes &= has_digit;
+            has_digit = false;
+        }
+    }
+    return !spaced ? SC_NO_LIST : codes && has_digit ? SC_LIKELY_LIST : SC_WORDS;
+}
+
 static ScSubstring trimmed(const char *start, const char *end)
 {
     static const char NO_BREAK_SPACE[] = "\xc2\xa0";
@@ -64,23 +97,27 @@ static ScSubstring trimmed(const char *start, const char *end)
     return (ScSubstring){start, (size_t)(end - start)};
 }
 
-static bool is_between(ScSubstring span, char open, char close)
+/* "(500) Days of Summer (2009)" is not. */
+static bool is_bracketed(ScSubstring cell)
 {
-    return span.length >= 2 && span.start[0] == open && span.start[span.length - 1] == close;
+    static const char opening[] = "[({", closing[] = "])}";
+    const char *open = cell.length >= 2 ? memchr(opening, cell.start[0], strlen(opening)) : NULL;
+    if (open == NULL || cell.start[cell.length - 1] != closing[open - opening])
+        return false;
+    return *open != '(' || memchr(cell.start, ')', cell.length - 1) == NULL ||
+           strchr("'\"", cell.start[1]) != NULL;
 }
 
 ScItems sc_items(ScSubstring cell, const char *separator, bool text)
 {
     cell = trimmed(cell.start, cell.start + cell.length);
     ScItems items = {cell.start, cell.start + cell.length, sc_span(separator ? separator : "|"),
-                     separator == NULL && !text ? "; \t" : "", false};
-    items.bracketed = text ? is_between(cell, '[', ']') && items.separator.length > 0
-                           : is_between(cell, '[', ']') || is_between(cell, '(', ')') ||
-                                 is_between(cell, '{', '}');
+                     .other_separators = separator == NULL && !text ? "; \t" : ""};
+    items.bracketed = is_bracketed(cell) && (!text || items.separator.length > 0);
     if (items.bracketed) {
         items.at++;
         items.end--;
-        items.other_separators = text ? "," : ",; \t\r\n";
+        items.other_separators = text ? ",[]" : ",[]; \t\r\n";
     }
     return items;
 }
@@ -103,18 +140,32 @@ static bool take_quoted(ScItems *items, ScSubstring *item)
     const char *open = items->at;
     if (open == items->end || (*open != '\'' && *open != '"'))
         return false;
-    const char *close = memchr(open + 1, *open, (size_t)(items->end - open - 1));
-    if (close == NULL)
+    const char *close = open + 1;
+    while (close < items->end && *close != *open)
+        close += *close == '\\' && close + 1 < items->end ? 2 : 1;
+    if (close == items->end)
         return false;
     *item = trimmed(open + 1, close);
     items->at = close + 1;
     return true;
 }
 
+/* Of an item in brackets that has no quotes. */
+static ScListFlaw flaw_of(ScSubstring item)
+{
+    if (item.length >= 3 &&
+        (memcmp(item.start, "...", 3) == 0 || memcmp(item.start, "\u2026", 3) == 0))
+        return SC_LIST_SHORTENED;
+    bool keyed = item.start[0] == ':' || item.start[item.length - 1] == ':' ||
+                 (*item.start == '{' && memchr(item.start, ':', item.length) != NULL);
+    return keyed ? SC_LIST_MAPPING : SC_LIST_SOUND;
+}
+
 bool sc_items_next(ScItems *items, ScSubstring *item)
 {
     while (items->at < items->end) {
-        if (!items->bracketed || !take_quoted(items, item)) {
+        items->quoted = items->bracketed && take_quoted(items, item);
+        if (!items->quoted) {
             const char *at = items->at;
             size_t gap = 0;
             while (at < items->end && (gap = separator_at(items, at)) == 0)
@@ -122,8 +173,11 @@ bool sc_items_next(ScItems *items, ScSubstring *item)
             *item = trimmed(items->at, at);
             items->at = at + gap;
         }
-        if (item->length > 0)
-            return true;
+        if (item->length == 0)
+            continue;
+        if (items->bracketed && !items->quoted && items->flaw == SC_LIST_SOUND)
+            items->flaw = flaw_of(*item);
+        return true;
     }
     return false;
 }
@@ -208,8 +262,20 @@ ScItemStatus sc_parse_decimal_id(ScSubstring item, ScId *id)
         return sc_span_is_missing(item) ? SC_ITEM_MISSING : SC_ITEM_INVALID;
     ScItemStatus status = scale_digits(whole, fraction, exponent, &id->magnitude);
     id->negative = negative && id->magnitude != 0;
+    if (status == SC_ITEM_OK && whole.start + whole.length < end &&
+        id->magnitude >> DBL_MANT_DIG != 0)
+        return SC_ITEM_ROUNDED;
     return status == SC_ITEM_OK && negative && id->magnitude > UINT64_C(1) << 63 ? SC_ITEM_TOO_LARGE
                                                                                  : status;
+}
+
+bool sc_span_is_rounded(ScSubstring item)
+{
+    ScId id;
+    if (item.length < strlen("1.2E+11") || item.start[item.length - 3] != '+')
+        return false;
+    ScItemStatus status = sc_parse_decimal_id(item, &id);
+    return status == SC_ITEM_ROUNDED || status == SC_ITEM_TOO_LARGE;
 }
 
 ScItemStatus sc_parse_hex_id(ScSubstring item, ScId *id)
@@ -228,13 +294,13 @@ ScItemStatus sc_parse_hex_id(ScSubstring item, ScId *id)
     return overflowed ? SC_ITEM_TOO_LARGE : SC_ITEM_OK;
 }
 
-ScItemStatus sc_id_of_real(double real, bool single_precision, ScId *id)
+ScItemStatus sc_id_of_real(double real, int significant_bits, ScId *id)
 {
     if (isnan(real))
         return SC_ITEM_MISSING;
     if (real != floor(real))
         return SC_ITEM_FRACTION;
-    if (fabs(real) > (single_precision ? 0x1p24 : 0x1p53))
+    if (fabs(real) >= (double)(UINT64_C(1) << significant_bits))
         return SC_ITEM_ROUNDED;
     *id = (ScId){(uint64_t)fabs(real), real < 0};
     return SC_ITEM_OK;

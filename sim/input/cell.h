@@ -19,18 +19,39 @@ bool sc_character_is_plain(uint32_t character);
 /* In quotes, shortened and safe to print; for g_free. */
 char *sc_span_quote(ScSubstring span);
 
-/* NA, NaN, null, None and the like. */
+/* Among numbers: NA, NaN, null, None and the like, in any case. */
 bool sc_span_is_missing(ScSubstring span);
+
+/* Among text, where a word may well be an ID. `words` is data.null_words. */
+typedef enum { SC_NOT_NULL, SC_NULL, SC_LIKELY_NULL } ScNullness;
+ScNullness sc_text_nullness(ScSubstring span, char *const *words);
+
+/* Whether text that was not split looks as if it should have been. */
+typedef enum {
+    SC_NO_LIST,
+    SC_WORDS,       /* "Folk Jazz" or "New York" */
+    SC_LIKELY_LIST, /* "a;b" or "N12 N7" */
+} ScListSigns;
+ScListSigns sc_list_signs(ScSubstring text);
+
+typedef enum {
+    SC_LIST_SOUND,
+    SC_LIST_SHORTENED, /* ['a' ... 'z'] */
+    SC_LIST_MAPPING,   /* {"a": 1} */
+} ScListFlaw;
 
 typedef struct {
     const char *at, *end;
     ScSubstring separator;
     const char *other_separators; /* single characters */
     bool bracketed;
+    bool quoted;     /* the last item was */
+    ScListFlaw flaw; /* shown by the items so far */
 } ScItems;
 
 /* `separator` may be NULL: then `|` parts items, and numbers also part at `;` and spaces. "" parts
- * nothing. In brackets, commas part items too, and quotes around an item are dropped. */
+ * nothing. In brackets, braces or parentheses, commas part items too, and quotes around an item are
+ * dropped. */
 ScItems sc_items(ScSubstring cell, const char *separator, bool text);
 
 /* Items come without spaces around them; empty ones are passed over. */
@@ -48,14 +69,16 @@ typedef enum {
     SC_ITEM_INVALID,
     SC_ITEM_FRACTION,
     SC_ITEM_TOO_LARGE,
-    SC_ITEM_ROUNDED,   /* 1.23E+15: a spreadsheet has dropped its last digits */
+    SC_ITEM_ROUNDED,   /* 1.23E+15: it was a floating-point number, and lost its last digits */
     SC_ITEM_AMBIGUOUS, /* 1,234 or 1.234: thousands, or not? */
 } ScItemStatus;
 
 /* Also 007, 260.0 and 2.6e2. */
 ScItemStatus sc_parse_decimal_id(ScSubstring item, ScId *id);
+/* 1.23457E+15, which is damaged even as a text ID. */
+bool sc_span_is_rounded(ScSubstring item);
 ScItemStatus sc_parse_hex_id(ScSubstring item, ScId *id);
-ScItemStatus sc_id_of_real(double real, bool single_precision, ScId *id);
+ScItemStatus sc_id_of_real(double real, int significant_bits, ScId *id);
 
 /* Also true, false, and a decimal comma where it cannot part thousands. */
 ScItemStatus sc_parse_number(ScSubstring item, double *number);

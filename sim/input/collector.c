@@ -11,13 +11,16 @@
 
 enum { SAFE_DIGITS = 18, NARROW_BLOCK = 4 };
 
-ScIdCollector *sc_id_collector_new(const ScWorkload *workload, const ScFeature *feature)
+ScIdCollector *sc_id_collector_new(const ScWorkload *workload, const ScFeature *feature,
+                                   GPtrArray *warnings)
 {
     const char *own = feature->input.list_separator;
     ScIdCollector *collector = g_new0(ScIdCollector, 1);
     collector->feature = feature;
     collector->table = &workload->tables[feature->table];
     collector->list_separator = own != NULL ? own : workload->data.list_separator;
+    collector->null_words = workload->data.null_words;
+    collector->warnings = warnings;
     collector->row_weights = g_array_new(FALSE, FALSE, sizeof(float));
     return collector;
 }
@@ -146,6 +149,16 @@ static inline bool add_id(ScIdCollector *collector, ScId id, GError **error)
     return store(collector, id.negative && remainder > 0 ? vocab - remainder : remainder, error);
 }
 
+static void warn_once(ScIdCollector *collector, bool *warned, ScSubstring item, const char *doubt)
+{
+    if (*warned)
+        return;
+    g_autofree char *quoted = sc_span_quote(item);
+    g_ptr_array_add(collector->warnings,
+                    g_strdup_printf("feature %s: %s %s", collector->feature->name, quoted, doubt));
+    *warned = true;
+}
+
 static bool add_text_id(ScIdCollector *collector, ScSubstring item, GError **error)
 {
     const char *padding = collector->feature->input.padding_text;
@@ -154,23 +167,42 @@ static bool add_text_id(ScIdCollector *collector, ScSubstring item, GError **err
         collector->counts.padding_ids++;
         return store_nothing(collector, error);
     }
+    ScNullness nullness = sc_text_nullness(item, collector->null_words);
+    if (nullness == SC_LIKELY_NULL)
+        warn_once(collector, &collector->warned_of_nulls, item,
+                  "is taken as empty; set data.null_words to say which words stand for no ID");
+    if (nullness != SC_NOT_NULL)
+        return store_nothing(collector, error);
+    if (sc_span_is_rounded(item))
+        return sc_refuse_item(item, SC_ITEM_ROUNDED, SC_IDS_TEXT, error);
     return store(collector, XXH64(item.start, item.length, 0) % collector->table->vocab, error);
+}
+
+bool sc_refuse_list(ScListFlaw flaw, GError **error)
+{
+    return sc_bad_data(error, "%s",
+                       flaw == SC_LIST_SHORTENED
+                           ? "the list was printed short, with \"...\" in place of most IDs; write "
+                             "it with .tolist()"
+                           : "the cell is a mapping, not a list; if it is one ID, set `ids: text` "
+                             "and `list_separator: none`");
 }
 
 static const char *advice_for_invalid(ScSubstring item, ScIdKind kind)
 {
     ScId id;
-    if (memmem(item.start, item.length, "...", 3) != NULL)
-        return "the list was printed short; write it with .tolist()";
     for (const char *mark = ",;| ^"; *mark != '\0'; mark++)
         if (memchr(item.start, *mark, item.length) != NULL && g_ascii_isdigit(item.start[0]))
             return "if it is a list, set `list_separator`; if it is a name, `ids: text`";
+    if (item.length > 2 && g_ascii_isdigit(item.start[0]) &&
+        strchr("-:", item.start[item.length - 2]) != NULL)
+        return "if a label follows each ID, set `suffix_separator`; if it is a name, `ids: text`";
     if (kind == SC_IDS_DECIMAL && sc_parse_hex_id(item, &id) == SC_ITEM_OK)
         return "set the feature's `ids` to hex, or to text to hash it";
     return "set the feature's `ids` to text to hash it; if the line is a header, data.header: true";
 }
 
-static bool refuse_item(ScSubstring item, ScItemStatus status, ScIdKind kind, GError **error)
+bool sc_refuse_item(ScSubstring item, ScItemStatus status, ScIdKind kind, GError **error)
 {
     g_autofree char *quoted = sc_span_quote(item);
     switch (status) {
@@ -194,20 +226,48 @@ static bool refuse_item(ScSubstring item, ScItemStatus status, ScIdKind kind, GE
     }
 }
 
+static ScSubstring without_suffix(ScSubstring item, const char *separator)
+{
+    size_t length = strlen(separator);
+    for (size_t end = item.length; end > length; end--)
+        if (memcmp(item.start + end - length, separator, length) == 0)
+            return (ScSubstring){item.start, end - length};
+    return item;
+}
+
 static bool add_item(ScIdCollector *collector, ScSubstring item, GError **error)
 {
-    ScIdKind kind = collector->feature->input.ids;
-    if (kind == SC_IDS_TEXT && item.length > 0)
+    const ScFeatureInput *input = &collector->feature->input;
+    if (input->suffix_separator != NULL)
+        item = without_suffix(item, input->suffix_separator);
+    if (input->ids == SC_IDS_TEXT || item.length == 0)
         return add_text_id(collector, item, error);
     ScId id;
     ScItemStatus status =
-        item.length == 0 ? SC_ITEM_MISSING
-                         : (kind == SC_IDS_HEX ? sc_parse_hex_id : sc_parse_decimal_id)(item, &id);
+        (input->ids == SC_IDS_HEX ? sc_parse_hex_id : sc_parse_decimal_id)(item, &id);
     if (status == SC_ITEM_OK)
         return add_id(collector, id, error);
     collector->row_items++;
-    return status == SC_ITEM_MISSING ? store_nothing(collector, error)
-                                     : refuse_item(item, status, kind, error);
+    if (status == SC_ITEM_MISSING || sc_text_nullness(item, collector->null_words) != SC_NOT_NULL)
+        return store_nothing(collector, error);
+    return sc_refuse_item(item, status, input->ids, error);
+}
+
+/* For a text cell that came out as one ID, when no list separator was stated. */
+static bool check_unsplit(ScIdCollector *collector, ScSubstring item, bool bracketed,
+                          GError **error)
+{
+    static const char ADVICE[] =
+        "set the feature's `list_separator` to what parts its IDs, or to none";
+    ScListSigns signs = sc_list_signs(item);
+    if (signs == SC_WORDS && !bracketed && !collector->warned_of_words) {
+        g_autofree char *doubt = g_strconcat("is taken as one ID; ", ADVICE, NULL);
+        warn_once(collector, &collector->warned_of_words, item, doubt);
+    }
+    if (signs != SC_LIKELY_LIST)
+        return true;
+    g_autofree char *quoted = sc_span_quote(item);
+    return sc_bad_data(error, "%s may be one ID or a list\n  %s", quoted, ADVICE);
 }
 
 /* The usual cell, plain digits between single separators, is parsed in one pass. It is taken off
@@ -231,7 +291,8 @@ static bool add_plain_decimals(ScIdCollector *collector, ScSubstring *cell, GErr
     return true;
 }
 
-static bool add_cell(ScIdCollector *collector, ScSubstring cell, GError **error)
+static bool add_cell(ScIdCollector *collector, ScSubstring cell, const char *separator,
+                     GError **error)
 {
     ScIdKind kind = collector->feature->input.ids;
     ScId id;
@@ -241,11 +302,19 @@ static bool add_cell(ScIdCollector *collector, ScSubstring cell, GError **error)
         return true;
     if (kind == SC_IDS_HEX && sc_parse_hex_id(cell, &id) == SC_ITEM_OK)
         return add_id(collector, id, error);
-    ScItems items = sc_items(cell, collector->list_separator, kind == SC_IDS_TEXT);
-    for (ScSubstring item; sc_items_next(&items, &item);)
+    ScItems items = sc_items(cell, separator, kind == SC_IDS_TEXT);
+    ScSubstring item, last = {0};
+    size_t count = 0;
+    for (; sc_items_next(&items, &item); last = item, count++) {
+        if (items.flaw != SC_LIST_SOUND)
+            return sc_refuse_list(items.flaw, error);
         if (!add_item(collector, item, error))
             return false;
-    return true;
+    }
+    /* In a column that has shown its lists, spaces are part of the IDs. */
+    collector->warned_of_words |= count > 1;
+    return kind != SC_IDS_TEXT || separator != NULL || count != 1 || items.quoted ||
+           check_unsplit(collector, last, items.bracketed, error);
 }
 
 typedef union {
@@ -272,8 +341,9 @@ ScItemStatus sc_cells_id(const ScCells *cells, size_t index, ScId *id)
     if (cells->missing != NULL && cells->missing[index])
         return SC_ITEM_MISSING;
     Wide value = wide_value(cells, index);
+    static const int significant_bits[] = {[SC_NPY_F16] = 11, [SC_NPY_F32] = 24, [SC_NPY_F64] = 53};
     if (cells->type >= SC_NPY_F16 && cells->type <= SC_NPY_F64)
-        return sc_id_of_real(value.real, cells->type != SC_NPY_F64, id);
+        return sc_id_of_real(value.real, significant_bits[cells->type], id);
     id->negative = value.integer < 0 && cells->type != SC_NPY_U64;
     id->magnitude = id->negative ? -(uint64_t)value.integer : (uint64_t)value.integer;
     return SC_ITEM_OK;
@@ -299,7 +369,7 @@ static bool add_number(ScIdCollector *collector, const ScCells *cells, size_t in
         if (status == SC_ITEM_MISSING)
             return store_nothing(collector, error);
         g_ascii_dtostr(text, sizeof text, sc_cells_number(cells, index));
-        return refuse_item(sc_span(text), status, SC_IDS_DECIMAL, error);
+        return sc_refuse_item(sc_span(text), status, SC_IDS_DECIMAL, error);
     }
     if (collector->feature->input.ids != SC_IDS_TEXT)
         return add_id(collector, id, error);
@@ -319,11 +389,13 @@ static bool add_row(ScIdCollector *collector, const ScCollection *rows, GError *
     collector->row_items = 0;
     size_t start = sc_cells_start(cells, rows->row), end = start + sc_cells_count(cells, rows->row);
     const ScSubstring *texts = cells->values;
+    const char *separator =
+        collector->list_separator != NULL ? collector->list_separator : cells->list_separator;
     bool whole_items = cells->items && collector->list_separator == NULL;
     for (size_t i = start; i < end; i++) {
         bool added = !cells->text  ? add_number(collector, cells, i, error)
                      : whole_items ? add_item(collector, texts[i], error)
-                                   : add_cell(collector, texts[i], error);
+                                   : add_cell(collector, texts[i], separator, error);
         if (!added)
             return false;
     }
@@ -435,8 +507,9 @@ bool sc_cells_numbers(const ScCells *cells, int64_t row, const char *list_separa
     g_array_set_size(numbers, 0);
     for (size_t i = start; i < end; i++) {
         if (cells->text) {
-            if (!append_text_numbers(((const ScSubstring *)cells->values)[i], list_separator,
-                                     numbers, error))
+            ScSubstring cell = ((const ScSubstring *)cells->values)[i];
+            if (!append_text_numbers(cells->items && cell.length == 0 ? sc_span("nan") : cell,
+                                     list_separator, numbers, error))
                 return false;
             continue;
         }

@@ -9,6 +9,9 @@ typedef struct {
     const ScFeature *feature;
     const ScTable *table;
     const char *list_separator;
+    char **null_words;
+    GPtrArray *warnings;
+    bool warned_of_words, warned_of_nulls;
     ScSourceCounts
         counts; /* over all batches; only of padding, and of dropped, wrapped and cut IDs */
 
@@ -18,7 +21,8 @@ typedef struct {
     size_t row_items;         /* met so far in the row, padding included */
 } ScIdCollector;
 
-ScIdCollector *sc_id_collector_new(const ScWorkload *workload, const ScFeature *feature);
+ScIdCollector *sc_id_collector_new(const ScWorkload *workload, const ScFeature *feature,
+                                   GPtrArray *warnings);
 void sc_id_collector_free(ScIdCollector *collector);
 
 /* The batch has its offsets allocated, and gets its IDs and weights from the collector. */
@@ -37,6 +41,10 @@ bool sc_id_collector_add(ScIdCollector *collector, ScCollection *rows, GError **
 /* Replaces `numbers`, an array of float, with those of one row; NaN stands for a missing one. */
 bool sc_cells_numbers(const ScCells *cells, int64_t row, const char *list_separator,
                       GArray *numbers, GError **error);
+
+/* Sets the error for an item that is no ID, or for a list that was printed short. Returns false. */
+bool sc_refuse_item(ScSubstring item, ScItemStatus status, ScIdKind kind, GError **error);
+bool sc_refuse_list(ScListFlaw flaw, GError **error);
 
 /* Value number `index` of numeric cells, as an ID and as a number. */
 ScItemStatus sc_cells_id(const ScCells *cells, size_t index, ScId *id);

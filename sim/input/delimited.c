@@ -1,20 +1,32 @@
-/* The reader of delimited text. A chunk is the whole rows in the stream's window. */
+/* The reader of text files. A chunk is the whole rows in the stream's window. The lines of JSON and
+ * libsvm files are cut apart here too, and handed to fields.c. */
 #include <string.h>
 
 #include "sim/base/text.h"
 #include "sim/input/columns.h"
+#include "sim/input/fields.h"
 #include "sim/input/formats.h"
 #include "sim/input/layout.h"
 
-enum { SAMPLE_BYTES = 64 << 10, SAMPLE_LINES = 40, CHUNK_ROWS = 1024 };
+enum {
+    SAMPLE_BYTES = 64 << 10,
+    FIELDS_SAMPLE_BYTES = 1 << 20,
+    SAMPLE_LINES = 40,
+    CHUNK_ROWS = 1024
+};
+
+#define ONE_LIST_ADVICE                                                                            \
+    "if each line is one list, set data.separator to none and data.list_separator to the mark"
 
 typedef struct {
     ScPositions positions;
+    const char *list_separator; /* that the header declares */
     GArray *spans, *starts;
 } Selection;
 
 typedef struct {
     ScLayout layout;
+    ScFields *fields; /* NULL in delimited text */
     ScRowSplitter *rows;
     Selection *selections;
     guint selection_count;
@@ -30,7 +42,8 @@ static void free_state(void *state)
         g_array_unref(text->selections[i].starts);
     }
     g_free(text->selections);
-    g_clear_pointer(&text->layout.header, g_ptr_array_unref);
+    sc_names_free(text->layout.header);
+    sc_fields_free(text->fields);
     sc_rows_free(text->rows);
     g_free(text);
 }
@@ -94,40 +107,46 @@ static bool split_rows(ScReader *reader, ScDialect dialect, guint max_rows, GErr
     }
 }
 
-static void undouble_quotes(const ScReader *reader, ScRowSplitter *rows, const ScRow *row)
+static void unescape_quotes(const ScReader *reader, ScRowSplitter *rows, const ScRow *row)
 {
     for (uint32_t column = 0; column < row->cell_count; column++) {
         ScSubstring *cell = &rows->cells[row->first_cell + column];
         char *writable = reader->stream->data + (cell->start - reader->stream->data);
         if (sc_rows_was_quoted(row, *cell))
-            cell->length = sc_undouble_quotes(writable, cell->length);
+            cell->length = sc_unescape_quotes(writable, cell->length);
     }
 }
 
 /* As in files that were joined with cat. */
 static bool repeats_header(const Delimited *text, const ScRow *row)
 {
-    const GPtrArray *header = text->layout.header;
-    if (header == NULL || header->len != row->cell_count)
+    const ScNames *header = text->layout.header;
+    if (text->layout.commented && row->start[0] == '#' &&
+        (row->start[1] == ' ' || text->fields != NULL))
+        return true;
+    if (header == NULL || header->list->len != row->cell_count)
         return false;
-    for (guint i = 0; i < header->len; i++)
-        if (!sc_span_equal(sc_rows_cell(text->rows, row, i), sc_span(header->pdata[i])))
+    /* A header of one or two numbers could as well be data. */
+    bool sure = row->cell_count > 2;
+    for (guint i = 0; i < row->cell_count; i++) {
+        if (!sc_span_equal(sc_rows_cell(text->rows, row, i), sc_span(sc_names_at(header, i))))
             return false;
-    /* A header of numbers, such as pandas writes, could as well be data. */
-    return !g_ascii_isdigit(*(const char *)header->pdata[header->len - 1]);
+        sure |= !g_ascii_isdigit(*sc_names_at(header, i));
+    }
+    return sure;
 }
 
 static bool refuse_width(const ScReader *reader, const ScRow *row, GError **error)
 {
     const Delimited *text = reader->state;
     g_autofree char *at = place_of_line(reader, row->line);
+    bool named = text->layout.header != NULL;
     return sc_bad_data(
         error,
         "%s: has %u cells, but %s %u\n  put quotes around a cell that holds the "
-        "separator; for a list that runs to the end of the line, write `column: %u-`",
-        at, sc_rows_width(text->rows, row),
-        text->layout.header != NULL ? "the header has" : "the first lines have", text->max_width,
-        text->max_width);
+        "separator; for a list that runs to the end of the line, write `column: %u-`%s",
+        at, sc_rows_width(text->rows, row), named ? "the header has" : "the first lines have",
+        text->max_width, text->max_width, named ? "" : "\n  " ONE_LIST_ADVICE);
 }
 
 static bool tidy_rows(ScReader *reader, GError **error)
@@ -137,12 +156,13 @@ static bool tidy_rows(ScReader *reader, GError **error)
     guint kept = 0;
     for (guint i = 0; i < rows->len; i++) {
         ScRow row = g_array_index(rows, ScRow, i);
+        if (row.has_escaped_quotes)
+            unescape_quotes(reader, text->rows, &row);
+        if (repeats_header(text, &row))
+            continue;
         if (row.cell_count > text->max_width && sc_rows_width(text->rows, &row) > text->max_width)
             return refuse_width(reader, &row, error);
-        if (row.has_doubled_quotes)
-            undouble_quotes(reader, text->rows, &row);
-        if (!repeats_header(text, &row))
-            g_array_index(rows, ScRow, kept++) = row;
+        g_array_index(rows, ScRow, kept++) = row;
     }
     g_array_set_size(rows, kept);
     return true;
@@ -151,7 +171,11 @@ static bool tidy_rows(ScReader *reader, GError **error)
 static ScCells select_cells(const ScRowSplitter *rows, Selection *selection)
 {
     uint32_t first = (uint32_t)selection->positions.first, end = (uint32_t)selection->positions.end;
-    ScCells cells = {.text = true, .width = 1, .stride = 1, .identity = (int64_t)end << 32 | first};
+    ScCells cells = {.text = true,
+                     .list_separator = selection->list_separator,
+                     .width = 1,
+                     .stride = 1,
+                     .identity = (int64_t)end << 32 | first};
     guint count = rows->rows->len;
     if (end == first + 1) {
         ScSubstring *spans = (ScSubstring *)g_array_set_size(selection->spans, count)->data;
@@ -187,6 +211,8 @@ static bool next(ScReader *reader, GError **error)
             return false;
     } while (!ended && text->rows->rows->len == 0);
     reader->rows = text->rows->rows->len;
+    if (text->fields != NULL)
+        return sc_fields_read(text->fields, text->rows, error);
     for (guint i = 0; i < text->selection_count; i++)
         reader->cells[i] = select_cells(text->rows, &text->selections[i]);
     return true;
@@ -225,7 +251,7 @@ static bool read_sample(ScReader *reader, GError **error)
             return false;
         if (memchr(stream->data, '\0', MIN(stream->size, SAMPLE_BYTES)) != NULL)
             return sc_bad_data(error,
-                               "%s: is not delimited text, npy, npz or TFRecord: it has NUL bytes\n"
+                               "%s: is not text, npy, npz or TFRecord: it has NUL bytes\n"
                                "  if it is UTF-16 without a byte-order mark, set data.encoding: "
                                "utf-16le",
                                reader->name);
@@ -235,12 +261,6 @@ static bool read_sample(ScReader *reader, GError **error)
         if (size >= SC_MAX_ROW_BYTES)
             return lines > 0 || refuse_row(reader, error);
     }
-    const char *start = stream->data + strspn(stream->data, " \t\r\n");
-    if (g_str_has_prefix(start, "{\"") || g_str_has_prefix(start, "[{"))
-        return sc_bad_data(error,
-                           "%s: is JSON, which scsim does not read; convert it, as with\n  jq -r "
-                           "'[.user, (.items | join(\"|\"))] | @csv'",
-                           reader->name);
     return true;
 }
 
@@ -261,36 +281,47 @@ static bool first_cells_count_up(ScReader *reader)
     return true;
 }
 
-static void add_position(ScReader *reader, uint32_t column, const char *suffix)
+static void add_position(ScReader *reader, uint32_t column, const char *suffix, const char *title)
 {
     g_autofree char *name = g_strdup_printf("%u%s", column + 1, suffix);
-    sc_reader_add_column(reader, name);
+    sc_reader_add_column(reader, name, title);
 }
 
 /* Lines of unequal length are lists, after a key if their first cells count up. */
 static void list_columns(ScReader *reader)
 {
     const ScLayout *layout = &((Delimited *)reader->state)->layout;
-    const GPtrArray *header = layout->header;
+    const ScNames *header = layout->header;
     if (header == NULL && layout->ragged) {
         bool keyed = first_cells_count_up(reader);
         if (keyed)
-            add_position(reader, 0, "");
-        add_position(reader, keyed, "-");
+            add_position(reader, 0, "", NULL);
+        add_position(reader, keyed, "-", NULL);
         return;
     }
-    uint32_t count = MIN(header != NULL ? header->len : layout->width, SC_MAX_LISTED_COLUMNS);
+    if (header == NULL && !layout->uniform)
+        sc_reader_warn(reader,
+                       "lines differ in length, and are taken as a table; " ONE_LIST_ADVICE);
+    uint32_t count = header != NULL ? header->list->len : layout->width;
     for (uint32_t i = 0; i < count; i++) {
-        const char *name = header != NULL ? header->pdata[i] : "";
+        const char *name = header != NULL ? sc_names_at(header, i) : "";
+        bool usable = *name != '\0' && g_utf8_validate(name, -1, NULL) &&
+                      sc_names_find(header, name) == (int)i;
         ScPositions positions;
         if (i + 1 == count && layout->ragged && layout->width > count)
-            add_position(reader, i, "-");
-        else if (*name == '\0' || sc_column_positions(name, &positions) ||
-                 !g_utf8_validate(name, -1, NULL) || sc_column_find(header, name) != (int)i)
-            add_position(reader, i, "");
+            add_position(reader, i, "-", usable ? name : NULL);
+        else if (header != NULL && i == 0 && *name == '\0')
+            add_position(reader, i, "", "Unnamed: 0"); /* as pandas calls the index that it saved */
+        else if (!usable || sc_column_positions(name, &positions) || strcmp(name, "0") == 0)
+            add_position(reader, i, "", usable ? name : NULL);
         else
-            sc_reader_add_column(reader, name);
+            sc_reader_add_column(reader, name, NULL);
     }
+}
+
+static uint32_t column_count(const ScLayout *layout)
+{
+    return MAX(layout->width, layout->header != NULL ? layout->header->list->len : 0);
 }
 
 static bool refuse_name_without_header(const ScReader *reader, const char *name, GError **error)
@@ -301,12 +332,16 @@ static bool refuse_name_without_header(const ScReader *reader, const char *name,
                        reader->name, quoted);
 }
 
-static bool find_column(const ScReader *reader, const char *name, ScPositions *positions,
+/* A number is a position, unless the header has it as a name and it is quoted or too large. */
+static bool find_column(const ScReader *reader, const ScColumn *column, ScPositions *positions,
                         GError **error)
 {
     const ScLayout *layout = &((Delimited *)reader->state)->layout;
-    uint32_t width = MAX(layout->width, layout->header != NULL ? layout->header->len : 0);
-    if (sc_column_positions(name, positions)) {
+    const char *name = column->name;
+    uint32_t width = column_count(layout);
+    bool in_header = layout->header != NULL && sc_names_find_exactly(layout->header, name) >= 0;
+    if (sc_column_positions(name, positions) &&
+        !(in_header && (column->quoted || (uint32_t)positions->first >= width))) {
         if (width == 0 || (uint32_t)positions->first < width ||
             (!layout->uniform && layout->header == NULL))
             return true;
@@ -314,15 +349,16 @@ static bool find_column(const ScReader *reader, const char *name, ScPositions *p
         return sc_bad_data(error, "%s: has no column %s: its lines have %u, parted by \"%s\"",
                            reader->name, name, width, separator);
     }
-    int index = layout->header != NULL ? sc_column_find(layout->header, name) : 0;
+    int index = layout->header != NULL ? sc_names_find(layout->header, name) : 0;
     *positions = (ScPositions){index, index + 1};
     if (layout->header == NULL)
         return width <= 1 || refuse_name_without_header(reader, name, error);
     return index >= 0 || sc_column_not_found(reader->name, layout->header, name, true, error);
 }
 
-/* In a file of histories, the last column that is read takes the rest of the line. */
-static void extend_last_column(ScReader *reader)
+/* In a file of histories, the last column that is read takes the rest of the line. Returns the most
+ * cells that a line may have. */
+static uint32_t settle_line_ends(ScReader *reader)
 {
     Delimited *text = reader->state;
     const ScLayout *layout = &text->layout;
@@ -336,7 +372,7 @@ static void extend_last_column(ScReader *reader)
             g_strcmp0(sc_reader_column(reader, i)->list_separator, layout->dialect.separator) == 0;
     bool longer = layout->width > (uint32_t)end, extend;
     if (layout->header != NULL) {
-        extend = (uint32_t)end == layout->header->len &&
+        extend = (uint32_t)end == layout->header->list->len &&
                  (stated || (longer && layout->ragged && layout->dialect.runs));
     } else {
         extend = stated || (longer && layout->ragged && layout->dialect.runs && end > 1);
@@ -351,19 +387,19 @@ static void extend_last_column(ScReader *reader)
     for (guint i = 0; extend && i < text->selection_count; i++)
         if (text->selections[i].positions.end == end)
             text->selections[i].positions.end = SC_TO_THE_END;
+    if (extend || end == SC_TO_THE_END ||
+        (longer && layout->ragged && (layout->header == NULL || layout->dialect.runs)))
+        return UINT32_MAX;
+    return layout->header != NULL ? layout->header->list->len : MAX(layout->width, (uint32_t)end);
 }
 
-static uint32_t max_width(const Delimited *text)
+/* A RecBole header says whether a column holds lists. */
+static const char *declared_separator(const ScNames *header, guint column)
 {
-    const ScLayout *layout = &text->layout;
-    for (guint i = 0; i < text->selection_count; i++)
-        if (text->selections[i].positions.end == SC_TO_THE_END)
-            return UINT32_MAX;
-    if (layout->ragged && layout->dialect.runs)
-        return UINT32_MAX;
-    if (layout->header != NULL)
-        return layout->header->len;
-    return layout->uniform && layout->width > 0 ? layout->width : UINT32_MAX;
+    const char *type = header != NULL && column < header->list->len
+                           ? sc_declared_type(sc_names_at(header, column))
+                           : "";
+    return g_str_has_suffix(type, "_seq") ? " " : *type != '\0' ? "" : NULL;
 }
 
 static bool select_columns(ScReader *reader, GError **error)
@@ -375,8 +411,10 @@ static bool select_columns(ScReader *reader, GError **error)
         selection->spans = g_array_sized_new(FALSE, FALSE, sizeof(ScSubstring), 1);
         selection->starts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
         const char *name = sc_reader_column(reader, i)->name;
-        if (!find_column(reader, name, &selection->positions, error))
+        if (!find_column(reader, sc_reader_column(reader, i), &selection->positions, error))
             return false;
+        selection->list_separator =
+            declared_separator(text->layout.header, (guint)selection->positions.first);
         /* A lone column without a header answers to one name, whatever it is. */
         ScPositions positions;
         if (text->layout.header == NULL && text->layout.width == 1 &&
@@ -384,9 +422,23 @@ static bool select_columns(ScReader *reader, GError **error)
             strcmp(name, sc_reader_column(reader, 0)->name) != 0)
             return refuse_name_without_header(reader, name, error);
     }
-    extend_last_column(reader);
-    text->max_width = max_width(text);
+    text->max_width = settle_line_ends(reader);
     return true;
+}
+
+static bool start_fields(ScReader *reader, GError **error)
+{
+    Delimited *text = reader->state;
+    ScByteStream *stream = reader->stream;
+    text->layout.dialect.separator = "";
+    text->layout.commented = true;
+    text->max_width = UINT32_MAX;
+    if (!sc_byte_stream_fill(stream, FIELDS_SAMPLE_BYTES, error))
+        return false;
+    sc_rows_split(text->rows, text->layout.dialect, (ScSubstring){stream->data, stream->size},
+                  stream->ended, text->line, G_MAXUINT);
+    text->fields = sc_fields_new(reader, text->rows, stream->ended, error);
+    return text->fields != NULL;
 }
 
 bool sc_delimited_start(ScReader *reader, GError **error)
@@ -400,18 +452,22 @@ bool sc_delimited_start(ScReader *reader, GError **error)
         !skip_lines(reader, error) || !read_sample(reader, error))
         return false;
 
+    reader->format = sc_fields_format(reader);
+    if (reader->format != SC_FORMAT_TEXT)
+        return start_fields(reader, error);
     text->layout = sc_layout_detect(reader, text->line);
     sc_byte_stream_consume(reader->stream, text->layout.data_start);
     text->line = text->layout.data_line;
     reader->text.separator = text->layout.dialect.separator;
     reader->text.header = text->layout.header != NULL;
-    reader->text.ragged = text->layout.ragged;
     reader->text.title_lines = text->layout.title_lines;
-    if (reader->columns->len > 0)
+    if (!reader->lists_columns)
         return select_columns(reader, error);
-    if (text->layout.header != NULL && text->layout.header->len > SC_MAX_LISTED_COLUMNS)
-        return sc_bad_data(error, "%s: has more than %s columns, which is the limit for a draft",
-                           reader->name, sc_grouped(SC_MAX_LISTED_COLUMNS).text);
+    if (column_count(&text->layout) > SC_MAX_LISTED_COLUMNS &&
+        (text->layout.header != NULL || !text->layout.ragged))
+        return sc_bad_data(
+            error, "%s: has more than %s columns, which is the limit for a draft; " ONE_LIST_ADVICE,
+            reader->name, sc_grouped(SC_MAX_LISTED_COLUMNS).text);
     list_columns(reader);
     return select_columns(reader, error);
 }

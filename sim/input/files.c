@@ -8,11 +8,6 @@
 #include "sim/input/columns.h"
 #include "sim/input/formats.h"
 
-static int compare_paths(const void *one, const void *other)
-{
-    return sc_compare_naturally(*(char *const *)one, *(char *const *)other);
-}
-
 static void append_escaped(GString *pattern, const char *text, size_t length)
 {
     for (size_t i = 0; i < length; i++) {
@@ -22,16 +17,10 @@ static void append_escaped(GString *pattern, const char *text, size_t length)
     }
 }
 
-/* The leading folders that exist are meant as they are, whatever characters their names have. Of a
- * folder's files, those such as _SUCCESS are not data. */
+/* The leading folders that exist are meant as they are, whatever characters their names have. */
 static char *pattern_for(const char *path)
 {
     GString *pattern = g_string_new(NULL);
-    if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
-        append_escaped(pattern, path, strlen(path));
-        g_string_append(pattern, g_str_has_suffix(path, "/") ? "[!_]*" : "/[!_]*");
-        return g_string_free(pattern, FALSE);
-    }
     size_t literal = 0;
     for (const char *slash = path; (slash = strchr(slash, '/')) != NULL;) {
         g_autofree char *folder = g_strndup(path, (size_t)(++slash - path));
@@ -42,22 +31,95 @@ static char *pattern_for(const char *path)
     return g_string_free(g_string_append(pattern, path + literal), FALSE);
 }
 
-static bool expand(const char *path, GPtrArray *files, GError **error)
+/* Adds a file, or all files under a folder but those whose names start with a dot or an underscore,
+ * such as _SUCCESS. `folders` keeps links from leading to one folder twice. */
+static bool add_tree(const char *path, GPtrArray *files, GHashTable *folders, GError **error)
+{
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
+        g_ptr_array_add(files, g_strdup(path));
+        return true;
+    }
+    char *real = realpath(path, NULL);
+    if (real != NULL && !g_hash_table_add(folders, real))
+        return true;
+    g_autoptr(GDir) folder = g_dir_open(path, 0, error);
+    if (folder == NULL)
+        return false;
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; (name = g_dir_read_name(folder)) != NULL;)
+        if (*name != '.' && (*name != '_' || strchr(name, '=') != NULL))
+            g_ptr_array_add(entries, g_build_filename(path, name, NULL));
+    g_ptr_array_sort(entries, sc_compare_naturally);
+    for (guint i = 0; i < entries->len; i++)
+        if (!add_tree(entries->pdata[i], files, folders, error))
+            return false;
+    return true;
+}
+
+static bool add_matches(const char *path, GPtrArray *files, GError **error)
+{
+    g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return add_tree(path, files, folders, error);
+    g_autofree char *pattern = pattern_for(path);
+    glob_t matches = {0};
+    bool added = true;
+    if (glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &matches) == 0)
+        qsort(matches.gl_pathv, matches.gl_pathc, sizeof(char *), sc_compare_naturally);
+    for (size_t i = 0; added && i < matches.gl_pathc; i++)
+        added = add_tree(matches.gl_pathv[i], files, folders, error);
+    globfree(&matches);
+    return added;
+}
+
+/* Leaves out what is named as a backup, unless all files are, and a copy of another file that is
+ * there too: "a.csv.gz" or "a copy.csv" beside "a.csv". */
+static void add_originals(const GPtrArray *found, GPtrArray *files, GPtrArray *warnings)
+{
+    g_autoptr(GRegex) backup =
+        g_regex_new("(~\\d*~?|#|\\.(bak|backup|old|orig|save|swp|te?mp|crc)\\d*)$",
+                    G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) copy =
+        g_regex_new("\\.(gz|bz2|xz|zst|lz4|zip)$|([ ._-]+(copy|backup|bak|old|orig)( "
+                    "?\\(?\\d+\\)?)?| ?\\(\\d+\\))(?=(\\.\\w+)*$)",
+                    G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GHashTable) present = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < found->len; i++)
+        if (!g_regex_match(backup, found->pdata[i], 0, NULL))
+            g_hash_table_add(present, found->pdata[i]);
+    guint before = files->len;
+    const char *first_left_out = NULL;
+    for (guint i = 0; i < found->len; i++) {
+        const char *file = found->pdata[i];
+        g_autofree char *original = g_regex_replace_literal(copy, file, -1, 0, "", 0, NULL);
+        bool copied = original != NULL && strcmp(original, file) != 0 &&
+                      g_hash_table_contains(present, original);
+        if (!copied && (g_hash_table_contains(present, file) || g_hash_table_size(present) == 0))
+            g_ptr_array_add(files, g_strdup(file));
+        else if (first_left_out == NULL)
+            first_left_out = file;
+    }
+    if (first_left_out != NULL && warnings != NULL)
+        g_ptr_array_add(
+            warnings,
+            g_strdup_printf(
+                "%s looks like a backup or a copy, and is left out (%u such files in all); "
+                "list a file in data.path to read it",
+                first_left_out, found->len - (files->len - before)));
+}
+
+static bool expand(const char *path, GPtrArray *files, GPtrArray *warnings, GError **error)
 {
     if (strcmp(path, "-") == 0 || g_str_has_prefix(path, SC_ARROW_PREFIX) ||
         (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_DIR))) {
         g_ptr_array_add(files, g_strdup(path));
         return true;
     }
-    g_autofree char *pattern = pattern_for(path);
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
+    if (!add_matches(path, found, error))
+        return false;
     guint before = files->len;
-    glob_t matches = {0};
-    if (glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &matches) == 0)
-        qsort(matches.gl_pathv, matches.gl_pathc, sizeof(char *), compare_paths);
-    for (size_t i = 0; i < matches.gl_pathc; i++)
-        if (!g_file_test(matches.gl_pathv[i], G_FILE_TEST_IS_DIR))
-            g_ptr_array_add(files, g_strdup(matches.gl_pathv[i]));
-    globfree(&matches);
+    add_originals(found, files, warnings);
     if (files->len > before)
         return true;
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
@@ -67,11 +129,11 @@ static bool expand(const char *path, GPtrArray *files, GError **error)
                                                    : "No such file or directory");
 }
 
-GPtrArray *sc_data_files(char *const *paths, GError **error)
+GPtrArray *sc_find_data_files(char *const *paths, GPtrArray *warnings, GError **error)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     for (; *paths != NULL; paths++)
-        if (!expand(*paths, files, error))
+        if (!expand(*paths, files, warnings, error))
             return NULL;
     return g_steal_pointer(&files);
 }

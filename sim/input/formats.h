@@ -15,7 +15,8 @@ bool sc_tfrecord_start(ScReader *reader, GError **error);
 
 bool sc_tfrecord_recognise(const ScByteStream *stream);
 
-void sc_reader_add_column(ScReader *reader, const char *name);
+/* `title` may be NULL. */
+void sc_reader_add_column(ScReader *reader, const char *name, const char *title);
 void sc_reader_warn(ScReader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Sets a bad-input error, and returns false. */

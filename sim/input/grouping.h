@@ -14,3 +14,6 @@ bool sc_grouping_continues(const ScGrouping *grouping, const ScCells *keys, int6
 
 /* Starts a sample with the row's key. It is an error if an earlier sample had it. */
 bool sc_grouping_begin(ScGrouping *grouping, const ScCells *keys, int64_t row, GError **error);
+
+/* At the end of the data: fails if any key came again. `file` is for the message. */
+bool sc_grouping_finish(ScGrouping *grouping, const char *file, GError **error);

@@ -117,7 +117,7 @@ static guint count_names_in(const Sample *sample, guint row)
     const ScReader *reader = sample->reader;
     if (cells_in(sample, row) > MAX_HEADER_CELLS)
         return 0;
-    g_autoptr(GPtrArray) cells = NULL;
+    g_autoptr(ScNames) cells = NULL;
     guint count = 0, tried = 0;
     for (guint i = 0; i < reader->columns->len && tried < TRIED_NAMES; i++) {
         const char *name = sc_reader_column(reader, i)->name;
@@ -125,8 +125,8 @@ static guint count_names_in(const Sample *sample, guint row)
         if (sc_column_positions(name, &positions))
             continue;
         if (tried++ == 0)
-            cells = sc_rows_strings(sample->rows, sc_rows_at(sample->rows, row));
-        count += sc_column_find(cells, name) != SC_NO_SUCH_NAME;
+            cells = sc_rows_names(sample->rows, sc_rows_at(sample->rows, row));
+        count += sc_names_find(cells, name) != SC_NO_SUCH_NAME;
     }
     return count;
 }
@@ -320,21 +320,64 @@ static guint count_titles(const Sample *sample)
     return filled_cells(sample, titles) > 1 ? titles : 0;
 }
 
-static int guess_among_words(Sample *sample)
+static int take_doubtful_header(Sample *sample, guint row, bool header)
 {
-    ScReader *reader = sample->reader;
-    guint row = count_titles(sample);
-    if (reader->config->header == SC_HEADER_TRUE)
-        return (int)row;
-    if (!stands_apart(sample, row))
-        return NO_ROW;
-    /* Who names columns by position more likely has no header. */
-    bool header = reader->columns->len == 0;
-    sc_reader_warn(reader,
+    sc_reader_warn(sample->reader,
                    "cannot tell whether line %" G_GINT64_FORMAT " is a header; took it as %s "
                    "(set data.header to say which)",
                    sc_rows_at(sample->rows, row)->line, header ? "one" : "data");
     return header ? (int)row : NO_ROW;
+}
+
+static int guess_among_words(Sample *sample)
+{
+    guint row = count_titles(sample);
+    if (sample->reader->config->header == SC_HEADER_TRUE)
+        return (int)row;
+    /* Who names columns by position more likely has no header. */
+    return stands_apart(sample, row)
+               ? take_doubtful_header(sample, row, sample->reader->lists_columns)
+               : NO_ROW;
+}
+
+/* Whether the row's cells from `first` on are 0, 1, 2 and so on, as pandas names columns. */
+static bool counts_from_zero(const Sample *sample, guint row, uint32_t first)
+{
+    ScId id;
+    for (uint32_t column = first; column < cells_in(sample, row); column++)
+        if (sc_parse_decimal_id(cell_at(sample, row, column), &id) != SC_ITEM_OK ||
+            id.magnitude != column - first || cell_at(sample, row, column).length == 0)
+            return false;
+    return cells_in(sample, row) > first;
+}
+
+static bool has_word_above_numbers(const Sample *sample, guint row)
+{
+    for (uint32_t column = 0; column < MIN(cells_in(sample, row), JUDGED_COLUMNS); column++) {
+        guint below = row + 1;
+        while (below < row_count(sample) && look_of(cell_at(sample, below, column)) != LOOK_WORD)
+            below++;
+        if (look_of(cell_at(sample, row, column)) == LOOK_WORD && below == row_count(sample) &&
+            column_look(sample, column) == LOOK_NUMBER)
+            return true;
+    }
+    return false;
+}
+
+/* For a table whose first row is mostly numbers, which may yet be names. */
+static int guess_among_numbers(Sample *sample)
+{
+    guint row = count_titles(sample);
+    uint32_t cells = cells_in(sample, row);
+    ScLayout table;
+    measure_data(sample, row, &table);
+    if (table.ragged || cells < 2)
+        return NO_ROW;
+    if (cell_at(sample, row, 0).length == 0 && counts_from_zero(sample, row, 1))
+        return (int)row;
+    if (table.uniform && counts_from_zero(sample, row, 0))
+        return take_doubtful_header(sample, row, cells > 2);
+    return has_word_above_numbers(sample, row) ? take_doubtful_header(sample, row, true) : NO_ROW;
 }
 
 /* A lone word above a table is a title; above lists, it names them. */
@@ -344,7 +387,7 @@ static int guess_header(Sample *sample, guint *first_data)
     int row = row_of_words(sample, &judged);
     if (row == NO_ROW)
         return judged && sample->reader->config->header != SC_HEADER_TRUE
-                   ? NO_ROW
+                   ? guess_among_numbers(sample)
                    : guess_among_words(sample);
     ScLayout below;
     measure_data(sample, row + 1, &below);
@@ -372,6 +415,18 @@ static int find_header(Sample *sample, guint *first_data)
     return row;
 }
 
+/* The names in a comment, however they are parted; NULL unless there is one for each column. */
+static ScNames *names_in_comment(const char *line, uint32_t width)
+{
+    g_autofree char *text = g_strndup(line + 1, strcspn(line + 1, "\r\n"));
+    g_auto(GStrv) words = g_strsplit_set(text, strpbrk(text, ",;\t") != NULL ? ",;\t" : " ", -1);
+    g_autoptr(ScNames) names = sc_names_new();
+    for (char **word = words; *word != NULL; word++)
+        if (*g_strstrip(*word) != '\0')
+            sc_names_add(names, *word);
+    return names->list->len == width ? g_steal_pointer(&names) : NULL;
+}
+
 ScLayout sc_layout_detect(ScReader *reader, int64_t line)
 {
     g_autoptr(ScRowSplitter) rows = sc_rows_new();
@@ -394,9 +449,19 @@ ScLayout sc_layout_detect(ScReader *reader, int64_t line)
     if (header == NO_ROW)
         return layout;
 
-    layout.header = sc_rows_strings(rows, sc_rows_at(rows, header));
-    layout.title_lines = header > 0 ? sc_rows_at(rows, header)->line - 1 : line - 1;
-    if (layout.header->len == 1 && stated == NULL && !needs_second_column(reader)) {
+    const ScRow *names = sc_rows_at(rows, header);
+    layout.header = sc_rows_names(rows, names);
+    layout.commented = strncmp(names->start, "# ", 2) == 0;
+    ScNames *commented = layout.commented ? names_in_comment(names->start, layout.width) : NULL;
+    /* A comment without a name for each column is a title, unless the # is itself a name. */
+    if (commented != NULL || (layout.commented && layout.header->list->len != layout.width)) {
+        sc_names_free(layout.header);
+        layout.header = commented;
+    }
+    if (layout.header == NULL)
+        return layout;
+    layout.title_lines = header > 0 ? names->line - 1 : line - 1;
+    if (layout.header->list->len == 1 && stated == NULL && !needs_second_column(reader)) {
         layout.dialect = (ScDialect){"", false};
         layout.width = 1;
         layout.ragged = false;

@@ -7,7 +7,8 @@
 
 typedef struct {
     ScDialect dialect;
-    GPtrArray *header;   /* of char *; NULL if there is none */
+    ScNames *header; /* NULL if there is none */
+    bool commented; /* lines that start with "# " are comments, as the header is in numpy.savetxt */
     size_t data_start;   /* bytes before the first row of data */
     int64_t data_line;   /* and its line */
     int64_t title_lines; /* above the header, or above the data if there is none */

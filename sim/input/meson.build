@@ -5,9 +5,9 @@ example_pb = custom_target('example.pb-c', input: 'example.proto',
 library_deps += [dependency('libarchive'), dependency('libisal'), dependency('libprotobuf-c'),
   dependency('libxxhash')]
 library_sources += [example_pb, files('arrays.c', 'arrow.c', 'batch.c', 'batcher.c', 'cell.c',
-  'collector.c', 'columns.c', 'delimited.c', 'shuffle.c',
-  'files.c', 'generator.c', 'grouping.c', 'layout.c', 'npy.c', 'npy_stream.c',
-  'random.c', 'reader.c', 'reuse.c', 'rows.c', 'source.c', 'stream.c', 'tfrecord.c')]
+  'collector.c', 'columns.c', 'delimited.c', 'fields.c', 'files.c', 'generator.c', 'grouping.c',
+  'layout.c', 'npy.c', 'npy_stream.c', 'random.c', 'reader.c', 'reuse.c', 'rows.c', 'shuffle.c',
+  'source.c', 'stream.c', 'tfrecord.c')]
 library_sources += files('draft/draft.c', 'draft/guess.c', 'draft/histogram.c', 'draft/survey.c')
 
 # All that the fuzz targets need.

@@ -60,6 +60,9 @@ static bool refuse(const ScNpyStream *npy, const char *cause, GError **error)
 
 static const char DAMAGED[] = "the npy header is damaged";
 static const char CUT_SHORT[] = "is cut short: it has fewer elements than its shape says";
+static const char TOO_LONG[] =
+    "goes on after its first array, as when numpy.save is called on it more than "
+    "once; join the arrays with numpy.concatenate, or save each to a file of its own";
 
 /* The text of a key's value and whatever follows it; empty if the key is missing. */
 static const char *value_of(const char *header, const char *key)
@@ -149,7 +152,8 @@ static bool spool_fortran_order(ScNpyStream *npy, GError **error)
     if (npy->spool < 0)
         return false;
     int64_t bytes = array->count * (int64_t)types[array->type].bytes;
-    return lseek(npy->spool, 0, SEEK_END) >= bytes || refuse(npy, CUT_SHORT, error);
+    off_t stored = lseek(npy->spool, 0, SEEK_END);
+    return stored == bytes || refuse(npy, stored < bytes ? CUT_SHORT : TOO_LONG, error);
 }
 
 ScNpyStream *sc_npy_stream_open(ScByteStream *stream, GError **error)
@@ -237,8 +241,8 @@ static const void *read_c_order(ScNpyStream *npy, size_t size, bool last, GError
     /* Asking for more than the last element makes a zip member's checksum be checked. */
     if (!sc_byte_stream_fill(stream, size + last, error))
         return NULL;
-    if (stream->size < size) {
-        refuse(npy, CUT_SHORT, error);
+    if (stream->size < size || (last && stream->size > size)) {
+        refuse(npy, stream->size < size ? CUT_SHORT : TOO_LONG, error);
         return NULL;
     }
     const char *data = stream->data;

@@ -26,9 +26,11 @@ void sc_reader_warn(ScReader *reader, const char *format, ...)
     g_ptr_array_add(reader->warnings, g_strdup_printf("%s: %s", reader->name, text));
 }
 
-void sc_reader_add_column(ScReader *reader, const char *name)
+void sc_reader_add_column(ScReader *reader, const char *name, const char *title)
 {
-    ScColumn column = {.name = g_string_chunk_insert(reader->strings, name)};
+    ScColumn column = {.name = g_string_chunk_insert(reader->strings, name),
+                       .title =
+                           title != NULL ? g_string_chunk_insert(reader->strings, title) : NULL};
     g_array_append_val(reader->columns, column);
 }
 
@@ -78,7 +80,6 @@ static bool start_format(ScReader *reader, bool may_be_zip, GError **error)
         strlen(stream->data) < TAR_MAGIC_AT)
         return sc_bad_data(error, "%s: is a tar archive; unpack it, and name the data file",
                            reader->name);
-    reader->format = SC_FORMAT_TEXT;
     return sc_delimited_start(reader, error);
 }
 
@@ -90,6 +91,7 @@ ScReader *sc_reader_open(const char *path, const ScDataConfig *config, const GAr
     reader->caller = caller;
     reader->columns = g_array_new(FALSE, FALSE, sizeof(ScColumn));
     reader->warnings = g_ptr_array_new_with_free_func(g_free);
+    reader->lists_columns = columns == NULL || columns->len == 0;
     reader->strings = g_string_chunk_new(256);
     if (columns != NULL)
         g_array_append_vals(reader->columns, columns->data, columns->len);

@@ -9,18 +9,20 @@
 #include "sim/input/stream.h"
 
 typedef struct {
-    const char *name; /* as a workload writes it: a name, a position, or a range of positions */
-    const char
-        *offsets; /* in an npz: the array that cuts it into rows, if the workload names one */
+    const char *name;     /* as a workload writes it: a name, a position, or a range of positions */
+    const char *title;    /* what the file calls it, if `name` cannot say that; else NULL */
+    bool quoted;          /* a header's name that looks like a position comes before the position */
+    const char *offsets;  /* in an npz: the array that cuts it into rows; may be NULL */
     const char *cut_like; /* in an npz: the column whose offsets it shares, or NULL */
     const char *list_separator;
 } ScColumn;
 
 /* A column's values in a chunk. */
 typedef struct {
-    bool text;      /* the values are ScSubstrings, each a whole cell */
-    bool items;     /* each of them is one item of a list */
-    ScNpyType type; /* or else numbers of this type */
+    bool text;                  /* the values are ScSubstrings, each a whole cell */
+    bool items;                 /* each of them is one item of a list */
+    const char *list_separator; /* that the file declares, or NULL */
+    ScNpyType type;             /* or else numbers of this type */
     const void *values;
     const bool *missing;    /* per number; may be NULL */
     const uint32_t *starts; /* rows + 1; if NULL, row i has `width` values from i x `stride` */
@@ -40,6 +42,8 @@ static inline size_t sc_cells_count(const ScCells *cells, int64_t row)
 
 typedef enum {
     SC_FORMAT_TEXT,
+    SC_FORMAT_JSON,
+    SC_FORMAT_LIBSVM,
     SC_FORMAT_NPY,
     SC_FORMAT_NPZ,
     SC_FORMAT_TFRECORD,
@@ -61,6 +65,7 @@ struct ScReader {
     const ScDataConfig *config;
     const ScCaller *caller; /* may be NULL */
     GArray *columns;        /* of ScColumn */
+    bool lists_columns;     /* it was given none, and reads all that it finds */
     GPtrArray *warnings;    /* of char * */
 
     /* The present chunk, valid until the next. */
@@ -71,7 +76,7 @@ struct ScReader {
     /* What a text file was found to be. */
     struct {
         const char *separator; /* "" if it has one column */
-        bool header, ragged;
+        bool header;
         int64_t title_lines;
     } text;
 

@@ -10,7 +10,7 @@ typedef struct {
     bool stops[256], blanks[256];
     const char *at, *end;
     int64_t line;
-    bool doubled_quotes;
+    bool escaped_quotes;
 } Scanner;
 
 typedef enum { CELL_OK, CELL_PLAIN_AFTER_ALL, CELL_INCOMPLETE, CELL_OPEN_QUOTE } CellStatus;
@@ -61,14 +61,30 @@ static const char *end_after(const Scanner *scanner, const char *at)
     return at_cell_end(scanner, at) ? at : NULL;
 }
 
+/* Spark writes a quote as \", where others write "". The cell's first quote tells which. Returns
+ * the closing quote, the end of the text if there is none yet, or NULL if the cell is not of that
+ * kind. */
+static const char *close_after_backslashes(const Scanner *scanner, const char *start)
+{
+    const char *at = memchr(start, '"', (size_t)(scanner->end - start));
+    if (at == NULL || at[-1] != '\\' || at_cell_end(scanner, at + 1))
+        return NULL;
+    for (at++; at < scanner->end && *at != '"' && *at != '\n' && *at != '\r'; at++)
+        at += *at == '\\' && at + 1 < scanner->end;
+    if (at == scanner->end)
+        return scanner->last ? NULL : at;
+    return *at == '"' && end_after(scanner, at + 1) != NULL ? at : NULL;
+}
+
 static CellStatus scan_quoted(Scanner *scanner, ScSubstring *cell)
 {
-    const char *start = scanner->at + 1, *at = start;
+    const char *start = scanner->at + 1, *close = close_after_backslashes(scanner, start);
+    const char *at = close != NULL ? close : start;
     int64_t lines = 0;
-    bool doubled = false;
+    bool escaped = close != NULL;
     for (; at < scanner->end && (*at != '"' || at[1] == '"'); at++) {
         lines += *at == '\n' || (*at == '\r' && at[1] != '\n');
-        doubled |= *at == '"';
+        escaped |= *at == '"';
         at += *at == '"';
     }
     if (at == scanner->end)
@@ -81,7 +97,7 @@ static CellStatus scan_quoted(Scanner *scanner, ScSubstring *cell)
     *cell = (ScSubstring){start, (size_t)(at - start)};
     scanner->at = end;
     scanner->line += lines;
-    scanner->doubled_quotes |= doubled;
+    scanner->escaped_quotes |= escaped;
     return CELL_OK;
 }
 
@@ -165,10 +181,33 @@ static bool scan_line_end(Scanner *scanner)
     return true;
 }
 
+/* Databases' shells draw a rule under the header, and end with a line such as "(64 rows)". Returns
+ * the end of such a line, or else `start`. */
+static const char *skip_decoration(const Scanner *scanner, const char *start)
+{
+    const char *end = start;
+    if (*start == '(' && g_ascii_isdigit(start[1])) {
+        end += 1 + strspn(start + 1, "0123456789");
+        static const char *const endings[] = {" row)", " rows)", " rows affected)", ""};
+        const char *const *ending = endings;
+        while (strncmp(end, *ending, strlen(*ending)) != 0)
+            ending++;
+        end = **ending != '\0' ? end + strlen(*ending) : start;
+    } else if (*start == '-' || *start == '+' || *start == '=' || *start == '|') {
+        size_t length = strspn(start, "-+=|:,; \t");
+        if (memmem(start, length, "---", 3) != NULL || memmem(start, length, "===", 3) != NULL)
+            end += length;
+    }
+    return at_line_end(scanner, end) ? end : start;
+}
+
 static bool scan_row(Scanner *scanner, ScRowSplitter *rows)
 {
+    /* Each of several files that were joined may start with a byte-order mark. */
+    if (scanner->at[0] == '\xef' && scanner->at[1] == '\xbb' && scanner->at[2] == '\xbf')
+        scanner->at += 3;
     ScRow row = {(uint32_t)rows->cell_count, 0, scanner->line, scanner->at, false};
-    const char *first = skip_blanks(scanner, scanner->at);
+    const char *first = skip_decoration(scanner, skip_blanks(scanner, scanner->at));
     /* Old tools end a file with Ctrl-Z. */
     if (*first == '\x1a' && first + 1 == scanner->end)
         first++;
@@ -176,10 +215,10 @@ static bool scan_row(Scanner *scanner, ScRowSplitter *rows)
         scanner->at = first;
         return scan_line_end(scanner);
     }
-    scanner->doubled_quotes = false;
+    scanner->escaped_quotes = false;
     if (!scan_cells(scanner, rows, &row) || !scan_line_end(scanner))
         return false;
-    row.has_doubled_quotes = scanner->doubled_quotes;
+    row.has_escaped_quotes = scanner->escaped_quotes;
     g_array_append_val(rows->rows, row);
     return true;
 }
@@ -216,23 +255,27 @@ uint32_t sc_rows_width(const ScRowSplitter *rows, const ScRow *row)
     return width;
 }
 
-size_t sc_undouble_quotes(char *text, size_t length)
+size_t sc_unescape_quotes(char *text, size_t length)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < length; i += text[kept++] == '"' ? 2 : 1)
-        text[kept] = text[i];
+    for (size_t i = 0; i < length; i++) {
+        bool before_quote = i + 1 < length && text[i + 1] == '"';
+        i += before_quote &&
+             (text[i] == '"' || (text[i] == '\\' && (i + 2 == length || text[i + 2] != '"')));
+        text[kept++] = text[i];
+    }
     return kept;
 }
 
-GPtrArray *sc_rows_strings(const ScRowSplitter *rows, const ScRow *row)
+ScNames *sc_rows_names(const ScRowSplitter *rows, const ScRow *row)
 {
-    GPtrArray *strings = g_ptr_array_new_full(row->cell_count, g_free);
+    ScNames *names = sc_names_new();
     for (uint32_t i = 0; i < row->cell_count; i++) {
         ScSubstring cell = sc_rows_cell(rows, row, i);
-        char *text = g_strndup(cell.start, cell.length);
+        g_autofree char *text = g_strndup(cell.start, cell.length);
         if (sc_rows_was_quoted(row, cell))
-            text[sc_undouble_quotes(text, strlen(text))] = '\0';
-        g_ptr_array_add(strings, g_strstrip(text));
+            text[sc_unescape_quotes(text, strlen(text))] = '\0';
+        sc_names_add(names, g_strstrip(text));
     }
-    return strings;
+    return names;
 }

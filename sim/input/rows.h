@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "sim/input/cell.h"
+#include "sim/input/columns.h"
 
 enum { SC_MAX_ROW_BYTES = 16 << 20, SC_MAX_ROW_CELLS = (1 << 20) + 1024 };
 
@@ -16,7 +16,7 @@ typedef struct {
     uint32_t first_cell, cell_count;
     int64_t line;      /* on which it starts */
     const char *start; /* of its text */
-    bool has_doubled_quotes;
+    bool has_escaped_quotes;
 } ScRow;
 
 typedef enum {
@@ -26,7 +26,7 @@ typedef enum {
 } ScSplitStatus;
 
 typedef struct {
-    GArray *rows;       /* of ScRow; blank lines are left out */
+    GArray *rows;       /* of ScRow; blank lines and rules of dashes are left out */
     ScSubstring *cells; /* without the quotes and spaces around them */
     size_t cell_count, cell_capacity;
     const char *rest; /* where splitting stopped */
@@ -62,8 +62,7 @@ static inline bool sc_rows_was_quoted(const ScRow *row, ScSubstring cell)
     return cell.start > row->start && cell.start[-1] == '"';
 }
 
-/* Makes each "" of a quoted cell one quote, in place. Returns the new length. */
-size_t sc_undouble_quotes(char *text, size_t length);
+/* Makes each "" or \" of a quoted cell one quote, in place. Returns the new length. */
+size_t sc_unescape_quotes(char *text, size_t length);
 
-/* The cells as a list of char *. */
-GPtrArray *sc_rows_strings(const ScRowSplitter *rows, const ScRow *row);
+ScNames *sc_rows_names(const ScRowSplitter *rows, const ScRow *row);

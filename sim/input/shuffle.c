@@ -3,12 +3,10 @@
  * sample from a random run, chosen in proportion to what the runs have left. */
 #include "sim/input/shuffle.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "sim/base/status.h"
 #include "sim/base/text.h"
 #include "sim/input/formats.h"
 #include "sim/input/random.h"
@@ -100,23 +98,12 @@ void sc_shuffler_free(ScShuffler *shuffler)
     g_free(shuffler);
 }
 
-static bool fail_on_file(GError **error)
-{
-    g_set_error(error, SC_ERROR, SC_STATUS_IO_ERROR,
-                "data.shuffle cannot use its temporary file in %s: %s\n  set TMPDIR to a folder "
-                "with room for the data",
-                g_get_tmp_dir(), g_strerror(errno));
-    return false;
-}
-
 static bool write_run(ScShuffler *shuffler, GError **error)
 {
-    if (shuffler->file == NULL) {
-        int descriptor = sc_temporary_file();
-        shuffler->file = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
-        if (shuffler->file == NULL)
-            return fail_on_file(error);
-    }
+    if (shuffler->file == NULL)
+        shuffler->file = fdopen(sc_temporary_file(), "w");
+    if (shuffler->file == NULL)
+        return sc_temporary_file_failed("data.shuffle", error);
     Pool *pool = &shuffler->pool;
     Run run = {.left = pool->samples->len, .offset = ftello(shuffler->file)};
     g_array_append_val(shuffler->runs, run);
@@ -128,9 +115,9 @@ static bool write_run(ScShuffler *shuffler, GError **error)
     ScSample **samples = pool_draw(pool, count);
     for (guint i = 0; i < count; i++)
         if (fwrite(samples[i], samples[i]->bytes, 1, shuffler->file) != 1)
-            return fail_on_file(error);
+            return sc_temporary_file_failed("data.shuffle", error);
     pool_clear(pool);
-    return fflush(shuffler->file) == 0 || fail_on_file(error);
+    return fflush(shuffler->file) == 0 || sc_temporary_file_failed("data.shuffle", error);
 }
 
 bool sc_shuffler_add(ScShuffler *shuffler, const ScBatch *batch, GError **error)
@@ -190,12 +177,12 @@ static bool merge_runs(ScShuffler *shuffler, guint count, GError **error)
         Run *run = draw_run(shuffler);
         uint32_t bytes;
         if (!read_run(run, shuffler->file, &bytes, sizeof bytes))
-            return fail_on_file(error);
+            return sc_temporary_file_failed("data.shuffle", error);
         ScSample *sample = g_malloc(bytes);
         sample->bytes = bytes;
         pool_add(&shuffler->pool, sample);
         if (!read_run(run, shuffler->file, sample->words, bytes - sizeof bytes))
-            return fail_on_file(error);
+            return sc_temporary_file_failed("data.shuffle", error);
     }
     return true;
 }

@@ -143,6 +143,16 @@ static void add_decoder(ScByteStream *stream, GConverter *decoder)
     stream->state->decoder = decoder;
 }
 
+/* zlib's two bytes could also start text, or the 64-bit length of a TFRecord record. */
+static bool starts_with_zlib(const ScByteStream *stream)
+{
+    return stream->size >= 8 && stream->data[0] == 'x' &&
+           ('x' << 8 | (guchar)stream->data[1]) % 31 == 0 && (stream->data[1] & 0x20) == 0 &&
+           memcmp(stream->data + 4, "\0\0\0\0", 4) != 0 &&
+           (stream->data[1] != '^' ||
+            !g_utf8_validate_len(stream->data, MIN(stream->size, 64), NULL));
+}
+
 ScByteStream *sc_byte_stream_open(const char *path, GError **error)
 {
     bool piped = strcmp(path, "-") == 0;
@@ -174,10 +184,12 @@ ScByteStream *sc_byte_stream_open(const char *path, GError **error)
         return NULL;
     }
     stream->ended = result == ARCHIVE_EOF;
-    if (!sc_byte_stream_fill(stream, sizeof GZIP_MAGIC, error))
+    if (!sc_byte_stream_fill(stream, HEADER_BYTES, error))
         return NULL;
     if (sc_byte_stream_starts_with(stream, GZIP_MAGIC))
         add_decoder(stream, G_CONVERTER(g_zlib_decompressor_new(G_ZLIB_COMPRESSOR_FORMAT_GZIP)));
+    else if (starts_with_zlib(stream))
+        add_decoder(stream, G_CONVERTER(g_zlib_decompressor_new(G_ZLIB_COMPRESSOR_FORMAT_ZLIB)));
     return g_steal_pointer(&stream);
 }
 
@@ -317,6 +329,15 @@ int sc_temporary_file(void)
     return descriptor;
 }
 
+bool sc_temporary_file_failed(const char *user, GError **error)
+{
+    g_set_error(error, SC_ERROR, SC_STATUS_IO_ERROR,
+                "%s needs a temporary file, and cannot write one in %s\n  set TMPDIR to a folder "
+                "with enough room",
+                user, g_get_tmp_dir());
+    return false;
+}
+
 int sc_byte_stream_spool(ScByteStream *stream, GError **error)
 {
     int descriptor = sc_temporary_file();
@@ -325,9 +346,7 @@ int sc_byte_stream_spool(ScByteStream *stream, GError **error)
             return descriptor;
         ssize_t written = descriptor < 0 ? -1 : write(descriptor, stream->data, stream->size);
         if (written < 0) {
-            g_set_error(error, SC_ERROR, SC_STATUS_IO_ERROR,
-                        "%s: cannot make a temporary copy in %s: %s", stream->name, g_get_tmp_dir(),
-                        g_strerror(errno));
+            sc_temporary_file_failed(stream->name, error);
             break;
         }
         sc_byte_stream_consume(stream, (size_t)written);

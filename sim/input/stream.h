@@ -16,7 +16,7 @@ typedef struct {
     ScByteStreamState *state;
 } ScByteStream;
 
-/* "-" is standard input. gzip, bzip2, xz, zstd and lz4 are recognised by their content. */
+/* "-" is standard input. gzip, zlib, bzip2, xz, zstd and lz4 are recognised by their content. */
 ScByteStream *sc_byte_stream_open(const char *path, GError **error);
 void sc_byte_stream_free(ScByteStream *stream);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScByteStream, sc_byte_stream_free)
@@ -39,8 +39,11 @@ bool sc_byte_stream_start_text(ScByteStream *stream, const char *encoding, GErro
 /* The share of the file that has been read, or a negative number for a pipe. */
 double sc_byte_stream_progress(const ScByteStream *stream);
 
-/* The descriptor of a new file without a name, or -1 with errno set. */
+/* The descriptor of a new file without a name, or -1. */
 int sc_temporary_file(void);
+
+/* Sets the error for such a file, which `user` could not write or read. Returns false. */
+bool sc_temporary_file_failed(const char *user, GError **error);
 
 /* Moves what is left into a temporary file without a name. Returns its descriptor, or -1. */
 int sc_byte_stream_spool(ScByteStream *stream, GError **error);

@@ -126,6 +126,19 @@ static char *nested(int levels, const char *inside)
     return g_strconcat(open, inside, close, NULL);
 }
 
+START_TEST(tags_and_surrogate_pairs_are_understood)
+{
+    static const char text[] = "[!!str null, !!int \"3\", !!null '', \"\\\\\\ud83d\\ude00\"]";
+    g_autoptr(ScArena) arena = sc_arena_new();
+    const ScNode *list = sc_node_parse(arena, text, strlen(text), "w.yaml", false, NULL);
+    ck_assert(list->items[0]->kind == SC_NODE_SCALAR && list->items[0]->quoted);
+    ck_assert(!list->items[1]->quoted && list->items[2]->kind == SC_NODE_NULL);
+    ck_assert_str_eq(list->items[3]->text, "\\\U0001F600");
+    assert_parses("a: !include b.yaml", "w.yaml:1: the tag !include is not understood");
+    assert_parses("a: !!set {b}", "the tag !!set");
+    assert_parses("a: \"\\ud83d\"", "escape");
+}
+
 START_TEST(nesting_is_limited)
 {
     g_autofree char *deepest = nested(SC_YAML_MAX_DEPTH, "1");
@@ -186,6 +199,7 @@ void add_yaml_tests(Suite *suite)
     tcase_add_test(tests, json_with_tabs_is_accepted);
     tcase_add_test(tests, utf16_is_accepted);
     tcase_add_loop_test(tests, bad_yaml_is_refused, 0, G_N_ELEMENTS(refusals));
+    tcase_add_test(tests, tags_and_surrogate_pairs_are_understood);
     tcase_add_test(tests, nesting_is_limited);
     tcase_add_test(tests, aliases_count_as_copies);
     tcase_add_test(tests, keys_and_anchors_are_limited);

@@ -78,9 +78,10 @@ static void check_batch(const ScWorkload *workload, const ScBatch *batch)
     for (int i = 0; i < batch->feature_count; i++) {
         const ScFeatureBatch *feature = &batch->features[i];
         int64_t vocab = workload->tables[workload->features[i].table].vocab;
-        for (int64_t sample = 0; sample < batch->samples; sample++)
-            g_assert_cmpuint(feature->offsets[sample], <=, feature->offsets[sample + 1]);
-        for (uint32_t j = 0; j < feature->offsets[batch->samples]; j++)
+        int64_t rows = batch->samples * sc_rows_per_sample(&workload->features[i].input);
+        for (int64_t row = 0; row < rows; row++)
+            g_assert_cmpuint(feature->offsets[row], <=, feature->offsets[row + 1]);
+        for (uint32_t j = 0; j < feature->offsets[rows]; j++)
             g_assert_true(feature->ids[j] >= 0 && feature->ids[j] < vocab &&
                           (feature->weights == NULL || isfinite(feature->weights[j])));
     }
@@ -113,7 +114,8 @@ static bool is_small_and_generated(const ScWorkload *workload)
     double ids = 0;
     for (int i = 0; i < workload->feature_count; i++)
         ids += (double)workload->batch_size *
-               (1 + workload->features[i].input.generate.ids_per_sample);
+               ((double)sc_rows_per_sample(&workload->features[i].input) +
+                workload->features[i].input.generate.ids_per_sample);
     return workload->inputs->len == 0 && workload->data.paths == NULL && ids < MAX_GENERATED_IDS;
 }
 
@@ -182,6 +184,9 @@ static void read_file(const void *data, size_t size)
         {", group_by: 1", ", column: 2, out_of_range: drop, padding_id: 0"},
         {", list_separator: ' '", ", column: 2-, ids: hex, out_of_range: mod, rehash: true"},
         {", header: true, skip_lines: 1, separator: '::'", ", column: 1, ids: text"},
+        {", shuffle: true, raw_type: int32",
+         ", combiner: none, max_sequence_length: 2, long_sequences: keep_last, out_of_range: drop"},
+        {", raw_type: bytes, null_words: x", ", ids: text, suffix_separator: '-'"},
         {", samples_per_record: 5, encoding: latin1", ""},
     };
     int descriptor = memfd_create("fuzz", 0);
@@ -195,6 +200,12 @@ static void read_file(const void *data, size_t size)
 }
 
 void fuzz_text(const char *data, size_t size)
+{
+    read_file(data, size);
+}
+
+/* JSON lines and libsvm: the same reader, from other seeds. */
+void fuzz_fields(const char *data, size_t size)
 {
     read_file(data, size);
 }

@@ -103,6 +103,15 @@ static ScWorkload *workload_with(Column *items, int batches, const char *data_ke
     return workload;
 }
 
+void use_arrow_lists(ScWorkload *workload, int rows, const int32_t *offsets, const int64_t *ids)
+{
+    Column *lists =
+        column("+l", rows, 0, offsets, NULL, column("l", offsets[rows], 0, ids, NULL, NULL));
+    const ScWorkload *model = workload_with(lists, 1, NULL, NULL);
+    workload->caller = model->caller;
+    workload->data.paths = model->data.paths;
+}
+
 static const char *text_of(Column *items, const char *keys)
 {
     const char *text = read_all(workload_with(items, 1, NULL, keys)).text;

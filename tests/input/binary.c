@@ -31,7 +31,7 @@ static const Case forms[] = {
     {"samples.tfrecord", NULL, NULL, CLEAN},
     {"samples.tfrecord", NULL, "weights: items_weights", WEIGHTED},
     {"batches.tfrecord", NULL, "padding_id: 0", CLEAN},
-    {"batches.tfrecord", NULL, "column: clicked", "1;1;1;1;1"},
+    {"batches.tfrecord", NULL, "column: clicked", "1 1 1;1 1"},
     {"flat_batches.tfrecord", NULL, "padding_id: 0", CLEAN},
     {"unsized_batch.tfrecord", "samples_per_record: 5", "padding_id: 0", CLEAN},
 };
@@ -50,6 +50,9 @@ static const Case mistakes[] = {
     {"cuts.npz", NULL, "column: objects", "holds pickled Python objects"},
     {"samples.tfrecord", NULL, "column: basket", "no column \"basket\"\n  it has \"genre\""},
     {"samples.tfrecord", NULL, "column: genre", "record 2: column genre: \"drama\" is not"},
+    {"four_arrays_in_one.npy", NULL, NULL, "goes on after its first array"},
+    {"ids_as_float16.npy", NULL, "out_of_range: mod", "has lost its last digits"},
+    {"unused_binary_feature.tfrecord", NULL, "column: emb", "set data.raw_type"},
     {"unsized_batch.tfrecord", NULL, NULL, "set data.samples_per_record"},
     {"unsized_batch.tfrecord", "samples_per_record: 4", NULL, "values of items do not divide"},
 };
@@ -92,6 +95,18 @@ START_TEST(strings_of_a_record_are_text_ids)
     int drama = hashed("drama");
     ck_assert_str_eq(reading.text,
                      g_strdup_printf(";%d;%d %d;;%d", drama, drama, hashed("war"), drama));
+}
+
+START_TEST(only_what_is_read_makes_a_record_a_batch)
+{
+    const char *file = fixture("unused_binary_feature.tfrecord");
+    ck_assert_uint_eq(read_all(workload_for(file, NULL, "column: x")).counts.samples, 256);
+    ck_assert_uint_eq(
+        read_all(workload_for(file, "raw_type: bytes", "column: emb, ids: text")).counts.lookups,
+        256);
+    assert_contains(
+        read_all(workload_for(fixture("batches.tfrecord"), NULL, "column: clicked")).warnings,
+        "if it holds a batch, set data.samples_per_record");
 }
 
 /* Every byte of a TFRecord file is under a checksum. */
@@ -210,6 +225,7 @@ void add_binary_tests(TCase *tests)
     tcase_add_loop_test(tests, each_mistake_is_named, 0, G_N_ELEMENTS(mistakes));
     tcase_add_test(tests, every_type_and_order_gives_the_same_values);
     tcase_add_test(tests, strings_of_a_record_are_text_ids);
+    tcase_add_test(tests, only_what_is_read_makes_a_record_a_batch);
     tcase_add_test(tests, no_damaged_record_is_read);
     tcase_add_test(tests, damaged_arrays_are_refused);
     tcase_add_test(tests, written_arrays_read_back);

@@ -95,6 +95,7 @@ Suite *test_suite(void)
     add_generator_tests(test_case(suite, "generators"));
     add_shuffle_tests(test_case(suite, "shuffle"));
     add_arrow_tests(test_case(suite, "arrow"));
+    add_form_tests(test_case(suite, "forms"));
     add_init_tests(test_case(suite, "init"));
     add_real_data_tests(test_case(suite, "real_data"));
     return suite;

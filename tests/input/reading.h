@@ -27,6 +27,10 @@ const char *fixture(const char *name);
 /* The row of `t` that a text ID goes to. */
 int hashed(const char *id);
 
+/* Makes the workload read an Arrow stream with one column of lists. */
+void use_arrow_lists(ScWorkload *workload, int rows, const int32_t *offsets, const int64_t *ids);
+
+void add_form_tests(TCase *tests);
 void add_text_tests(TCase *tests);
 void add_binary_tests(TCase *tests);
 void add_source_tests(TCase *tests);

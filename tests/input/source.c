@@ -71,6 +71,24 @@ START_TEST(files_follow_each_other_in_natural_order)
     assert_contains(read_all(workload_for("b.csv", NULL, NULL)).text, "b.csv: No such file");
 }
 
+START_TEST(folders_are_read_whole_and_once)
+{
+    static const char *const extras[] = {
+        "d/_temporary/0/a.csv",   "d/y=1/.a.csv.crc",    "d/y=1/m=2/a.csv~",  "d/y=1/m=2/a.csv.bak",
+        "d/y=1/m=2/a - Copy.csv", "d/y=1/m=2/a (1).csv", "d/y=1/m=2/a.csv.gz"};
+    test_write("d/y=1/m=2/a.csv", "items\n1\n");
+    test_write("d/y=1/m=10/a.csv", "items\n2\n");
+    test_write("d/y=2/b (1).csv", "items\n3\n");
+    for (size_t i = 0; i < G_N_ELEMENTS(extras); i++)
+        test_write(extras[i], "items\n9\n");
+    assert_exit(test_shell("ln -s .. d/y=2/loop"), 0, "");
+    Reading reading = read_all(workload_for("d", NULL, NULL));
+    ck_assert_str_eq(reading.text, "1;2;3");
+    assert_contains(reading.warnings, "is left out (5 such files in all)");
+    ck_assert_str_eq(read_all(workload_for("d/y=1/m=*", NULL, NULL)).text, "1;2");
+    ck_assert_str_eq(read_all(workload_for("d/*/*/*.bak", NULL, NULL)).text, "9");
+}
+
 START_TEST(a_group_may_span_files)
 {
     test_write("a.csv", "user,items\n1,5\n2,6\n");
@@ -261,6 +279,7 @@ void add_source_tests(TCase *tests)
     tcase_add_test(tests, archives_are_read_or_named);
     tcase_add_test(tests, gzip_files_may_be_joined_and_are_checked);
     tcase_add_test(tests, files_follow_each_other_in_natural_order);
+    tcase_add_test(tests, folders_are_read_whole_and_once);
     tcase_add_test(tests, a_group_may_span_files);
     tcase_add_loop_test(tests, every_format_comes_through_a_pipe, 0, 4);
     tcase_add_test(tests, steps_end_with_the_data);

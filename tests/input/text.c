@@ -46,7 +46,19 @@ static const Case forms[] = {
     FORM("ITEMS,items\n7,1|2|3\n8,260\n9,\n7,5|6\n"),
     FORM("# items,user\n1|2|3,7\n260,8\n,9\n5|6,7\n"),
     FORM("user,items\n7,1|2|3\n8,260\nuser,items\n9,\n7,5|6\n"),
+    FORM("# user items\n7 1|2|3\n8 260\n# user items\n9 nan\n7 5|6\n"),
+    FORM("# user,items\n7 1|2|3\n8 260\n9 nan\n7 5|6\n", NULL, "column: 2"),
+    FORM("# made by a script\n7 1|2|3\n8 260\n9 nan\n7 5|6\n", NULL, "column: 2"),
+    FORM("\xef\xbb\xbfitems,u\n1|2|3,7\n260,8\n\xef\xbb\xbfitems,u\n,9\n5|6,7\n"),
+    FORM(" user | items\n------+-------\n 7 | {1,2,3}\n 8 | {260}\n 9 |\n 7 | {5,6}\n(4 rows)\n"),
+    FORM("id,items\n--,-----\n7,1|2|3\n8,260\n9,\n7,5|6\n"),
+    FORM(",0\n0,1|2|3\n1,260\n,0\n0,\n1,5|6\n", NULL, "column: 2"),
+    FORM("0,1,2\n7,1|2|3,0\n8,260,0\n9,,0\n7,5|6,0\n", NULL, "column: '1'", NULL, "took it as one"),
+    FORM("click,301,302\n0,1|2|3,4\n1,260,4\n1,,4\n0,5|6,4\n", NULL, "column: 301", NULL,
+         "took it as one"),
+    FORM("u:token\titems:token_seq\n7\t1 2 3\n8\t260\n9\t\n7\t5 6\n"),
     /* Missing cells and lines. */
+    FORM("user,items\n7,1|2|3\n8,260\n9,?\n7,5|6\n", "null_words: '?'"),
     FORM("user,items,x\n7,1|2|3\n8,260,1\n9\n7,5|6,,,\n"),
     FORM("\nuser,items\n\n7,1|2|3\n  \n8,260\n,\n7,5|6\n\n\n"),
     FORM("items\n1|2|3\n\n260\n\"\"\n5|6\n"),
@@ -68,6 +80,20 @@ static const Case forms[] = {
          "2 of 8 IDs were out of range"),
     FORM("ffffffffffffffff\n", NULL, "column: 1, ids: hex, out_of_range: mod", "615",
          "cannot tell whether line 1 is a header"),
+    FORM("user,items\n7,\"[\\\"1\\\",\\\"2\\\",\\\"3\\\"]\"\n\"C:\\\",260\n\"5\\\"\",[]\n7,\"[[5], "
+         "[6]]\"\n"),
+    FORM("user,items\n7,1-0 2-1 3-0\n8,260\n9,\n7,5-1 6-1\n", NULL, "suffix_separator: '-'"),
+    /* JSON lines and libsvm. */
+    FORM("{\"items\": [1, 2, 3], \"x\": \"}\\\"\"}\r\n\n{\"items\": 260}\n{\"items\": "
+         "null}\n{\"x\": {}, \"it\\u0065ms\": [[\"5\"], null, 6.0]}"),
+    FORM("{'a': [{'b': 1}, {'b': 2}, {'b': 3}]}\n{'a': {'b': 260}}\n{'b': 9}\n{'a': {'b': [5, "
+         "6]}}\n",
+         NULL, "column: a.b"),
+    FORM("{\"items\": 18446744073709551615}\n", NULL, "out_of_range: mod", "615"),
+    FORM("# made by a script\n+1 qid:4 1:1 2:1 3:1 # first\n-1 260:1\n0\n1,2 5:1 6:1\n", NULL,
+         "column: indices"),
+    FORM("1 0:4:0.5 1:5:2\n0 1:6:1e1\n", NULL, "column: indices, weights: values",
+         "4*0.5 5*2;6*10"),
     /* One history per line. */
     FORM("7 1 2 3\n8 260\n9\n10 5 6\n", NULL, "column: 2-"),
     FORM("7 1 2 3\n8 260\n9\n10 5 6\n", "list_separator: ' '", "column: 2"),
@@ -115,7 +141,17 @@ static const Case mistakes[] = {
     FORM("items,w\n1|2,0.5\n", NULL, "weights: w", "2 IDs have 1 weights"),
     FORM("items,w\n1,inf\n", NULL, "weights: w", "weight \"inf\" is not a finite number"),
     FORM("items,w\n1,NA\n", NULL, "weights: w", "weight of the row's ID number 1 is missing"),
-    FORM("{\"items\": [1]}\n", NULL, NULL, "is JSON"),
+    FORM("[{\"items\": [1]}]\n", NULL, NULL, "d.csv:1: is not one JSON object"),
+    FORM("{\"items\": 1}\n{\"items\": [1}\n", NULL, NULL,
+         "d.csv:2: is not one JSON object, at byte 13"),
+    FORM("{\"user\": 1}\n", NULL, NULL, "no column \"items\"\n  it has \"user\""),
+    FORM("items\n\"['a' 'b' ... 'z']\"\n", NULL, "ids: text", "the list was printed short"),
+    FORM("items\n\"{'a': 1, 'b': 2}\"\n", NULL, "ids: text", "is a mapping, not a list"),
+    FORM("u,items\n1,a;b\n", NULL, "ids: text", "set the feature's `list_separator`"),
+    FORM("u,items\n1,[N1 N2]\n", NULL, "ids: text", "may be one ID or a list"),
+    FORM("u,items\n1,5-1\n", NULL, NULL, "set `suffix_separator`"),
+    FORM("items\n1.23457E+15\n", NULL, "ids: text", "has lost its last digits"),
+    FORM("items\n9007199254740992.0\n", NULL, "out_of_range: mod", "has lost its last digits"),
     FORM("PAR1\x15\x04", NULL, NULL, "is Parquet"),
     FORM("items\n1\n", "encoding: klingon", NULL, "no encoding is called klingon"),
 };
@@ -156,6 +192,47 @@ START_TEST(text_ids_are_hashed_however_they_are_quoted)
     ck_assert_uint_eq(reading.counts.padding_ids, 1);
 }
 
+START_TEST(text_lists_are_split_in_every_form)
+{
+    static const char *const cells[][2] = {{"\"{a,b c,NULL}\"", ""},
+                                           {"\"{a,\"\"b c\"\"}\"", ""},
+                                           {"\"('a', 'b c')\"", ""},
+                                           {"['a' 'b c' nan]", ""},
+                                           {"\"[\\\"a\\\",\\\"b c\\\"]\"", ""},
+                                           {"a|\\N|b c", ""},
+                                           {"a; b c", "list_separator: ;"},
+                                           {"a-0|b c-1", "suffix_separator: '-'"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cells); i++) {
+        test_write("d.csv", g_strdup_printf("u,items\n1,%s\n2,NULL\n3,nan\n", cells[i][0]));
+        Reading reading =
+            read_all(workload_for("d.csv", NULL, g_strconcat("ids: text, ", cells[i][1], NULL)));
+        ck_assert_str_eq(reading.text, g_strdup_printf("%d %d;;", hashed("a"), hashed("b c")));
+        ck_assert_str_eq(reading.warnings, "");
+    }
+}
+
+START_TEST(doubtful_text_names_the_key_that_settles_it)
+{
+    test_write("d.csv", "u,items\n1,NA\n2,(500) Days (2009)\n");
+    Reading reading = read_all(workload_for("d.csv", NULL, "ids: text"));
+    int title = hashed("(500) Days (2009)");
+    ck_assert_str_eq(reading.text, g_strdup_printf(";%d", title));
+    assert_contains(reading.warnings, "\"NA\" is taken as empty; set data.null_words");
+    assert_contains(reading.warnings, "is taken as one ID; set the feature's `list_separator`");
+    reading = read_all(workload_for("d.csv", "null_words: []", "ids: text, list_separator: none"));
+    ck_assert_str_eq(reading.text, g_strdup_printf("%d;%d", hashed("NA"), title));
+    ck_assert_str_eq(reading.warnings, "");
+}
+
+START_TEST(json_escapes_give_the_same_ids)
+{
+    test_write("d.jsonl",
+               "{\"items\": [\"Caf\\u00e9\", \"\\ud83d\\ude00\", \"a|\\\"b\\\"\\t\"]}\n");
+    ck_assert_str_eq(
+        read_all(workload_for("d.jsonl", NULL, "ids: text")).text,
+        g_strdup_printf("%d %d %d", hashed("Café"), hashed("\U0001F600"), hashed("a|\"b\"\t")));
+}
+
 START_TEST(other_encodings_give_the_same_ids)
 {
     static const char *const encodings[][2] = {
@@ -186,14 +263,15 @@ START_TEST(random_files_read_back)
 {
     static const char *const separators[] = {",", "\t", "::", ";"};
     static const char *const line_ends[] = {"\n", "\r\n", "\r"};
-    static const char *const notes[] = {"x", "", "\"a,\r\n\"\"b\"\"\"", "[1, 2]"};
+    static const char *const notes[] = {"x", "", "\"a,\r\n\"\"b\"\"\"", "[1, 2]",
+                                        "\"[\\\"a\\\",\\\"b\\\"]\""};
     GRand *random = g_rand_new_with_seed((guint32)_i);
     const char *separator = separators[_i % 4], *line_end = line_ends[_i % 3];
     GString *file = g_string_new(NULL), *expected = g_string_new(NULL);
     g_string_printf(file, "note%sitems%s", separator, line_end);
     for (int row = 0; file->len < 600000; row++) {
         const char *quote = g_rand_boolean(random) ? "\"" : "";
-        g_string_append_printf(file, "%s%s%s", pick(random, notes, 4), separator, quote);
+        g_string_append_printf(file, "%s%s%s", pick(random, notes, 5), separator, quote);
         g_string_append(expected, row > 0 ? ";" : "");
         int length = row == 500 ? 40000 : g_rand_int_range(random, 0, 4);
         for (int i = 0; i < length; i++) {
@@ -213,6 +291,35 @@ static Reading read_repeated(const char *head, const char *piece, int count, con
     while (count-- > 0)
         g_string_append(file, piece);
     return read_all(workload_for(test_write("d.csv", file->str), NULL, keys));
+}
+
+START_TEST(rows_that_grow_late_are_not_cut_off)
+{
+    assert_exit(test_shell("(yes '1,2\n1,2,3' | head -300; echo 1,2,3,4) > d.csv"), 0, "");
+    assert_contains(read_all(workload_for("d.csv", NULL, "column: 1-3")).text,
+                    "d.csv:301: has 4 cells");
+    assert_exit(test_scsim("init d.csv"), 2, "set data.separator to none and data.list_separator");
+    ck_assert_uint_eq(
+        read_all(workload_for("d.csv", "separator: none, list_separator: comma", NULL))
+            .counts.lookups,
+        754);
+}
+
+START_TEST(a_key_may_not_come_back_however_late)
+{
+    assert_exit(
+        test_shell("(echo items; seq 270000; %s) > d.csv", _i == 0 ? "true" : "echo 269000"), 0,
+        "");
+    ScWorkload *workload = workload_for("d.csv", "group_by: items", "out_of_range: mod");
+    workload->batch_size = 4096;
+    g_autoptr(ScSource) source = sc_source_open(workload, NULL);
+    g_autoptr(GError) error = NULL;
+    for (ScBatch *batch; (batch = sc_source_next(source, &error)) != NULL;)
+        sc_batch_free(batch);
+    if (_i == 0)
+        ck_assert_uint_eq(sc_source_counts(source).samples, 270000);
+    else
+        assert_error(error, SC_STATUS_BAD_INPUT, "comes again after other keys");
 }
 
 START_TEST(lists_and_lines_have_limits)
@@ -235,5 +342,10 @@ void add_text_tests(TCase *tests)
     tcase_add_loop_test(tests, other_encodings_give_the_same_ids, 0, 3);
     tcase_add_test(tests, rows_of_separators_are_counted);
     tcase_add_loop_test(tests, random_files_read_back, 0, 12);
+    tcase_add_test(tests, text_lists_are_split_in_every_form);
+    tcase_add_test(tests, doubtful_text_names_the_key_that_settles_it);
+    tcase_add_test(tests, json_escapes_give_the_same_ids);
+    tcase_add_test(tests, rows_that_grow_late_are_not_cut_off);
+    tcase_add_loop_test(tests, a_key_may_not_come_back_however_late, 0, 2);
     tcase_add_test(tests, lists_and_lines_have_limits);
 }

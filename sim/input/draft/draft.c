@@ -1,6 +1,7 @@
 #include "sim/input/draft/draft.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "config/workload.h"
@@ -203,6 +204,14 @@ static void append_data(const Draft *draft)
     if (draft->data->samples_per_record > 0)
         g_string_append_printf(out, "  samples_per_record: %" PRId64 "\n",
                                draft->data->samples_per_record);
+    if (draft->data->null_words != NULL) {
+        g_string_append(out, "  null_words: ");
+        append_list(out, "\n    ", (const char *const *)draft->data->null_words);
+    }
+    static const char *const raw_types[] = {NULL, "int16", "int32", "int64", "bytes"};
+    append_setting(out, "raw_type", raw_types[draft->data->raw_type], NULL);
+    g_string_append(out, draft->data->shuffle ? "  shuffle: true\n" : "");
+    g_string_append(out, draft->data->whole_batches ? "  whole_batches: true\n" : "");
     append_setting(out, "group_by", draft->data->group_by, NULL);
     if (draft->data->group_by == NULL)
         append_grouping_hint(draft);
@@ -218,11 +227,16 @@ static void append_tables(const Draft *draft)
             continue;
         append_pair(out, "  - {name: ", guess->name);
         g_string_append_printf(out, ", vocab: %" PRId64 ", width: %d}  # ", guess->vocab, WIDTH);
-        if (guess->ids == SC_IDS_DECIMAL && (double)guess->vocab == guess->column->greatest + 1)
-            g_string_append(out, "the largest ID + 1\n");
+        /* The expected number of rows that distinct hashes reach. */
+        double rows =
+            (double)guess->vocab * -expm1(-(double)guess->distinct / (double)guess->vocab);
+        if (guess->hashed)
+            g_string_append_printf(
+                out, "about %s distinct IDs; hashing folds about %s of them into others\n",
+                sc_grouped(guess->distinct).text, sc_grouped(guess->distinct - llround(rows)).text);
         else
-            g_string_append_printf(out, "room for about %s distinct IDs\n",
-                                   sc_grouped(guess->distinct).text);
+            g_string_append_printf(out, "the largest ID + 1%s\n",
+                                   draft->survey->whole ? "" : ", in the rows read");
     }
 }
 
@@ -232,9 +246,12 @@ static void append_feature_comment(const Draft *draft, const ScGuess *guess)
     GString *out = draft->out;
     g_autoptr(GString) notes = g_string_new(NULL);
     if (column->longest > 1 && guess->ids == SC_IDS_TEXT)
-        g_string_append(notes, guess->whole_cells ? "" : "; lists");
+        g_string_append(notes,
+                        guess->whole_cells ? "; one ID in a cell, spaces and all" : "; lists");
     else if (column->longest > 1)
         g_string_append_printf(notes, "; lists of up to %s", sc_grouped(column->longest).text);
+    if (guess->suffix_separator[0] != '\0')
+        g_string_append(notes, "; the 0 or 1 after each ID is taken as a label");
     if (guess->padded)
         g_string_append_printf(notes, "; %.0f%% are %" PRId64 ", likely padding",
                                100.0 * (double)column->padding[-guess->padding_id].count /
@@ -251,13 +268,15 @@ static void append_feature(const Draft *draft, const ScGuess *guess)
 {
     static const char *const kinds[] = {"decimal", "hex", "text"};
     GString *out = draft->out;
-    append_pair(out, "  - {name: ", guess->name);
-    append_pair(out, ", table: ", guess->name);
+    append_pair(out, "  ", guess->name);
+    append_pair(out, ": {table: ", guess->name);
     append_pair(out, ", column: ", guess->column->name);
     append_pair(out, ", ids: ", kinds[guess->ids]);
     if (guess->list_separator[0] != '\0' || guess->whole_cells)
         append_pair(out, ", list_separator: ", guess->whole_cells ? "none" : guess->list_separator);
-    if (guess->wraps)
+    if (guess->suffix_separator[0] != '\0')
+        append_pair(out, ", suffix_separator: ", guess->suffix_separator);
+    if (guess->hashed && guess->ids != SC_IDS_TEXT)
         g_string_append(out, ", out_of_range: mod");
     if (guess->padded)
         g_string_append_printf(out, ", padding_id: %" PRId64, guess->padding_id);
@@ -281,12 +300,10 @@ static void append_other_columns(const Draft *draft)
         const ScGuess *following = guess + 1;
         bool first = previous == NULL || previous->reason != guess->reason;
         bool last = following->column == NULL || following->reason != guess->reason;
-        if (first) {
-            g_string_append(draft->out, heading);
-            append_pair(draft->out, "#   ", guess->column->name);
-        } else if (last) {
-            append_pair(draft->out, " to ", guess->column->name);
-        }
+        g_string_append(draft->out, heading);
+        bool full =
+            strlen(strrchr(draft->out->str, '\n')) + strlen(guess->column->name) > LINE_WIDTH - 20;
+        append_pair(draft->out, first ? "#   " : full ? ",\n#   " : ", ", guess->column->name);
         if (last)
             g_string_append_printf(draft->out, " (%s%s)\n", roles[guess->role], guess->reason);
         heading = "";
@@ -333,6 +350,10 @@ static bool review(const Draft *draft, GPtrArray *warnings, GError **error)
             return sc_bad_data(
                 error, "%s: column %s: a sample has more than %s IDs, which is the limit",
                 draft->request->paths[0], guess->name, sc_grouped(SC_MAX_IDS_PER_SAMPLE).text);
+        if (guess->role == SC_ROLE_FEATURE && guess->column->damage != NULL)
+            return sc_bad_data(error, "%s", guess->column->damage);
+        if (guess->role == SC_ROLE_FEATURE && guess->doubt != NULL)
+            g_ptr_array_add(warnings, g_strdup_printf("column %s %s", guess->name, guess->doubt));
         if (!guess->doubtful)
             continue;
         doubted = guess;
@@ -344,6 +365,11 @@ static bool review(const Draft *draft, GPtrArray *warnings, GError **error)
                                   guess->name, guess->column->stranger)
                 : g_strdup_printf("column %s is left out: %s", guess->name, guess->reason));
     }
+    if (!draft->survey->whole)
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("each table's `vocab` comes from the first %s rows only, "
+                                        "so check it; a larger ID will be refused",
+                                        sc_grouped(draft->survey->rows).text));
     if (has_feature)
         return true;
     if (draft->guesses->count == 0)
@@ -379,7 +405,7 @@ static char *draft_from_histogram(const char *path, GError **error)
         "\ntables:\n"
         "  - {name: items, vocab: 1000000, width: 32}\n"
         "\nfeatures:\n"
-        "  - name: items\n"
+        "  items:\n"
         "    table: items\n"
         "    generate:\n"
         "      distribution: reuse\n");
@@ -411,8 +437,7 @@ static ScWorkload *load_skeleton(const ScDraftRequest *request, GError **error)
     return document != NULL ? sc_workload_new(document, request->settings, error) : NULL;
 }
 
-char *sc_draft(const ScDraftRequest *request, const ScCaller *caller, GPtrArray *warnings,
-               GError **error)
+char *sc_draft_workload(const ScDraftRequest *request, GPtrArray *warnings, GError **error)
 {
     g_autoptr(ScWorkload) skeleton = load_skeleton(request, error);
     if (skeleton == NULL)
@@ -422,8 +447,7 @@ char *sc_draft(const ScDraftRequest *request, const ScCaller *caller, GPtrArray 
     if (is_histogram(&data))
         return draft_from_histogram(data.paths[0], error);
 
-    g_autoptr(ScSurvey) survey =
-        sc_survey_new(&data, request->max_rows, request->progress, caller, error);
+    g_autoptr(ScSurvey) survey = sc_survey_new(&data, request->max_rows, request->caller, error);
     if (survey == NULL)
         return NULL;
     g_autoptr(ScGuesses) guesses = sc_guesses_new(survey);

@@ -11,6 +11,7 @@ enum {
     CRITEO_HASHES = 26,
     CRITEO_COLUMNS = 1 + CRITEO_NUMBERS + CRITEO_HASHES,
     SHORTEST_HASH = 6,
+    ROWS_TO_TELL_KEYS = 16,
     LONGEST_ID = 20, /* digits of 64 bits */
     MAX_NAME_BYTES = 60,
     /* IDs below this index a table as they are; above it, only if they fill it well enough. */
@@ -19,16 +20,28 @@ enum {
     SMALLEST_HASHED_VOCAB = 1000,
 };
 
-static const char LABEL_NAMES[] = "^(is_?)?(labels?|targets?|click(ed|s)?|clk|y|conver(ted|sion))$";
 static const char NUMBER_NAMES[] =
     "^(i_?\\d+|int_feature_\\d+|dense.*|num(eric|erical)?(_.*)?)$|"
-    "(^|_)(price|amount|count|cnt|rating|score|quantity|qty|duration|len|length|weights?)$";
-static const char TIME_NAMES[] = "(^|_)(timestamp|time|ts|date|datetime)$";
-static const char INDEX_NAMES[] = "^unnamed_0$";
+    "(^|_)(price|amount|count|cnt|rating|score|quantity|qty|duration|len|length|weight)s?$";
+static const char TIME_NAMES[] = "((^|_)(ts|date|dwell|latency|elapsed)|time|timestamp|duration)s?("
+                                 "_(stamp|spent|utc|us|s|min|hours|days))?$|"
+                                 "_(ms|ns|secs?|seconds|millis|micros|minutes|at)$";
+static const char ID_NAMES[] = "(^|_)\\w?(ids?|idx|items?|users?|indices|tokens?)$";
+static const char ROW_KEY_NAMES[] =
+    "^(unnamed_0|id|idx|index|key|[ug]uid|row|(row|line|record|sample|instance|event|log|request|"
+    "req|impression|"
+    "interaction|transaction|txn|order|review|click)_?(id|no|num|number|key|index|uuid))$";
 
+/* Patterns are of names in snake case, so watchTime is matched as watch_Time. */
 static bool matches(const char *pattern, const char *name)
 {
-    return g_regex_match_simple(pattern, name, G_REGEX_CASELESS, 0);
+    g_autoptr(GString) words = g_string_new(NULL);
+    for (const char *at = name; *at != '\0'; at++) {
+        if (at > name && g_ascii_islower(at[-1]) && g_ascii_isupper(*at))
+            g_string_append_c(words, '_');
+        g_string_append_c(words, *at);
+    }
+    return g_regex_match_simple(pattern, words->str, G_REGEX_CASELESS, 0);
 }
 
 static bool is_binary(const ScColumnSurvey *column)
@@ -37,19 +50,22 @@ static bool is_binary(const ScColumnSurvey *column)
            column->least >= -1 && column->greatest <= 1;
 }
 
-/* Seconds or milliseconds between 1995 and 2036. */
+/* Seconds, milliseconds, microseconds or nanoseconds between 1995 and 2036. */
 static bool is_unix_time(const ScColumnSurvey *column)
 {
-    if (column->longest != 1 || column->integers != column->items)
-        return false;
-    return (column->least > 8e8 && column->greatest < 2.1e9 && column->items > 2) ||
-           (column->least > 8e11 && column->greatest < 2.1e12);
+    static const double units[] = {1, 1e3, 1e6, 1e9};
+    for (size_t i = column->items <= 2;
+         i < G_N_ELEMENTS(units) && column->integers == column->items; i++)
+        if (column->least > 8e8 * units[i] && column->greatest < 2.1e9 * units[i])
+            return column->longest == 1;
+    return false;
 }
 
+/* A few words such as "bad" or 1e5 among whole numbers do not make them hex. */
 static bool is_hex(const ScColumnSurvey *column)
 {
-    return column->hexes == column->items && column->hexes_with_letters > 0 &&
-           column->with_digits > 0 &&
+    return column->hexes == column->items && column->integers < column->items &&
+           10 * column->hexes_with_letters > column->items && column->with_digits > 0 &&
            (column->longest_item >= SHORTEST_HASH ||
             (column->integers > 0 && 2 * column->with_digits > column->items));
 }
@@ -84,10 +100,11 @@ static char *criteo_name(guint index, guint count)
                : g_strdup_printf("I%u", index + CRITEO_NUMBERS - first_hash + 1);
 }
 
-static char *plain_name(const char *column)
+static char *plain_name(const ScColumnSurvey *surveyed)
 {
+    const char *column = surveyed->title;
     ScPositions positions;
-    if (sc_column_positions(column, &positions))
+    if (strcmp(column, surveyed->name) == 0 && sc_column_positions(column, &positions))
         return positions.end == SC_TO_THE_END ? g_strdup("items")
                                               : g_strdup_printf("column%d", positions.end);
     GString *name = g_string_new(NULL);
@@ -111,8 +128,7 @@ static void name_columns(ScGuesses *guesses)
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < guesses->count; i++) {
         ScGuess *guess = &guesses->columns[i];
-        guess->name =
-            guesses->criteo ? criteo_name(i, guesses->count) : plain_name(guess->column->name);
+        guess->name = guesses->criteo ? criteo_name(i, guesses->count) : plain_name(guess->column);
         while (g_hash_table_contains(taken, guess->name)) {
             g_autofree char *stem = guess->name;
             guess->name = g_strdup_printf("%s_%u", stem, i + 1);
@@ -142,50 +158,70 @@ static char mark_of_numbers(const ScColumnSurvey *column)
 
 /* Titles have commas and spaces too, so those part a list only if its items look like codes or
  * recur more than its cells do. */
-static char mark_of_text(const ScColumnSurvey *column)
+static char mark_of_text(ScGuess *guess)
 {
+    const ScColumnSurvey *column = guess->column;
+    const char *type = sc_declared_type(column->title);
     int64_t listed = sc_survey_marked(column, '|') + column->bracketed_cells;
-    if (100 * listed > sc_survey_marked(column, ' '))
+    int64_t spaced = sc_survey_marked(column, ' ');
+    if (*type != '\0' && column->marks_surveyed)
+        return g_str_has_suffix(type, "_seq") ? ' ' : '\0';
+    if (100 * listed > spaced)
         return '|';
     bool codes = column->with_digits == column->items;
-    bool recur = sc_sketch_estimate(column->item_sketch) < sc_sketch_estimate(column->cell_sketch);
+    double recurrence =
+        sc_sketch_estimate(column->cell_sketch) / sc_sketch_estimate(column->item_sketch);
     for (const char *mark = "^;,"; *mark != '\0'; mark++)
-        if (5 * sc_survey_marked(column, *mark) > column->cells &&
-            (codes || recur || column->prose_commas == 0))
+        if (sc_survey_marked(column, *mark) >
+                (spaced > 0 && *mark == ',' ? column->cells / 5 : 0) &&
+            (codes || recurrence > 1 || column->prose_commas == 0))
             return *mark;
-    return sc_survey_marked(column, ' ') > 0 && codes ? ' ' : '\0';
+    if (spaced > 0 && !codes && recurrence > 1.5)
+        guess->doubt =
+            "is taken as lists of words; if each cell is one ID, set its list_separator to none";
+    return spaced > 0 && (codes || recurrence > 1.5) ? ' ' : '\0';
 }
 
 static void judge_text(ScGuess *guess)
 {
     const ScColumnSurvey *column = guess->column;
-    char mark = mark_of_text(column);
+    char mark = mark_of_text(guess);
     guess->ids = SC_IDS_TEXT;
     guess->list_separator[0] = mark == '|' ? '\0' : mark;
     guess->whole_cells = mark == '\0' && column->longest > 1 && column->marks_surveyed;
+    for (int i = 0; i < 2; i++)
+        if (column->suffixed[i] == column->items && column->longest > 1 && !guess->whole_cells)
+            guess->suffix_separator[0] = SC_SUFFIX_MARKS[i];
     int64_t hashes =
         column->longest_item >= SHORTEST_HASH ? MIN(column->hexes, column->with_digits) : 0;
     guess->doubtful = 3 * MAX(column->integers + column->fractions, hashes) >= 2 * column->items &&
                       column->stranger != NULL && column->longest_item <= LONGEST_ID;
     if (2 * column->date_cells > column->cells)
-        set_role(guess, SC_ROLE_UNUSED, "dates");
-    else if (guess->whole_cells && 2 * sc_survey_marked(column, ' ') > column->cells &&
+        set_role(guess, SC_ROLE_UNUSED, "dates or times");
+    else if (column->mapping_cells > 0)
+        set_role(guess, SC_ROLE_UNUSED, "mappings, not lists");
+    else if (guess->whole_cells && *sc_declared_type(column->title) == '\0' &&
+             2 * sc_survey_marked(column, ' ') > column->cells &&
              2 * sc_sketch_estimate(column->cell_sketch) > (double)column->cells)
-        set_role(guess, SC_ROLE_UNUSED, "free text, different in most rows");
+        set_role(guess, SC_ROLE_UNUSED,
+                 "free text, different in most rows; if its words are IDs, add it with "
+                 "list_separator: space");
     guess->doubtful &= guess->role == SC_ROLE_FEATURE;
 }
 
 static void judge_integers(ScGuess *guess, bool may_be_label)
 {
     const ScColumnSurvey *column = guess->column;
-    bool single = column->longest == 1;
-    if (is_binary(column) && (may_be_label || matches(LABEL_NAMES, guess->name)))
+    bool named_as_id = matches(ID_NAMES, guess->name) || matches("id$", guess->name);
+    if (is_binary(column) && (may_be_label || sc_is_label_name(guess->name)))
         set_role(guess, SC_ROLE_LABEL, "only 0 and 1");
-
-    else if (single && (matches(TIME_NAMES, guess->name) ||
-                        (is_unix_time(column) && !matches("id$", guess->name))))
-        set_role(guess, SC_ROLE_UNUSED, "times");
-    else if (single && column->least < -1 && column->least > -1e6)
+    else if (column->longest == 1 && matches("^labels?$", guess->name))
+        set_role(guess, SC_ROLE_UNUSED, "named as a label");
+    else if (matches(TIME_NAMES, guess->name) || (is_unix_time(column) && !named_as_id))
+        set_role(guess, SC_ROLE_UNUSED, "times or durations");
+    else if (column->floats && !named_as_id)
+        set_role(guess, SC_ROLE_NUMERIC, "stored as floats");
+    else if (column->longest == 1 && column->least < -1 && column->least > -1e6)
         set_role(guess, SC_ROLE_NUMERIC, "has negative values");
 }
 
@@ -201,9 +237,12 @@ static void judge_column(ScGuess *guess, bool may_be_label)
 {
     const ScColumnSurvey *column = guess->column;
     char mark = mark_of_numbers(column);
-    bool numbers = column->integers + column->fractions + column->booleans == column->items;
+    int64_t whole = column->integers + column->rounded;
+    bool numbers = whole + column->fractions + column->booleans == column->items;
     if (column->items == 0) {
         set_role(guess, SC_ROLE_UNUSED, "empty");
+    } else if (g_str_has_prefix(sc_declared_type(column->title), ":float")) {
+        set_role(guess, SC_ROLE_NUMERIC, "declared as floats");
     } else if (is_named_as_number(guess)) {
         set_role(guess, SC_ROLE_NUMERIC, "named as a number");
         guess->list_separator[0] = mark;
@@ -222,29 +261,34 @@ static void judge_column(ScGuess *guess, bool may_be_label)
         guess->list_separator[0] = mark;
     } else if (numbers && column->fractions > 0) {
         set_role(guess, SC_ROLE_NUMERIC, "has fractions");
-    } else if (mark != '?' && column->integers == column->items) {
+    } else if (mark != '?' && whole == column->items) {
         guess->list_separator[0] = mark;
         judge_integers(guess, may_be_label);
-    } else if (is_binary(column) && matches(LABEL_NAMES, guess->name)) {
+    } else if (is_binary(column) && sc_is_label_name(guess->name)) {
         set_role(guess, SC_ROLE_LABEL, "only true and false");
     } else {
         judge_text(guess);
     }
 }
 
-/* Beside hashes of one length, digits of that length are hashes too. */
-static void spread_hex(ScGuesses *guesses)
+/* A column that has a new value in every row, and counts the rows or is named as their key. The
+ * user in a file with one history per line is not one. */
+static bool is_row_key(const ScGuess *guess, const ScSurvey *survey)
 {
-    size_t length = 0;
-    for (ScGuess *guess = guesses->columns; guess->column != NULL; guess++)
-        if (guess->ids == SC_IDS_HEX && guess->column->shortest_item == guess->column->longest_item)
-            length = guess->column->longest_item;
-    for (ScGuess *guess = guesses->columns; guess->column != NULL; guess++) {
-        const ScColumnSurvey *column = guess->column;
-        if (length >= SHORTEST_HASH && column->hexes == column->items &&
-            column->shortest_item == length && column->longest_item == length)
-            guess->ids = SC_IDS_HEX;
-    }
+    const ScColumnSurvey *column = guess->column;
+    ScPositions positions;
+    bool unnamed =
+        strcmp(column->name, column->title) == 0 && sc_column_positions(column->name, &positions);
+    if (column->longest != 1 || column->runs != survey->rows || survey->rows < 2)
+        return false;
+    if (matches("^unnamed_0$", guess->name) && column->integers == survey->rows)
+        return true;
+    if (survey->rows < ROWS_TO_TELL_KEYS || strcmp(guess->name, "user") == 0)
+        return false;
+    if (unnamed)
+        return column->steps_of_one == survey->rows - 1;
+    return matches(ROW_KEY_NAMES, guess->name) &&
+           sc_sketch_estimate(column->item_sketch) > 0.94 * (double)survey->rows;
 }
 
 static void judge_criteo(ScGuesses *guesses)
@@ -267,8 +311,7 @@ static void rename_guess(ScGuess *guess, const char *name)
     guess->name = g_strdup(name);
 }
 
-/* Without a header, MovieLens's layout: user, item, rating, time. A table saved by pandas starts
- * with its row numbers, under no name. */
+/* Without a header, MovieLens's layout: user, item, rating, time. In libsvm: label, query, IDs. */
 static void judge_by_position(ScGuesses *guesses, const ScSurvey *survey)
 {
     ScGuess *guess = guesses->columns;
@@ -282,10 +325,10 @@ static void judge_by_position(ScGuesses *guesses, const ScSurvey *survey)
     if (guesses->count == 2 && strcmp(guess[0].column->name, "1") == 0 &&
         strcmp(guess[1].column->name, "2-") == 0)
         rename_guess(&guess[0], "user");
-    bool unnamed = strcmp(guess->column->name, "1") == 0 || matches(INDEX_NAMES, guess->name);
-    if (survey->header && guesses->count > 1 && unnamed && survey->rows > 1 &&
-        guess->column->runs == survey->rows && guess->column->integers == survey->rows)
-        set_role(guess, SC_ROLE_UNUSED, "row numbers");
+    if (survey->format == SC_FORMAT_LIBSVM) {
+        set_role(&guess[0], SC_ROLE_LABEL, "the first on each line");
+        set_role(&guess[1], SC_ROLE_UNUSED, guess[1].column->items > 0 ? "queries" : "empty");
+    }
 }
 
 /* items_weights goes with items; a plain `weights` with the last feature before it that has as
@@ -337,19 +380,25 @@ static int64_t next_prime(int64_t number)
     return number;
 }
 
-static void size_table(ScGuess *guess, bool saw_all)
+/* The rows that were not read are given room for new IDs at the rate seen so far. */
+static void size_table(ScGuess *guess, const ScSurvey *survey)
 {
     const ScColumnSurvey *column = guess->column;
     double distinct =
-        sc_sketch_estimate(guess->whole_cells ? column->cell_sketch : column->item_sketch);
+        sc_sketch_estimate(guess->whole_cells                   ? column->cell_sketch
+                           : guess->suffix_separator[0] != '\0' ? column->stem_sketch
+                                                                : column->item_sketch);
     guess->distinct = MIN(llround(distinct), column->items);
+    if (!survey->whole)
+        distinct *=
+            1 + (1 / survey->share - 1) * (double)guess->distinct / (double)MAX(column->items, 1);
     if (guess->ids == SC_IDS_DECIMAL)
         find_padding(guess);
     double roomy = CLAMP(ROWS_PER_DISTINCT_ID * distinct, SMALLEST_HASHED_VOCAB, 2e9);
-    bool direct = guess->ids == SC_IDS_DECIMAL && column->least >= (double)guess->padding_id &&
-                  column->greatest < MAX(MODEST_VOCAB, roomy);
-    guess->vocab = direct ? MAX((int64_t)column->greatest + 1, 1) : next_prime((int64_t)roomy);
-    guess->wraps = guess->ids != SC_IDS_TEXT && !(direct && saw_all);
+    guess->hashed = guess->ids != SC_IDS_DECIMAL || column->least < (double)guess->padding_id ||
+                    column->greatest >= MAX(MODEST_VOCAB, roomy);
+    guess->vocab =
+        guess->hashed ? next_prime((int64_t)roomy) : (int64_t)MAX(column->greatest, 0) + 1;
 }
 
 /* A workload needs a feature, so a file of one column has that, whatever it is called. */
@@ -360,8 +409,8 @@ static void insist_on_feature(ScGuesses *guesses)
         const ScColumnSurvey *column = guess->column;
         if (guess->role == SC_ROLE_FEATURE)
             return;
-        if (column->items > 0 && !guess->doubtful &&
-            (guess->ids == SC_IDS_TEXT || column->integers == column->items))
+        if (column->items > 0 && !guess->doubtful && column->mapping_cells == 0 &&
+            (guess->ids != SC_IDS_DECIMAL || column->integers + column->rounded == column->items))
             usable = guess;
     }
     if (usable != NULL)
@@ -388,15 +437,19 @@ ScGuesses *sc_guesses_new(const ScSurvey *survey)
             judge_column(&guesses->columns[i],
                          (unnamed && i == 0 && survey->key != 0 && survey->rows > 2) ||
                              guesses->columns[i].column->floats);
-        spread_hex(guesses);
         judge_by_position(guesses, survey);
+        for (ScGuess *guess = guesses->columns; guess->column != NULL; guess++)
+            if (guess->role == SC_ROLE_FEATURE && is_row_key(guess, survey)) {
+                set_role(guess, SC_ROLE_UNUSED, "row numbers or keys, new in every row");
+                guess->doubtful = false;
+            }
         insist_on_feature(guesses);
     }
     for (ScGuess *guess = guesses->columns; guess->column != NULL; guess++) {
         if (guess->role == SC_ROLE_NUMERIC && matches("(^|_)weights?$", guess->name))
             pair_weights(guesses, guess, survey->key);
         if (guess->role == SC_ROLE_FEATURE)
-            size_table(guess, survey->whole);
+            size_table(guess, survey);
     }
     return guesses;
 }

@@ -17,13 +17,16 @@ struct ScGuess {
     char *name; /* for its feature and table */
     ScRole role;
     const char *reason; /* why it is no feature */
+    const char *doubt;  /* of a feature: what the user should look at, or NULL */
     bool doubtful;      /* the user should look at it */
 
     /* Of a feature. */
     ScIdKind ids;
-    char list_separator[2]; /* of its own, or "" */
-    bool whole_cells;       /* text that must not be split */
-    bool padded, wraps;     /* wraps: out_of_range is mod */
+    char list_separator[2];   /* of its own, or "" */
+    char suffix_separator[2]; /* or "" */
+    bool hashed;              /* its IDs are folded into the table */
+    bool whole_cells;         /* text that must not be split */
+    bool padded;
     int64_t padding_id, vocab, distinct;
     const ScGuess *weights;
 };

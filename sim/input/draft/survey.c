@@ -15,6 +15,7 @@ typedef struct {
     ScColumnSurvey *column;
     const ScReader *reader;
     int64_t row, items;
+    bool shortened; /* its list was printed short */
     bool had_padding[2], had_other[2];
 } Visit;
 
@@ -58,6 +59,8 @@ static void note_integer(Visit *visit, ScId id)
     column->least = MIN(column->least, value);
     column->greatest = MAX(column->greatest, value);
     column->integers++;
+    column->steps_of_one += value == column->last_integer + 1;
+    column->last_integer = value;
     column->negatives += id.negative;
     for (int i = 0; i < 2; i++) {
         ScPaddingSigns *signs = &column->padding[i];
@@ -82,6 +85,28 @@ static void note_stranger(const Visit *visit, ScSubstring item)
     visit->column->stranger = g_strdup_printf("%s at %s", quoted, place);
 }
 
+static void note_rounded(const Visit *visit, ScSubstring item)
+{
+    if (visit->column->rounded++ > 0)
+        return;
+    g_autoptr(GError) error = NULL;
+    sc_refuse_item(item, SC_ITEM_ROUNDED, SC_IDS_DECIMAL, &error);
+    g_autofree char *place = sc_reader_place(visit->reader, visit->row);
+    visit->column->damage =
+        g_strdup_printf("%s: column %s: %s", place, visit->column->name, error->message);
+}
+
+static void note_suffix(ScColumnSurvey *column, ScSubstring item)
+{
+    const char *end = item.start + item.length;
+    for (int i = 0; item.length > 2 && (end[-1] == '0' || end[-1] == '1') && i < 2; i++) {
+        if (end[-2] == SC_SUFFIX_MARKS[i]) {
+            column->suffixed[i]++;
+            sketch_add(column->stem_sketch, XXH64(item.start, item.length - 2, 0));
+        }
+    }
+}
+
 static size_t count_digits(ScSubstring span)
 {
     size_t digits = 0;
@@ -94,8 +119,11 @@ static void visit_item(Visit *visit, ScSubstring item)
 {
     ScColumnSurvey *column = visit->column;
     size_t digits = count_digits(item);
-    if (digits == 0 && sc_span_is_missing(item))
+    char **null_words = visit->reader->config->null_words;
+    if (null_words != NULL ? sc_text_nullness(item, null_words) != SC_NOT_NULL
+                           : digits == 0 && sc_span_is_missing(item))
         return;
+    note_suffix(column, item);
     note_item(visit, XXH64(item.start, item.length, 0));
     column->shortest_item = MIN(column->shortest_item, item.length);
     column->longest_item = MAX(column->longest_item, item.length);
@@ -110,9 +138,11 @@ static void visit_item(Visit *visit, ScSubstring item)
         column->stranger != NULL)
         return; /* a column of hashes needs no more parsing */
     ScItemStatus status = sc_parse_decimal_id(item, &id);
-    column->grouped += status == SC_ITEM_AMBIGUOUS;
+    column->grouped += status == SC_ITEM_AMBIGUOUS && visit->reader->format == SC_FORMAT_TEXT;
     if (status == SC_ITEM_OK)
         note_integer(visit, id);
+    else if ((status == SC_ITEM_ROUNDED && !hex) || sc_span_is_rounded(item))
+        note_rounded(visit, item);
     else if (status == SC_ITEM_TOO_LARGE || sc_parse_number(item, &number) != SC_ITEM_OK)
         note_stranger(visit, item);
     else if (digits == 0)
@@ -121,14 +151,24 @@ static void visit_item(Visit *visit, ScSubstring item)
         column->fractions++;
 }
 
-/* Three numbers between two equal marks, as in 2024-01-31 and 31/01/2024, and whatever follows. */
-static bool starts_with_date(ScSubstring cell)
+/* 2024-01-31, 1/31/2024, 12:30 or "0 days 00:01:02", and whatever follows. */
+static bool is_date_or_time(ScSubstring cell)
 {
+    static const char *const starts[] = {"dddd-dd-dd", "dd-dd-dddd", "d-dd-dddd", "dd-d-dddd",
+                                         "d-d-dddd",   "d days d",   "d:dd:dd",   "dd:dd:dd"};
+    if (!g_ascii_isdigit(cell.start[0]) || cell.length < strlen("12:30"))
+        return false;
     char shape[11] = "";
     for (size_t i = 0; i < MIN(cell.length, sizeof shape - 1); i++)
-        shape[i] = g_ascii_isdigit(cell.start[i]) ? 'd' : cell.start[i];
-    g_strdelimit(shape, "/.", '-');
-    return strcmp(shape, "dddd-dd-dd") == 0 || strcmp(shape, "dd-dd-dddd") == 0;
+        shape[i] = g_ascii_isdigit(cell.start[i])                ? 'd'
+                   : cell.start[i] == 'd' && shape[i - 1] != ' ' ? 'x'
+                                                                 : cell.start[i];
+    if (strpbrk(g_strdelimit(shape, "/.", '-'), "-: ") == NULL)
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(starts); i++)
+        if (g_str_has_prefix(shape, starts[i]))
+            return true;
+    return strcmp(shape, "dd:dd") == 0;
 }
 
 static void note_marks(ScColumnSurvey *column, ScSubstring cell)
@@ -145,7 +185,7 @@ static void note_marks(ScColumnSurvey *column, ScSubstring cell)
                             memmem(cell.start, cell.length, "; ", 2) != NULL;
 }
 
-static void visit_cell(Visit *visit, ScSubstring cell)
+static void visit_cell(Visit *visit, ScSubstring cell, bool is_item)
 {
     if (cell.length == 0)
         return;
@@ -153,55 +193,78 @@ static void visit_cell(Visit *visit, ScSubstring cell)
     const char *stated = visit->reader->config->list_separator;
     ScItems items = sc_items(cell, stated, false);
     column->cells++;
-    column->date_cells += starts_with_date(cell);
-    column->bracketed_cells += items.bracketed;
+    column->date_cells += is_date_or_time(cell);
     sketch_add(column->cell_sketch, XXH64(cell.start, cell.length, 0));
-    if (!items.bracketed && stated == NULL) {
+    if (is_item && stated == NULL) {
+        visit_item(visit, cell);
+        return;
+    }
+    /* In [a b c], the spaces are as doubtful as without the brackets. */
+    bool parted = items.bracketed && (memchr(cell.start, ',', cell.length) != NULL ||
+                                      strchr("'\"", *items.at) != NULL);
+    column->bracketed_cells += parted;
+    if (!parted && stated == NULL) {
         column->marks_surveyed = true;
         note_marks(column, cell);
-        items.other_separators = SC_LIST_MARKS;
+        if (!items.bracketed)
+            items.other_separators = SC_LIST_MARKS;
     }
     for (ScSubstring item; sc_items_next(&items, &item);)
         visit_item(visit, item);
+    column->mapping_cells += items.flaw == SC_LIST_MAPPING;
+    visit->shortened |= items.flaw == SC_LIST_SHORTENED;
 }
 
 static void visit_number(Visit *visit, const ScCells *cells, size_t index)
 {
     ScId id = {0};
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
     ScItemStatus status = sc_cells_id(cells, index, &id);
     if (status == SC_ITEM_MISSING)
         return;
     note_item(visit, XXH64(&id.magnitude, sizeof id.magnitude, id.negative));
     if (status == SC_ITEM_OK)
         note_integer(visit, id);
+    else if (status == SC_ITEM_ROUNDED)
+        note_rounded(visit,
+                     sc_span(g_ascii_dtostr(text, sizeof text, sc_cells_number(cells, index))));
     else
         visit->column->fractions++;
 }
 
-static void visit_row(ScColumnSurvey *column, const ScReader *reader, const ScCells *cells,
-                      int64_t row)
+static bool visit_row(ScColumnSurvey *column, const ScReader *reader, const ScCells *cells,
+                      int64_t row, GError **error)
 {
     Visit visit = {.column = column, .reader = reader, .row = row};
     size_t start = sc_cells_start(cells, row), end = start + sc_cells_count(cells, row);
     for (size_t i = start; i < end; i++) {
         if (cells->text)
-            visit_cell(&visit, ((const ScSubstring *)cells->values)[i]);
+            visit_cell(&visit, ((const ScSubstring *)cells->values)[i], cells->items);
         else
             visit_number(&visit, cells, i);
     }
+    if (visit.shortened) {
+        g_autofree char *place = sc_reader_place(reader, row);
+        sc_refuse_list(SC_LIST_SHORTENED, error);
+        g_prefix_error(error, "%s: column %s: ", place, column->name);
+        return false;
+    }
     if (visit.items == 0)
-        return;
+        return true;
     column->text |= cells->text;
     column->floats |= !cells->text && sc_npy_type_is_float(cells->type);
     column->filled_rows++;
     column->items += visit.items;
     column->shortest = MIN(column->shortest, visit.items);
     column->longest = MAX(column->longest, visit.items);
+    return true;
 }
 
 static void column_free(ScColumnSurvey *column)
 {
     g_free(column->name);
+    g_free(column->title);
+    g_free(column->damage);
     g_free(column->stranger);
     g_free(column);
 }
@@ -219,14 +282,14 @@ void sc_survey_free(ScSurvey *survey)
 static bool find_key(ScSurvey *survey, const ScReader *reader, GError **error)
 {
     const char *key = reader->config->group_by;
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(ScNames) names = sc_names_new();
     for (guint i = 0; i < reader->columns->len; i++)
-        g_ptr_array_add(names, (char *)sc_reader_column(reader, i)->name);
+        sc_names_add(names, sc_reader_column(reader, i)->name);
     ScPositions positions;
-    if (sc_column_positions(key, &positions) && (guint)positions.end <= names->len)
+    if (sc_column_positions(key, &positions) && (guint)positions.end <= names->list->len)
         survey->key = positions.first;
     else
-        survey->key = sc_column_find(names, key);
+        survey->key = sc_names_find(names, key);
     return survey->key >= 0 || sc_column_not_found(reader->name, names, key, true, error);
 }
 
@@ -237,11 +300,12 @@ static bool adopt_columns(ScSurvey *survey, const ScReader *reader, GArray *colu
     survey->separator = g_strdup(reader->text.separator);
     survey->header = reader->text.header;
     survey->title_lines = reader->text.title_lines;
-    for (guint i = 0; i < reader->warnings->len; i++)
-        g_ptr_array_add(survey->warnings, g_strdup(reader->warnings->pdata[i]));
     for (guint i = 0; i < reader->columns->len; i++) {
         ScColumnSurvey *column = g_new0(ScColumnSurvey, 1);
         column->name = g_strdup(sc_reader_column(reader, i)->name);
+        const char *title = sc_reader_column(reader, i)->title;
+        column->title = g_strdup(title != NULL ? title : column->name);
+        column->last_integer = NAN;
         column->shortest = INT64_MAX;
         column->shortest_item = SIZE_MAX;
         column->least = INFINITY;
@@ -258,7 +322,8 @@ static bool visit_chunk(ScSurvey *survey, const ScReader *reader, ScGrouping *gr
 {
     for (guint i = 0; i < survey->columns->len; i++)
         for (int64_t row = 0; row < reader->rows; row++)
-            visit_row(survey->columns->pdata[i], reader, &reader->cells[i], row);
+            if (!visit_row(survey->columns->pdata[i], reader, &reader->cells[i], row, error))
+                return false;
     survey->rows += reader->rows;
     for (int64_t row = 0; row < reader->rows; row++) {
         const ScCells *keys = survey->key >= 0 ? &reader->cells[survey->key] : NULL;
@@ -274,12 +339,9 @@ static bool visit_chunk(ScSurvey *survey, const ScReader *reader, ScGrouping *gr
     return true;
 }
 
-ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, ScSurveyProgress *progress,
-                        const ScCaller *caller, GError **error)
+ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, const ScCaller *caller,
+                        GError **error)
 {
-    g_autoptr(GPtrArray) files = sc_data_files(config->paths, error);
-    if (files == NULL)
-        return NULL;
     g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(ScColumn));
     g_autoptr(ScGrouping) grouping = sc_grouping_new();
     g_autoptr(ScSurvey) survey = g_new0(ScSurvey, 1);
@@ -287,6 +349,10 @@ ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, ScSurveyPr
     survey->warnings = g_ptr_array_new_with_free_func(g_free);
     survey->key = -1;
     survey->whole = true;
+    survey->share = 1;
+    g_autoptr(GPtrArray) files = sc_find_data_files(config->paths, survey->warnings, error);
+    if (files == NULL)
+        return NULL;
 
     for (guint i = 0; i < files->len && survey->whole; i++) {
         g_autoptr(ScReader) reader =
@@ -302,10 +368,14 @@ ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, ScSurveyPr
                 return NULL;
             double share = (i + MAX(sc_reader_progress(reader), 0)) / files->len;
             sc_caller_progress(caller, "percent", (int64_t)(100 * share), 100);
-            if (progress != NULL)
-                progress(share);
+            if (survey->whole && share > 0)
+                survey->share = share;
         } while (reader->rows > 0 && survey->whole);
+        for (guint j = 0; reader->lists_columns && j < reader->warnings->len; j++)
+            g_ptr_array_add(survey->warnings, g_strdup(reader->warnings->pdata[j]));
     }
+    if (!sc_grouping_finish(grouping, config->paths[0], error))
+        return NULL;
     if (survey->rows > 0)
         return g_steal_pointer(&survey);
     sc_bad_data(error, "%s: has no samples", config->paths[0]);

@@ -6,6 +6,9 @@
 /* The characters that may part the items of a list, likeliest first. */
 #define SC_LIST_MARKS "|^;, "
 
+/* And those that may part an ID from a label after it. */
+#define SC_SUFFIX_MARKS "-:"
+
 enum { SC_LIST_MARK_COUNT = sizeof SC_LIST_MARKS - 1, SC_SKETCH_REGISTERS = 1 << 12 };
 
 /* Whether 0 or -1 keeps to one end of the lists, as padding does. */
@@ -15,7 +18,8 @@ typedef struct {
 } ScPaddingSigns;
 
 typedef struct {
-    char *name;
+    char *name;                /* as a workload writes it */
+    char *title;               /* as the file has it */
     bool text, floats;         /* how it is stored; if neither, as integers */
     int64_t filled_rows;       /* that have an item */
     int64_t items;             /* as numbers would be split */
@@ -28,11 +32,16 @@ typedef struct {
     size_t shortest_item, longest_item; /* in bytes */
     double least, greatest;             /* of the integers */
     int64_t negatives;
+    int64_t steps_of_one; /* integers that are one more than the one before */
+    double last_integer;
+    int64_t rounded;           /* whole numbers that lost their last digits as floats */
+    char *damage;              /* the message about the first of them */
+    int64_t suffixed[2];       /* that end with a mark of SC_SUFFIX_MARKS, and 0 or 1 */
     ScPaddingSigns padding[2]; /* 0 and -1 */
     char *stranger;            /* the first item that is no number, with its place */
 
     /* Of the cells of text. */
-    int64_t cells, bracketed_cells, date_cells;
+    int64_t cells, bracketed_cells, date_cells, mapping_cells;
     bool marks_surveyed; /* not if the list separator was stated */
     int64_t marked_cells[SC_LIST_MARK_COUNT];
     int64_t number_like_commas; /* cells such as 0,5 and 1,234 */
@@ -40,6 +49,7 @@ typedef struct {
 
     /* HyperLogLog sketches. */
     uint8_t item_sketch[SC_SKETCH_REGISTERS], cell_sketch[SC_SKETCH_REGISTERS];
+    uint8_t stem_sketch[SC_SKETCH_REGISTERS]; /* of the items without their suffixes */
     uint64_t last_first_item;
 } ScColumnSurvey;
 
@@ -52,15 +62,14 @@ typedef struct {
     int64_t samples;    /* the rows, or the groups that data.group_by makes of them */
     int key;            /* the column of group_by, or -1 */
     bool whole;         /* every row was read */
+    double share;       /* of the data that was read, if that is known; else 1 */
     GPtrArray *columns; /* of ScColumnSurvey * */
     GPtrArray *warnings;
 } ScSurvey;
 
-typedef void ScSurveyProgress(double share);
-
-/* Reads about `max_rows` rows, or all if that is 0. `progress` may be NULL. */
-ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, ScSurveyProgress *progress,
-                        const ScCaller *caller, GError **error);
+/* Reads about `max_rows` rows, or all if that is 0. `caller` may be NULL. */
+ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, const ScCaller *caller,
+                        GError **error);
 void sc_survey_free(ScSurvey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScSurvey, sc_survey_free)
 
