@@ -30,9 +30,15 @@ ScBatch *sc_batch_new(const ScWorkload *workload)
     return batch;
 }
 
+ScBatch *sc_batch_ref(ScBatch *batch)
+{
+    g_atomic_int_inc(&batch->further_owners);
+    return batch;
+}
+
 void sc_batch_free(ScBatch *batch)
 {
-    if (batch == NULL)
+    if (batch == NULL || g_atomic_int_add(&batch->further_owners, -1) > 0)
         return;
     for (int i = 0; i < batch->feature_count; i++) {
         g_free(batch->features[i].offsets);

@@ -21,8 +21,9 @@ typedef struct {
     int64_t real_samples; /* the rest pad a short last batch, and are empty */
     ScFeatureBatch *features;
     int feature_count;
-    float *labels;  /* [samples], if dense.label_column is set; an empty cell is NaN */
-    float *numeric; /* [samples][dense.numeric_columns], as read; an empty cell is NaN */
+    float *labels;      /* [samples], if dense.label_column is set; an empty cell is NaN */
+    float *numeric;     /* [samples][dense.numeric_columns], as read; an empty cell is NaN */
+    int further_owners; /* see sc_batch_ref */
 } ScBatch;
 
 /* A batch without real samples. Its offsets and dense inputs are zero, and its IDs are NULL. */
@@ -31,6 +32,9 @@ ScBatch *sc_batch_new(const ScWorkload *workload);
 /* A batch does not depend on its source, and any thread may free it. */
 void sc_batch_free(ScBatch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScBatch, sc_batch_free)
+
+/* Keeps the batch alive until one more sc_batch_free. */
+ScBatch *sc_batch_ref(ScBatch *batch);
 
 /* While a sequence is read, this stands for padding or a missing ID, which keeps its position. */
 enum { SC_EMPTY_POSITION = -1 };

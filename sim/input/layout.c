@@ -68,6 +68,11 @@ static ScSubstring cell_at(const Sample *sample, guint row, uint32_t column)
     return sc_rows_cell(sample->rows, sc_rows_at(sample->rows, row), column);
 }
 
+static bool is_comment(const Sample *sample, guint row)
+{
+    return strncmp(sc_rows_at(sample->rows, row)->start, "# ", 2) == 0;
+}
+
 static uint32_t filled_cells(const Sample *sample, guint row)
 {
     uint32_t filled = 0;
@@ -86,7 +91,8 @@ static Shape shape_of(const Sample *sample)
     guint parted = 0, most = 0, rows = row_count(sample);
     for (guint row = 0; row < rows; row++) {
         guint same = 0;
-        for (guint other = 0; other < rows && cells_in(sample, row) > 1; other++)
+        for (guint other = 0; other < rows && cells_in(sample, row) > 1 && !is_comment(sample, row);
+             other++)
             same += cells_in(sample, other) == cells_in(sample, row);
         parted += same > 0;
         most = MAX(most, same);
@@ -303,9 +309,10 @@ static void measure_data(const Sample *sample, guint first, ScLayout *layout)
     guint rows = row_count(sample) - first, full = 0;
     layout->width = 0;
     for (guint row = first; row < row_count(sample); row++)
-        layout->width = MAX(layout->width, cells_in(sample, row));
+        if (!is_comment(sample, row))
+            layout->width = MAX(layout->width, cells_in(sample, row));
     for (guint row = first; row < row_count(sample); row++)
-        full += cells_in(sample, row) == layout->width;
+        full += cells_in(sample, row) == layout->width || is_comment(sample, row);
     layout->uniform = full == rows;
     /* With runs of spaces a cell cannot be left empty, so unequal rows are seldom a table. */
     layout->ragged = sample->dialect.runs ? 10 * full < 9 * rows : rows > 0 && 3 * full <= rows;
@@ -351,6 +358,14 @@ static bool counts_from_zero(const Sample *sample, guint row, uint32_t first)
     return cells_in(sample, row) > first;
 }
 
+/* ",0,1,2": an index without a name, and columns named by their numbers. */
+static bool has_pandas_index(const Sample *sample)
+{
+    return row_count(sample) > 1 && cell_at(sample, 0, 0).length == 0 &&
+           counts_from_zero(sample, 0, 1) &&
+           (cells_in(sample, 0) > 2 || sc_span_equal(cell_at(sample, 1, 0), sc_span("0")));
+}
+
 static bool has_word_above_numbers(const Sample *sample, guint row)
 {
     for (uint32_t column = 0; column < MIN(cells_in(sample, row), JUDGED_COLUMNS); column++) {
@@ -373,8 +388,6 @@ static int guess_among_numbers(Sample *sample)
     measure_data(sample, row, &table);
     if (table.ragged || cells < 2)
         return NO_ROW;
-    if (cell_at(sample, row, 0).length == 0 && counts_from_zero(sample, row, 1))
-        return (int)row;
     if (table.uniform && counts_from_zero(sample, row, 0))
         return take_doubtful_header(sample, row, cells > 2);
     return has_word_above_numbers(sample, row) ? take_doubtful_header(sample, row, true) : NO_ROW;
@@ -407,7 +420,7 @@ static int find_header(Sample *sample, guint *first_data)
     if (sample->reader->config->header == SC_HEADER_FALSE || row_count(sample) == 0)
         return NO_ROW;
     guint names;
-    int row = row_with_names(sample, &names);
+    int row = has_pandas_index(sample) ? 0 : row_with_names(sample, &names);
     if (row == NO_ROW)
         row = guess_header(sample, first_data);
     if (row != NO_ROW)
@@ -451,7 +464,7 @@ ScLayout sc_layout_detect(ScReader *reader, int64_t line)
 
     const ScRow *names = sc_rows_at(rows, header);
     layout.header = sc_rows_names(rows, names);
-    layout.commented = strncmp(names->start, "# ", 2) == 0;
+    layout.commented = is_comment(&sample, (guint)header);
     ScNames *commented = layout.commented ? names_in_comment(names->start, layout.width) : NULL;
     /* A comment without a name for each column is a title, unless the # is itself a name. */
     if (commented != NULL || (layout.commented && layout.header->list->len != layout.width)) {

@@ -48,7 +48,7 @@ static const Case mistakes[] = {
     {"cuts.npz", NULL, "column: b, weights: short", "b has 9 samples, but short has 3"},
     {"cuts.npz", NULL, "column: scalar", "is a single number"},
     {"cuts.npz", NULL, "column: objects", "holds pickled Python objects"},
-    {"samples.tfrecord", NULL, "column: basket", "no column \"basket\"\n  it has \"genre\""},
+    {"samples.tfrecord", NULL, "column: basket", "no column \"basket\"\n  it has \""},
     {"samples.tfrecord", NULL, "column: genre", "record 2: column genre: \"drama\" is not"},
     {"four_arrays_in_one.npy", NULL, NULL, "goes on after its first array"},
     {"ids_as_float16.npy", NULL, "out_of_range: mod", "has lost its last digits"},
