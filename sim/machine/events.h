@@ -6,9 +6,6 @@
 
 #include "sim/machine/time.h"
 
-/* Until every ScEvent initializer names its fields. */
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-
 /* Every tile cycle has exactly one of these causes. */
 typedef enum {
     SC_CAUSE_BUSY,

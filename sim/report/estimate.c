@@ -1,7 +1,96 @@
-/* How far to trust a run's step time: its scale to a measured one, and its range from re-runs. */
+/* What a run estimates, and how far to trust it: the time and the energy with their ranges, the
+ * scale to a measured time, and the range from running again. */
+#include <math.h>
+
 #include "sim/report/parts.h"
 
 enum { FIGURES_ON_SCREEN = 6 };
+
+void sc_report_time(ScDocument *document, const ScResult *result)
+{
+    const ScTiming *timing = &result->timing;
+    const GArray *launches = result->job.launches;
+    bool has_steps = launches == NULL && (result->stacks != NULL || result->steps > 1);
+    double seconds = launches != NULL ? timing->seconds : timing->step_seconds;
+    double steps = timing->step_seconds > 0 ? seconds / timing->step_seconds : 0;
+    const cJSON *range = sc_json_find(sc_document_data(document), "step_seconds_range");
+    sc_document_answer(document, has_steps ? "Step time" : "Time", "about %s",
+                       sc_seconds_text(seconds).text);
+    sc_document_append(document, "%s to %s, as some hardware figures are uncertain",
+                       sc_seconds_text(steps * sc_json_number(range->child)).text,
+                       sc_seconds_text(steps * sc_json_number(range->child->next)).text);
+    if (launches != NULL)
+        sc_document_append(document,
+                           ". That covers the program's %s on the SparseCores, and nothing that it "
+                           "does between them",
+                           sc_count_text(launches->len, "launch").text);
+}
+
+static void add_energy_parts(ScDocument *document, cJSON *json, const ScEnergy *energy)
+{
+    static const char *const titles[SC_ENERGY_COUNT] = {
+        [SC_ENERGY_HBM] = "HBM",
+        [SC_ENERGY_CACHE] = "row cache",
+        [SC_ENERGY_ON_CHIP] = "on-chip wires",
+        [SC_ENERGY_SPMEM] = "SPMEM",
+        [SC_ENERGY_TILES] = "tiles",
+        [SC_ENERGY_ICI] = "ICI",
+        [SC_ENERGY_TENSORCORE] = "TensorCore",
+        [SC_ENERGY_IDLE] = "idle power",
+    };
+    sc_document_section(
+        document, SC_IN_DETAILS, "Energy",
+        "The bar leaves out what the chips would draw while idle. Most figures for energy are "
+        "assumed, so compare designs by it, and do not plan power with it.");
+    ScChart *bar =
+        sc_document_chart(document, NULL, sc_lanes_new((ScAxis){"energy", SC_AS_JOULES, 0, 0}));
+    ScGrid *grid =
+        sc_document_table(document, SC_IN_DETAILS, "energy", "The energy of the whole run",
+                          sc_grid_new("component|>energy|>share"));
+    sc_lanes_start(bar, "whole run");
+    double before = 0;
+    for (ScEnergyPart part = 0; part < SC_ENERGY_COUNT; part++) {
+        double joules = energy->parts[part];
+        sc_json_add_real(json, sc_energy_part_name(part), joules);
+        if (joules == 0)
+            continue;
+        sc_grid_add(grid, "%s", titles[part]);
+        sc_grid_add_value(grid, SC_AS_JOULES, joules);
+        sc_grid_add_value(grid, SC_AS_SHARE, joules / energy->run);
+        g_autofree char *words =
+            g_strdup_printf("%s %s", titles[part], sc_quantity_text(SC_AS_JOULES, joules).text);
+        if (part != SC_ENERGY_IDLE)
+            sc_lanes_add(bar, before, before + joules, titles[part], words, "%s", words);
+        before += joules;
+    }
+}
+
+void sc_report_energy(ScDocument *document, const ScResult *result)
+{
+    const ScEnergy energy = sc_energy_of(result);
+    cJSON *json = sc_json_add_object(sc_document_data(document), "energy");
+    sc_json_add_real(json, "joules", energy.run);
+    sc_json_add_range(json, "joules_range", energy.run_range);
+    sc_json_add_real(json, "joules_per_step", energy.step);
+    sc_json_add_range(json, "joules_per_step_range", energy.step_range);
+    bool per_sample = !isnan(energy.sample);
+    ScRange range = per_sample ? energy.step_range : energy.run_range;
+    sc_document_finding(document, "Energy", "about %s%s (%s to %s)",
+                        sc_quantity_text(SC_AS_JOULES, per_sample ? energy.step : energy.run).text,
+                        per_sample ? " a step" : "", sc_quantity_text(SC_AS_JOULES, range.low).text,
+                        sc_quantity_text(SC_AS_JOULES, range.high).text);
+    if (per_sample) {
+        double share = energy.sample / energy.step;
+        sc_json_add_real(json, "joules_per_sample", energy.sample);
+        sc_json_add_range(json, "joules_per_sample_range",
+                          (ScRange){range.low * share, range.high * share});
+        sc_document_append(document, ", or %s a sample",
+                           sc_quantity_text(SC_AS_JOULES, energy.sample).text);
+    }
+    sc_document_append(document, "; %s is idle power",
+                       sc_percent_text(energy.parts[SC_ENERGY_IDLE], energy.run).text);
+    add_energy_parts(document, sc_json_add_object(json, "components"), &energy);
+}
 
 void sc_report_anchor(ScDocument *document, const ScAnchor *anchor, double step_seconds)
 {

@@ -1,10 +1,17 @@
 /* Parts of reports that the files of this folder share. */
 #pragma once
 
+#include "sim/explore/energy.h"
 #include "sim/report/report.h"
 
 /* result_data.c: the error, the warnings and the data fields of a check or a run. */
 void sc_report_result_data(ScDocument *document, const ScResult *result);
+void sc_json_add_range(cJSON *parent, const char *key, ScRange range);
+
+/* estimate.c: the answer to "how long does it take?", which needs the data fields; and the energy.
+ */
+void sc_report_time(ScDocument *document, const ScResult *result);
+void sc_report_energy(ScDocument *document, const ScResult *result);
 
 /* plan.c: the answer to "does it fit?", and the sections on memory, which need the data fields. */
 void sc_report_fit(ScDocument *document, const ScResult *result);
@@ -12,6 +19,7 @@ void sc_report_memory(ScDocument *document, const ScResult *result, ScWhere wher
 
 /* program.c: what `check` says of a user's own program. */
 void sc_report_program_check(ScDocument *document, const ScResult *result);
+void sc_report_largest_constants(ScDocument *document, const ScResult *result);
 void sc_report_state(ScDocument *document, const ScFinalState *state);
 
 /* run.c: the answer to "are the values right?", if they were compared. */

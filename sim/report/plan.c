@@ -3,6 +3,8 @@
 
 #include "sim/report/parts.h"
 
+enum { FEATURES_ON_SCREEN = 6 };
+
 void sc_report_title(ScDocument *document, const ScWorkload *workload)
 {
     const ScMachineConfig *machine = &workload->machine;
@@ -36,6 +38,55 @@ void sc_report_batch(ScDocument *document, const ScStacks *stacks)
         sc_document_append(document, "%s%s %s", i > 0 ? ", " : "",
                            sc_grouped(shares[i].samples).text, shares[i].words);
     }
+}
+
+static void add_features(ScDocument *document, const ScWorkload *workload,
+                         const ScSourceCounts *counts)
+{
+    cJSON *json = sc_json_add_object(sc_document_data(document), "ids_per_sample");
+    ScGrid *grid = sc_grid_new("feature|>IDs per sample|>most in a sample|>samples without IDs");
+    sc_document_finding(document, "Features", "IDs per sample:");
+    for (int i = 0; i < workload->feature_count; i++) {
+        const char *name = workload->features[i].name;
+        double mean = (double)counts[i].lookups / (double)MAX(counts[i].samples, 1);
+        sc_json_add_real(json, name, mean);
+        sc_grid_add(grid, "%s", name);
+        sc_grid_add_value(grid, SC_AS_REAL, mean);
+        sc_grid_add_count(grid, (int64_t)counts[i].longest_sample);
+        sc_grid_add_count(grid, (int64_t)counts[i].empty_samples);
+        if (i < FEATURES_ON_SCREEN)
+            sc_document_append(document, "%s %s %.4g", i > 0 ? "," : "", name, mean);
+    }
+    if (workload->feature_count > FEATURES_ON_SCREEN)
+        sc_document_append(document, "; --details lists all %d", workload->feature_count);
+    sc_document_table(document, SC_IN_DETAILS, "features", "The IDs of each feature", grid);
+}
+
+void sc_report_data(ScDocument *document, const ScWorkload *workload, const ScSourceCounts *total,
+                    const ScSourceCounts *by_feature)
+{
+    const struct {
+        uint64_t count;
+        const char *noun, *remark;
+    } remarks[] = {
+        {total->empty_samples, "sample", "without IDs"},
+        {total->padding_ids, "padding ID", "left out"},
+        {total->out_of_range_ids, "ID", "dropped as out of range"},
+        {total->wrapped_ids, "ID", "wrapped into their tables (out_of_range: mod)"},
+        {total->cut_ids, "ID", "cut off sequences that were too long"},
+    };
+    sc_json_add_int(sc_document_data(document), "wrapped_ids", (int64_t)total->wrapped_ids);
+    sc_json_add_int(sc_document_data(document), "cut_ids", (int64_t)total->cut_ids);
+    sc_document_finding(document, "Data", "%s in %s",
+                        sc_count_text((int64_t)total->lookups, "ID").text,
+                        sc_count_text((int64_t)total->samples, "sample").text);
+    for (size_t i = 0; i < G_N_ELEMENTS(remarks); i++)
+        if (remarks[i].count > 0)
+            sc_document_append(document, "; %s %s",
+                               sc_count_text((int64_t)remarks[i].count, remarks[i].noun).text,
+                               remarks[i].remark);
+    if (by_feature != NULL)
+        add_features(document, workload, by_feature);
 }
 
 void sc_grid_add_stack(ScGrid *grid, const ScStacks *stacks, int stack)
@@ -116,10 +167,14 @@ static void add_hbm(ScDocument *document, const ScHbmUse *hbm, ScWhere where)
         {"dense", "dense weights and the outputs of their layers", hbm->dense_bytes},
         {"total", padding, hbm->total_bytes},
     };
+    g_autofree char *heading = g_strdup_printf(
+        "What each chip's HBM holds. It offers %s, besides the %s that XLA keeps for itself",
+        sc_bytes_text((double)hbm->capacity_bytes).text,
+        sc_bytes_text((double)hbm->reserved_bytes).text);
     sc_document_section(document, where, "HBM", NULL);
     ScChart *bar =
         sc_document_chart(document, NULL, sc_lanes_new((ScAxis){"size", SC_AS_BYTES, 0, 0}));
-    ScGrid *grid = sc_document_table(document, where, "hbm", "What each chip's HBM holds",
+    ScGrid *grid = sc_document_table(document, where, "hbm", heading,
                                      sc_grid_new("part|>size|>of HBM|what it is"));
     sc_lanes_start(bar, "one chip");
     double before = 0;
@@ -266,7 +321,7 @@ void sc_report_check(ScDocument *document, const ScResult *result)
         add_room(document, "Max batch", headroom->largest_batch, "largest global batch");
         sc_document_append(document, " on these chips");
         add_room(document, "Fewest chips", headroom->fewest_chips, "smallest number of chips");
-        sc_document_append(document, " with this batch");
+        sc_document_append(document, " with this batch, among the powers of two");
     }
     if (headroom != NULL && result->stacks->count > 0) {
         add_room(document, "Max limits", headroom->all.both, "largest value");

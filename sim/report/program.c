@@ -26,6 +26,20 @@ void sc_report_program(ScDocument *document, const ScProgram *program)
     }
 }
 
+void sc_report_largest_constants(ScDocument *document, const ScResult *result)
+{
+    const GArray *constants = result->code.largest_constants;
+    if (constants == NULL || constants->len == 0)
+        return;
+    cJSON *json = sc_json_add_object(sc_document_data(document), "largest_constants");
+    for (guint i = 0; i < constants->len; i++) {
+        const ScLargestConstant *constant = &g_array_index(constants, ScLargestConstant, i);
+        sc_json_add_int(json, constant->name, constant->value);
+        sc_document_answer(document, "Largest", "%s = %" PRId64, constant->name, constant->value);
+        sc_document_append(document, "the most that fits, with the other constants as they are");
+    }
+}
+
 void sc_report_program_check(ScDocument *document, const ScResult *result)
 {
     static const ScField fields[] = {
@@ -44,6 +58,7 @@ void sc_report_program_check(ScDocument *document, const ScResult *result)
                        sc_grouped((int64_t)program->spmem_bytes).text,
                        sc_grouped(result->workload->machine.spmem_bytes).text,
                        sc_count_text(program->length, "instruction").text);
+    sc_report_largest_constants(document, result);
     sc_document_table(
         document, SC_EVERYWHERE, "buffers", NULL,
         sc_grid_of_json(sc_json_find(sc_document_data(document), "program.buffers"), fields));
@@ -128,15 +143,20 @@ void sc_report_exec(ScDocument *document, const ScResult *result, const ScFinalS
         int64_t own = (int64_t)(timing->cycles - timing->cause_cycles[SC_CAUSE_LAUNCH] / tiles);
         sc_json_add_int(sc_document_data(document), "program_cycles", own);
         sc_document_answer(document, "Time", "%s", sc_count_text(own, "cycle").text);
-        sc_document_append(document, "with the launch, %s cycles or about %s",
+        ScRange range = sc_step_range(result);
+        sc_document_append(document, "with the launch, %s cycles or about %s (%s to %s)",
                            sc_grouped((int64_t)timing->cycles).text,
-                           sc_seconds_text(timing->seconds).text);
+                           sc_seconds_text(timing->seconds).text,
+                           sc_seconds_text(range.low * (double)result->steps).text,
+                           sc_seconds_text(range.high * (double)result->steps).text);
         sc_report_verification(document, result);
         sc_document_finding(document, "Work", "%s, %s B read from HBM and %s B written",
                             sc_count_text((int64_t)timing->instructions, "instruction").text,
                             sc_grouped((int64_t)result->traffic.hbm_read_bytes).text,
                             sc_grouped((int64_t)result->traffic.hbm_write_bytes).text);
+        sc_report_energy(document, result);
     }
+    sc_document_section(document, SC_EVERYWHERE, NULL, NULL);
     if (state->is_known)
         sc_report_state(document, state);
     sc_report_profile(document, result);

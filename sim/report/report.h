@@ -32,6 +32,11 @@ void sc_report_title(ScDocument *document, const ScWorkload *workload);
 /* The finding and the field that divide the batch among hosts, chips, devices and cores. */
 void sc_report_batch(ScDocument *document, const ScStacks *stacks);
 
+/* What the data held: a finding, a table by feature, and the fields `wrapped_ids`, `cut_ids` and
+ * `ids_per_sample`. `by_feature` may be NULL. */
+void sc_report_data(ScDocument *document, const ScWorkload *workload, const ScSourceCounts *total,
+                    const ScSourceCounts *by_feature);
+
 /* A table of the stacks that hold several tables, and of the tables on the TensorCore. */
 void sc_report_members(ScDocument *document, const ScStacks *stacks);
 

@@ -27,6 +27,13 @@ static cJSON *add_limit_pair(cJSON *parent, const char *key, int64_t ids, int64_
     return pair;
 }
 
+void sc_json_add_range(cJSON *parent, const char *key, ScRange range)
+{
+    cJSON *pair = sc_json_add_array(parent, key);
+    sc_json_add_real(pair, NULL, range.low);
+    sc_json_add_real(pair, NULL, range.high);
+}
+
 static void add_largest(cJSON *parent, const ScLargestLimits *largest)
 {
     cJSON *json = add_limit_pair(parent, "largest", largest->max_ids, largest->max_unique_ids);
@@ -133,6 +140,12 @@ static void add_stack(cJSON *list, const ScResult *result, int index)
         add_largest(json, &result->headroom->stacks[index]);
     if (result->stack_results != NULL)
         add_stack_result(json, result, &result->stack_results[index]);
+    const ScLimits *advised =
+        result->job.recommended != NULL ? &result->job.recommended[index] : NULL;
+    if (advised != NULL && advised->max_ids_per_partition.value > 0)
+        sc_json_add_int(add_limit_pair(json, "recommended", advised->max_ids_per_partition.value,
+                                       advised->max_unique_ids_per_partition.value),
+                        "suggested_coo_buffer_size", advised->suggested_coo_buffer_size.value);
     if (result->plan != NULL)
         add_stack_plan(json, &result->plan->stack_plans[index]);
 }
@@ -171,14 +184,17 @@ static void add_hbm_use(cJSON *report, const ScHbmUse *use)
     add_count(json, "heap_bytes", use->heap_bytes);
     add_count(json, "total_bytes", use->total_bytes);
     add_count(json, "capacity_bytes", use->capacity_bytes);
+    add_count(json, "reserved_bytes", use->reserved_bytes);
 }
 
 static void add_times(cJSON *report, const ScResult *result)
 {
     add_count(report, "instructions", result->timing.instructions);
     add_count(report, "cycles", result->timing.cycles);
+    add_count(report, "sparse_cycles", result->timing.sparse_cycles);
     sc_json_add_real(report, "seconds", result->timing.seconds);
     sc_json_add_real(report, "step_seconds", result->timing.step_seconds);
+    sc_json_add_range(report, "step_seconds_range", sc_step_range(result));
     if (result->timing.simulated_steps < result->steps) {
         sc_json_add_int(report, "simulated_steps", result->timing.simulated_steps);
         sc_json_add_real(report, "step_seconds_error", result->timing.step_seconds_error);
@@ -211,6 +227,14 @@ static void add_traffic(cJSON *report, cJSON *hbm, const ScResult *result)
     sc_json_add_real(hbm, "ceiling_lookups_per_second", result->traffic.ceiling_lookups_per_second);
     add_count(sc_json_add_object(report, "ici"), "bytes", result->traffic.ici_bytes);
     add_count(sc_json_add_object(report, "host"), "bytes", result->traffic.host_bytes);
+    const ScChipCounters *chips = &result->balance.chip_totals;
+    if (chips->cache_lookups > 0) {
+        cJSON *cache = sc_json_add_object(report, "cache");
+        add_count(cache, "lookups", chips->cache_lookups);
+        add_count(cache, "hits", chips->cache_hits);
+        sc_json_add_real(cache, "hit_rate",
+                         (double)chips->cache_hits / (double)chips->cache_lookups);
+    }
 }
 
 static void add_load(cJSON *report, const ScResult *result)
@@ -266,8 +290,21 @@ static void add_accuracy(cJSON *report, const ScResult *result)
         add_count(json, "activations", result->verification.activations);
         add_count(json, "table_values", result->verification.table_values);
         add_count(json, "mismatches", result->verification.mismatches);
+        add_count(json, "not_finite", result->verification.not_finite);
         sc_json_add_real(json, "worst_error", result->verification.worst_error);
         sc_json_add_real(json, "tolerance", result->verification.tolerance);
+    }
+}
+
+static void add_launches(cJSON *report, const GArray *launches)
+{
+    cJSON *list = sc_json_add_array(report, "launches");
+    for (guint i = 0; i < launches->len; i++) {
+        const ScLaunchRecord *launch = &g_array_index(launches, ScLaunchRecord, i);
+        cJSON *json = sc_json_add_object(list, NULL);
+        sc_json_add_text(json, "name", launch->name);
+        sc_json_add_real(json, "seconds", launch->seconds);
+        add_count(json, "spmem_bytes", launch->spmem_bytes);
     }
 }
 
@@ -290,6 +327,8 @@ void sc_report_result_data(ScDocument *document, const ScResult *result)
         add_counts(report, result);
     if (result->simulated)
         add_times(report, result);
+    if (result->job.launches != NULL)
+        add_launches(report, result->job.launches);
     cJSON *hbm = sc_json_add_object(report, "hbm");
     add_count(hbm, "table_bytes", table_footprint(result));
     if (result->simulated) {

@@ -4,23 +4,11 @@
 
 #include "sim/report/parts.h"
 
-/* How many stacks the screen lists, and how many get a bar or a map on the page. */
-enum { STACKS_ON_SCREEN = 6, MOST_BARS = 8, MOST_MAPS = 5 };
+/* How many rows the screen lists, and how many stacks get a bar or a map on the page. */
+enum { STACKS_ON_SCREEN = 6, LAUNCHES_ON_SCREEN = 12, MOST_BARS = 8, MOST_MAPS = 5 };
 
 /* A cause with a smaller share of the cycles is left off the screen. */
 static const double least_cause_share = 0.02;
-
-static void add_step_time(ScDocument *document, const ScResult *result)
-{
-    const ScTiming *timing = &result->timing;
-    bool has_steps = result->stacks != NULL || result->steps > 1;
-    sc_document_answer(document, has_steps ? "Step time" : "Time", "about %s",
-                       sc_seconds_text(timing->step_seconds).text);
-    if (result->stacks != NULL)
-        sc_document_append(
-            document, "%s samples a second",
-            sc_magnitude_text((double)result->workload->batch_size / timing->step_seconds).text);
-}
 
 /* A stack's need as a share of its limit, for whichever limit that share is larger. */
 static double limit_use(const ScResult *result, int stack)
@@ -94,6 +82,10 @@ void sc_report_verification(ScDocument *document, const ScResult *result)
     sc_document_alarm(document, !passed);
     if (values == 0)
         sc_document_append(document, "there were no values to compare");
+    else if (verification->not_finite > 0)
+        sc_document_append(document, "%s of %s are NaN or infinite",
+                           sc_grouped((int64_t)verification->not_finite).text,
+                           sc_count_text(values, "value").text);
     else if (verification->mismatches > 0)
         sc_document_append(document, "%s of %s differ from %s",
                            sc_grouped((int64_t)verification->mismatches).text,
@@ -331,22 +323,32 @@ static void add_efficiency(ScDocument *document, const ScResult *result)
     }
 }
 
+static void add_throughput(ScDocument *document, const ScResult *result)
+{
+    double per_second = 1 / result->timing.step_seconds;
+    sc_document_finding(
+        document, "Throughput",
+        "%s samples and %s lookups a second; HBM alone would allow %s lookups",
+        sc_magnitude_text((double)result->workload->batch_size * per_second).text,
+        sc_magnitude_text((double)result->counts.lookups / (double)result->steps * per_second).text,
+        sc_magnitude_text(result->traffic.ceiling_lookups_per_second).text);
+}
+
 static void add_traffic(ScDocument *document, const ScResult *result)
 {
     const ScTrafficTotals *traffic = &result->traffic;
     double steps = (double)MAX(result->steps, 1);
-    if (result->stacks != NULL)
-        sc_document_finding(
-            document, "Lookups", "%s a second; HBM's bandwidth alone would allow %s",
-            sc_magnitude_text((double)result->counts.lookups / steps / result->timing.step_seconds)
-                .text,
-            sc_magnitude_text(traffic->ceiling_lookups_per_second).text);
     sc_document_finding(document, "Traffic",
                         "%s reads %s from HBM, writes %s and sends %s over ICI",
                         result->stacks != NULL || steps > 1 ? "a step" : "the program",
                         sc_bytes_text((double)traffic->hbm_read_bytes / steps).text,
                         sc_bytes_text((double)traffic->hbm_write_bytes / steps).text,
                         sc_bytes_text((double)traffic->ici_bytes / steps).text);
+    const ScChipCounters *chips = &result->balance.chip_totals;
+    if (chips->cache_lookups > 0)
+        sc_document_append(
+            document, "; the row cache has a hit rate of %s",
+            sc_percent_text((double)chips->cache_hits, (double)chips->cache_lookups).text);
     if (traffic->useful_bytes < traffic->moved_bytes)
         sc_document_append(document, "; %s of the table rows' bytes are padding",
                            sc_percent_text((double)(traffic->moved_bytes - traffic->useful_bytes),
@@ -414,13 +416,18 @@ static void add_whole_run(ScDocument *document, const ScResult *result)
 
 static void add_figures(ScDocument *document, const ScResult *result)
 {
+    bool has_batches = result->stacks != NULL && result->job.launches == NULL;
     sc_document_section(document, SC_EVERYWHERE, "In figures", NULL);
-    if (result->stacks != NULL)
+    if (has_batches)
         sc_report_batch(document, result->stacks);
+    if (has_batches && result->stack_results != NULL)
+        sc_report_data(document, result->workload, &result->counts, NULL);
     if (!result->simulated)
         return;
-    if (result->stacks != NULL)
+    if (has_batches) {
+        add_throughput(document, result);
         add_phases(document, result);
+    }
     add_dense(document, result);
     add_causes(document, &result->timing);
     add_efficiency(document, result);
@@ -428,6 +435,56 @@ static void add_figures(ScDocument *document, const ScResult *result)
     add_balance(document, &result->balance);
     add_quality(document, result);
     add_whole_run(document, result);
+    sc_report_energy(document, result);
+}
+
+/* Launches of one name share a row, since a job repeats them in every step. */
+static void add_launches(ScDocument *document, const GArray *launches)
+{
+    typedef struct {
+        ScLaunchRecord total;
+        int64_t count;
+    } Row;
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree Row *rows = g_new0(Row, launches->len);
+    for (guint i = 0; i < launches->len; i++) {
+        const ScLaunchRecord *launch = &g_array_index(launches, ScLaunchRecord, i);
+        Row *row = g_hash_table_lookup(by_name, launch->name);
+        if (row == NULL) {
+            row = &rows[g_hash_table_size(by_name)];
+            g_hash_table_insert(by_name, (char *)launch->name, row);
+        }
+        row->total = (ScLaunchRecord){launch->name, row->total.seconds + launch->seconds,
+                                      MAX(row->total.spmem_bytes, launch->spmem_bytes)};
+        row->count++;
+    }
+    sc_document_section(document, SC_EVERYWHERE, "Launches", NULL);
+    ScGrid *grid = sc_document_table(
+        document, SC_EVERYWHERE, "launches", NULL,
+        sc_grid_new("operation|>launches|>mean time|>total time|>SPMEM per tile"));
+    grid->screen_rows = LAUNCHES_ON_SCREEN;
+    for (const Row *row = rows; row < rows + g_hash_table_size(by_name); row++) {
+        sc_grid_add(grid, "%s", row->total.name);
+        sc_grid_add_count(grid, row->count);
+        sc_grid_add_duration(grid, row->total.seconds / (double)row->count);
+        sc_grid_add_duration(grid, row->total.seconds);
+        sc_grid_add_value(grid, SC_AS_BYTES, (double)row->total.spmem_bytes);
+    }
+}
+
+static void add_recommended(ScDocument *document)
+{
+    static const ScField fields[] = {
+        {"stack", "name", SC_AS_TEXT},
+        {"max_ids_per_partition", "recommended.max_ids_per_partition", SC_AS_NUMBER},
+        {"max_unique_ids_per_partition", "recommended.max_unique_ids_per_partition", SC_AS_NUMBER},
+        {"suggested_coo_buffer_size", "recommended.suggested_coo_buffer_size", SC_AS_NUMBER},
+        {0},
+    };
+    sc_document_table(document, SC_EVERYWHERE, "recommended",
+                      "The limits to set for a long job with data like this",
+                      sc_grid_of_json(sc_json_find(sc_document_data(document), "stacks"), fields))
+        ->screen_rows = STACKS_ON_SCREEN;
 }
 
 void sc_report_run(ScDocument *document, const ScResult *result, const ScTimeline *timeline)
@@ -435,7 +492,7 @@ void sc_report_run(ScDocument *document, const ScResult *result, const ScTimelin
     sc_report_result_data(document, result);
     g_autofree int *order = stacks_by_use(result);
     if (result->simulated)
-        add_step_time(document, result);
+        sc_report_time(document, result);
     if (result->plan != NULL)
         sc_report_fit(document, result);
     if (order != NULL)
@@ -444,6 +501,7 @@ void sc_report_run(ScDocument *document, const ScResult *result, const ScTimelin
         sc_document_answer(document, "Bottleneck", "%s",
                            sc_bottleneck_title(result->bottleneck.kind));
     sc_report_verification(document, result);
+    sc_report_largest_constants(document, result);
     if (result->simulated) {
         sc_document_section(document, SC_EVERYWHERE, "What sets the step time", NULL);
         sc_document_finding(document, "Why", "%s", result->bottleneck.evidence);
@@ -453,6 +511,10 @@ void sc_report_run(ScDocument *document, const ScResult *result, const ScTimelin
     }
     if (order != NULL)
         add_needs(document, result, order);
+    if (order != NULL && result->job.recommended != NULL)
+        add_recommended(document);
+    if (result->job.launches != NULL)
+        add_launches(document, result->job.launches);
     add_figures(document, result);
     if (result->plan != NULL) {
         sc_document_section(document, SC_IN_DETAILS, "Stacks", NULL);

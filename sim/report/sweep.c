@@ -4,12 +4,12 @@
 
 #include "sim/report/parts.h"
 
-enum { POINTS_ON_SCREEN = 40, POINTS_BESIDE_A_MAP = 12 };
-enum { MAP_ROWS = 24, MAP_COLUMNS = 76, WORD_COLUMNS = 8 }; /* on the screen */
-enum { MOST_MAPS = 24, MOST_BARS = 48, CELL_WIDTH = 92 };   /* on the page */
+enum { POINTS_ON_SCREEN = 40, POINTS_BESIDE_A_MAP = 12, FRONT_ON_SCREEN = 8 };
+enum { MAP_ROWS = 24, MAP_COLUMNS = 76, WORD_COLUMNS = 8 };                 /* on the screen */
+enum { MOST_MAPS = 24, MOST_BARS = 48, MOST_DOTS = 2000, CELL_WIDTH = 92 }; /* on the page */
 
 /* Figures that follow from a point's metrics. */
-enum { ANCHORED_SECONDS = SC_METRIC_COUNT };
+enum { ANCHORED_SECONDS = SC_METRIC_COUNT, SAMPLES_PER_CHIP };
 
 /* Each figure has a name in JSON and CSV. One with a heading is also in the table of points, if any
  * point has it; or, where `if_varying` is set, if it differs between points. */
@@ -29,12 +29,18 @@ static const struct Figure {
     {"observed_max_unique_ids", NULL, SC_METRIC_NEEDED_UNIQUE_IDS, SC_AS_COUNT, false},
     {"compiled_max_ids", NULL, SC_METRIC_IDS_LIMIT, SC_AS_COUNT, false},
     {"compiled_max_unique_ids", NULL, SC_METRIC_UNIQUE_IDS_LIMIT, SC_AS_COUNT, false},
-    {"spmem_bytes", "SPMEM", SC_METRIC_SPMEM_BYTES, SC_AS_BYTES, false},
-    {"hbm_bytes", "HBM", SC_METRIC_HBM_BYTES, SC_AS_BYTES, false},
+    {"spmem_bytes", "SPMEM", SC_METRIC_SPMEM_BYTES, SC_AS_BYTES, true},
+    {"hbm_bytes", "HBM", SC_METRIC_HBM_BYTES, SC_AS_BYTES, true},
     {"held_out_loss", "held-out loss", SC_METRIC_HELD_OUT_LOSS, SC_AS_REAL, false},
     {"held_out_auc", "AUC", SC_METRIC_HELD_OUT_AUC, SC_AS_REAL, false},
     {"relative_rms_error", "error", SC_METRIC_RMS_ERROR, SC_AS_REAL, false},
     {"anchored_step_seconds", "step, anchored", ANCHORED_SECONDS, SC_AS_SECONDS, false},
+    {"chips", NULL, SC_METRIC_CHIPS, SC_AS_COUNT, false},
+    {"samples_per_second_per_chip", "samples/s/chip", SAMPLES_PER_CHIP, SC_AS_RATE, false},
+    {"joules_per_step", NULL, SC_METRIC_STEP_JOULES, SC_AS_JOULES, false},
+    {"joules_per_step_low", NULL, SC_METRIC_STEP_JOULES_LOW, SC_AS_JOULES, false},
+    {"joules_per_step_high", NULL, SC_METRIC_STEP_JOULES_HIGH, SC_AS_JOULES, false},
+    {"joules_per_sample", "energy/sample", SC_METRIC_SAMPLE_JOULES, SC_AS_JOULES, false},
     {0},
 };
 typedef struct Figure Figure;
@@ -44,6 +50,8 @@ static double value_of(const ScPoint *point, const Figure *figure, double anchor
 {
     if (figure->metric == ANCHORED_SECONDS)
         return anchor_scale > 0 ? sc_point_seconds(point) * anchor_scale : NAN;
+    if (figure->metric == SAMPLES_PER_CHIP)
+        return point->metrics[SC_METRIC_SAMPLES_PER_SECOND] / point->metrics[SC_METRIC_CHIPS];
     return point->metrics[figure->metric];
 }
 
@@ -439,6 +447,108 @@ static ScGrid *table_of_points(const ScSweep *sweep)
     return grid;
 }
 
+/* A point's costs: time, energy and chips. Time and energy are per sample where there are samples,
+ * so that batches of different sizes compare fairly. */
+typedef struct {
+    double seconds, joules, chips;
+    int64_t point;
+} Costs;
+
+static int compare_costs(const void *a, const void *b)
+{
+    const Costs *left = a;
+    const Costs *right = b;
+    double order = left->seconds != right->seconds ? left->seconds - right->seconds
+                   : left->joules != right->joules ? left->joules - right->joules
+                                                   : left->chips - right->chips;
+    return (order > 0) - (order < 0);
+}
+
+/* Of the points that run and drop nothing, fastest first. */
+static GArray *list_costs(const ScSweep *sweep)
+{
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(Costs));
+    for (int64_t i = 0; i < sweep->count; i++) {
+        const double *metrics = sweep->points[i].metrics;
+        bool per_sample = !isnan(metrics[SC_METRIC_SAMPLE_JOULES]);
+        Costs costs = {per_sample ? 1 / metrics[SC_METRIC_SAMPLES_PER_SECOND]
+                                  : metrics[SC_METRIC_STEP_SECONDS],
+                       metrics[per_sample ? SC_METRIC_SAMPLE_JOULES : SC_METRIC_STEP_JOULES],
+                       metrics[SC_METRIC_CHIPS], i};
+        if (outcome_of(&sweep->points[i]) == FITS && !isnan(costs.joules))
+            g_array_append_val(all, costs);
+    }
+    g_array_sort(all, compare_costs);
+    return all;
+}
+
+/* In that order, only an earlier point can beat one. Of equal points, the first stands for all. */
+static bool is_beaten(const Costs *costs, const GArray *front)
+{
+    for (guint i = front->len; i-- > 0;) {
+        const Costs *other = &g_array_index(front, Costs, i);
+        if (other->joules <= costs->joules && other->chips <= costs->chips)
+            return true;
+    }
+    return false;
+}
+
+static void plot_costs(ScChart *plot, const ScSweep *sweep, const char *name, const GArray *list)
+{
+    sc_plot_start_dots(plot, name);
+    for (guint i = 0; i < MIN(list->len, MOST_DOTS); i++) {
+        const Costs *costs = &g_array_index(list, Costs, i);
+        g_autofree char *hover = describe_point(sweep, costs->point);
+        sc_plot_add(plot, costs->seconds, costs->joules, "%s", hover);
+    }
+}
+
+static void add_pareto_front(ScDocument *document, const ScSweep *sweep)
+{
+    g_autoptr(GArray) all = list_costs(sweep);
+    g_autoptr(GArray) front = g_array_new(FALSE, FALSE, sizeof(Costs));
+    for (guint i = 0; i < all->len; i++)
+        if (!is_beaten(&g_array_index(all, Costs, i), front))
+            g_array_append_val(front, g_array_index(all, Costs, i));
+    if (front->len == 0)
+        return;
+
+    bool per_sample = !isnan(
+        sweep->points[g_array_index(front, Costs, 0).point].metrics[SC_METRIC_SAMPLE_JOULES]);
+    const char *energy = per_sample ? "energy per sample" : "energy per step";
+    sc_document_section(document, SC_EVERYWHERE, "Time, energy and chips", NULL);
+    ScChart *plot = sc_document_chart(
+        document, NULL,
+        sc_plot_new((ScAxis){per_sample ? "time per sample" : "step time", SC_AS_SECONDS, 0, 0},
+                    (ScAxis){energy, SC_AS_JOULES, 0, 0}));
+    plot_costs(plot, sweep, "points that drop nothing", all);
+    plot_costs(plot, sweep, "the Pareto front", front);
+    ScGrid *grid = sc_document_table(document, SC_EVERYWHERE, "pareto_front",
+                                     "The Pareto front: no other point is as good as one of these "
+                                     "in time, energy and chips at once",
+                                     sc_grid_new(">step|>chips"));
+    sc_grid_add_column(grid, energy, true);
+    sc_grid_add_column(grid, "its range", true);
+    sc_grid_add_column(grid, "settings", false);
+    grid->screen_rows = FRONT_ON_SCREEN;
+    cJSON *json = sc_json_add_array(sc_document_data(document), "pareto_front");
+    for (guint i = 0; i < front->len; i++) {
+        const Costs *costs = &g_array_index(front, Costs, i);
+        const double *metrics = sweep->points[costs->point].metrics;
+        double scale = costs->joules / metrics[SC_METRIC_STEP_JOULES];
+        g_autofree char *name = name_point(sweep, costs->point, sweep->variations->len, true);
+        sc_json_add_int(json, NULL, costs->point);
+        sc_grid_add_duration(grid, metrics[SC_METRIC_STEP_SECONDS]);
+        sc_grid_add_value(grid, SC_AS_COUNT, costs->chips);
+        sc_grid_add_value(grid, SC_AS_JOULES, costs->joules);
+        sc_grid_add(
+            grid, "%s to %s",
+            sc_quantity_text(SC_AS_JOULES, scale * metrics[SC_METRIC_STEP_JOULES_LOW]).text,
+            sc_quantity_text(SC_AS_JOULES, scale * metrics[SC_METRIC_STEP_JOULES_HIGH]).text);
+        sc_grid_add(grid, "%s", name);
+    }
+}
+
 /* A status alone does not say why a point is invalid, or what would let it run. */
 static void add_first_failures(ScDocument *document, const ScSweep *sweep)
 {
@@ -472,6 +582,7 @@ void sc_report_sweep(ScDocument *document, const ScSweep *sweep)
         add_screen_map(document, sweep);
     add_page_maps(document, sweep, best);
     add_bars(document, sweep);
+    add_pareto_front(document, sweep);
     sc_document_section(document, SC_EVERYWHERE, "Points", NULL);
     sc_document_table(document,
                       mapped && sweep->count > POINTS_BESIDE_A_MAP ? SC_IN_DETAILS : SC_EVERYWHERE,

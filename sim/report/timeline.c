@@ -1,6 +1,4 @@
 /* The first steps of a run, on the page. */
-#include <string.h>
-
 #include "sim/report/parts.h"
 
 /* A page shows a few steps, so memory need not grow with the run. */
@@ -90,9 +88,7 @@ static void add_tasks(ScChart *lanes, const ScTimeline *timeline, const ScAxis *
     sc_lanes_start(lanes, "tasks of core 0");
     for (guint i = 0; i < timeline->events->len; i++) {
         const ScEvent *event = &g_array_index(timeline->events, ScEvent, i);
-        /* A launch's name has a space, and the lane above shows it already. */
-        if (event->track != SC_TRACK_OPS || event->end > sc_picos(axis->high) ||
-            strchr(event->name, ' ') != NULL)
+        if (event->track != SC_TRACK_OPS || event->end > sc_picos(axis->high))
             continue;
         g_autofree char *name =
             event->number < 0 ? g_strdup(event->name)

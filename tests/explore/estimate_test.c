@@ -1,4 +1,4 @@
-/* run --uncertainty, and a measured step as an anchor. */
+/* The ranges of a step time, a measured step as an anchor, and energy. */
 #include <math.h>
 
 #include "tests/explore/fixtures.h"
@@ -70,6 +70,105 @@ START_TEST(a_measured_job_that_does_not_run_anchors_nothing)
     ck_assert(!cJSON_HasObjectItem(report, "anchor"));
 }
 
+#define GENERATED(width, ids)                                                                      \
+    "--set data=null --set 'tables=[{name: a, vocab: 1000000, width: " #width "}]' "               \
+    "--set 'features=[{name: x, table: a, generate: {ids_per_sample: " #ids "}}]' "                \
+    "--set max_ids_per_partition=auto --set max_unique_ids_per_partition=auto "
+
+/* Each spends its time in another way. */
+static const char *const varied_jobs[] = {
+    "--set machine.chips=2 --set max_ids_per_partition=8 --set minibatching=sample",
+    GENERATED(512, 8) "--set machine.preset=v6e --set batch_size=128",
+    GENERATED(2, 100) "--set machine.preset=v6e --set batch_size=256",
+    "--set machine.preset=v6e --set mode=train --set 'dense={forward_us: 100, backward_us: 100}'",
+};
+
+START_TEST(one_run_gives_nearly_the_range_of_many)
+{
+    cJSON *report = test_scsim_json(
+        0, "run small.yaml --set steps=1 --timing-only --uncertainty %s", varied_jobs[_i]);
+    double low = test_json_number(report, "step_seconds_range.0");
+    double high = test_json_number(report, "step_seconds_range.1");
+    ck_assert_double_lt(low, test_json_number(report, "step_seconds"));
+    ck_assert_double_gt(high, test_json_number(report, "step_seconds"));
+    ck_assert_double_eq_tol(low / test_json_number(report, "uncertainty.low_step_seconds"), 1, 0.2);
+    ck_assert_double_eq_tol(high / test_json_number(report, "uncertainty.high_step_seconds"), 1,
+                            0.35);
+}
+
+START_TEST(setting_a_figure_narrows_the_range)
+{
+    cJSON *open = test_scsim_json(0, "run small.yaml");
+    cJSON *set = test_scsim_json(0, "run small.yaml --set machine.launch_us=22");
+    double launch = test_json_number(open, "phase_seconds.launch");
+    ck_assert_double_eq(test_json_number(set, "step_seconds"),
+                        test_json_number(open, "step_seconds"));
+    /* The preset's launch takes 15 to 50 us. */
+    ck_assert_double_eq_tol(test_json_number(open, "step_seconds_range.1") -
+                                test_json_number(set, "step_seconds_range.1"),
+                            launch * (50.0 / 22 - 1), 1e-9);
+}
+
+#define TRAINING                                                                                   \
+    "run small.yaml --set mode=train --set machine.chips=2 --set 'dense={top_mlp: [64, 1]}' "
+
+START_TEST(energy_adds_up_and_lies_in_its_range)
+{
+    cJSON *energy = test_json(test_scsim_json(0, TRAINING), "energy");
+    double sum = 0;
+    for (const cJSON *part = test_json(energy, "components")->child; part; part = part->next) {
+        ck_assert_msg(part->valuedouble > 0 || g_str_equal(part->string, "cache"), "%s",
+                      part->string);
+        sum += part->valuedouble;
+    }
+    double joules = test_json_number(energy, "joules");
+    ck_assert_double_eq_tol(sum / joules, 1, 1e-12);
+    ck_assert_double_lt(test_json_number(energy, "joules_range.0"), joules);
+    ck_assert_double_gt(test_json_number(energy, "joules_range.1"), joules);
+    ck_assert_double_eq_tol(64 * test_json_number(energy, "joules_per_sample") /
+                                test_json_number(energy, "joules_per_step"),
+                            1, 1e-12);
+}
+
+/* With round figures, each component follows from counts that the report gives elsewhere. */
+START_TEST(energy_is_events_times_figures)
+{
+    cJSON *report = test_scsim_json(
+        0, TRAINING "--set machine.ici.packet_header_bytes=0 "
+                    "--set 'machine.energy={hbm_pj_per_bit: 1, hbm_activation_pj_per_kib: 0, "
+                    "ici_pj_per_bit: 2, "
+                    "instruction_pj: 3, lane_pj: 0, matrix_pj_per_flop: 4, idle_watts: 5}'");
+    const struct {
+        const char *part;
+        double picojoules;
+    } expected[] = {
+        {"hbm", 8 * (test_json_number(report, "hbm.read_bytes") +
+                     test_json_number(report, "hbm.write_bytes"))},
+        {"ici", 2 * 8 * test_json_number(report, "ici.bytes")}, /* two chips are one hop apart */
+        {"tiles", 3 * test_json_number(report, "instructions")},
+        {"tensorcore", 4 * test_json_number(report, "dense.flops_per_chip_step") * 2 *
+                           test_json_number(report, "steps")},
+        {"idle", 5e12 * 2 * test_json_number(report, "seconds")},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++)
+        ck_assert_double_eq_tol(
+            1e12 * test_json_number(test_json(report, "energy.components"), expected[i].part) /
+                expected[i].picojoules,
+            1, 1e-9);
+}
+
+START_TEST(a_sampled_run_estimates_the_energy_of_all_steps)
+{
+    const char *run = TRAINING "--set batch_size=8 --timing-only";
+    cJSON *whole = test_json(test_scsim_json(0, "%s", run), "energy.components");
+    cJSON *sampled = test_json(test_scsim_json(0, "%s --sample 4", run), "energy.components");
+    for (const cJSON *part = whole->child; part != NULL; part = part->next)
+        if (part->valuedouble > 0)
+            ck_assert_msg(fabs(test_json_number(sampled, part->string) / part->valuedouble - 1) <
+                              0.15,
+                          "%s", part->string);
+}
+
 void add_estimate_tests(Suite *suite)
 {
     TCase *tests = test_case(suite, "estimates");
@@ -78,4 +177,10 @@ void add_estimate_tests(Suite *suite)
     tcase_add_test(tests, a_figure_that_the_user_sets_is_certain);
     tcase_add_test(tests, settings_after_the_measurement_are_predictions);
     tcase_add_test(tests, a_measured_job_that_does_not_run_anchors_nothing);
+    tcase_add_loop_test(tests, one_run_gives_nearly_the_range_of_many, 0,
+                        G_N_ELEMENTS(varied_jobs));
+    tcase_add_test(tests, setting_a_figure_narrows_the_range);
+    tcase_add_test(tests, energy_adds_up_and_lies_in_its_range);
+    tcase_add_test(tests, energy_is_events_times_figures);
+    tcase_add_test(tests, a_sampled_run_estimates_the_energy_of_all_steps);
 }
