@@ -27,7 +27,8 @@ typedef struct {
 struct ScDocument {
     char *command, *title;
     cJSON *data;
-    GArray *blocks; /* of ScDocumentBlock */
+    GArray *blocks; /* of ScDocumentBlock; the first ones are the answers */
+    guint answers, last_added;
     ScWhere section_where;
 };
 

@@ -5,6 +5,8 @@
 #include "sim/base/status.h"
 #include "sim/report/blocks.h"
 
+enum { REPORT_FORMAT = 1 };
+
 static void clear_block(void *element)
 {
     ScDocumentBlock *block = element;
@@ -19,9 +21,12 @@ ScDocument *sc_document_new(const char *command)
 {
     ScDocument *document = g_new(ScDocument, 1);
     *document = (ScDocument){.command = g_strdup(command),
-                             .data = sc_json_report_new(NULL),
+                             .data = cJSON_CreateObject(),
                              .blocks = g_array_new(FALSE, FALSE, sizeof(ScDocumentBlock))};
     g_array_set_clear_func(document->blocks, clear_block);
+    sc_json_add_int(document->data, "format", REPORT_FORMAT);
+    sc_json_add_text(document->data, "status", sc_status_name(SC_STATUS_OK));
+    sc_json_add_array(document->data, "warnings");
     return document;
 }
 
@@ -76,7 +81,7 @@ void sc_document_warnings(ScDocument *document, const GPtrArray *warnings)
 
 static ScDocumentBlock *last_block(ScDocument *document)
 {
-    return &g_array_index(document->blocks, ScDocumentBlock, document->blocks->len - 1);
+    return &g_array_index(document->blocks, ScDocumentBlock, document->last_added);
 }
 
 static ScDocumentBlock *add_block(ScDocument *document, ScBlockKind kind, const char *label,
@@ -86,7 +91,10 @@ static ScDocumentBlock *add_block(ScDocument *document, ScBlockKind kind, const 
                              .section_where = document->section_where,
                              .label = g_strdup(label),
                              .text = g_string_new(text)};
-    g_array_append_val(document->blocks, block);
+    if (kind == SC_BLOCK_ANSWER)
+        block.section_where = SC_EVERYWHERE;
+    document->last_added = kind == SC_BLOCK_ANSWER ? document->answers++ : document->blocks->len;
+    g_array_insert_val(document->blocks, document->last_added, block);
     return last_block(document);
 }
 

@@ -48,8 +48,9 @@ void sc_document_section(ScDocument *document, ScWhere where, const char *headin
 void sc_document_finding(ScDocument *document, const char *label, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* A finding that answers the user's question in a few words, which the page sets in large type on
- * a card. The screen shows "LABEL  ANSWER: the rest", where sc_document_append gives the rest. */
+/* A finding that answers the user's question in a few words. Answers come before all other blocks,
+ * whenever they are added. The page sets each in large type on a card, and the screen shows
+ * "LABEL  ANSWER: the rest", where sc_document_append gives the rest. */
 void sc_document_answer(ScDocument *document, const char *label, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 

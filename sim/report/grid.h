@@ -55,7 +55,3 @@ const ScGridCell *sc_grid_cell(const ScGrid *grid, int row, int column);
 /* The cells' text. What a spreadsheet would take for a formula gets a leading apostrophe.
  * For g_free. */
 char *sc_grid_csv(const ScGrid *grid);
-
-/* Until their last users have moved to documents. */
-void sc_grid_append_text(const ScGrid *grid, GString *out, int indent);
-void sc_append_wrapped(GString *out, const char *label, int indent, const char *words);

@@ -5,9 +5,6 @@
 #include <string.h>
 
 #include "config/node.h"
-#include "sim/base/status.h"
-
-enum { REPORT_FORMAT = 1 };
 
 static cJSON *add(cJSON *parent, const char *key, cJSON *item)
 {
@@ -18,33 +15,6 @@ static cJSON *add(cJSON *parent, const char *key, cJSON *item)
         cJSON_AddItemToObject(parent, valid_key, item);
     }
     return item;
-}
-
-cJSON *sc_json_report_new(const GError *error)
-{
-    cJSON *report = cJSON_CreateObject();
-    sc_json_add_int(report, "format", REPORT_FORMAT);
-    sc_json_add_text(report, "status", sc_status_name(sc_status_of(error)));
-    if (error != NULL)
-        sc_json_add_text(sc_json_add_object(report, "error"), "message", error->message);
-    sc_json_add_array(report, "warnings");
-    return report;
-}
-
-static gboolean has_text(const cJSON *array, const char *text)
-{
-    for (const cJSON *item = array->child; item != NULL; item = item->next)
-        if (strcmp(item->valuestring, text) == 0)
-            return TRUE;
-    return FALSE;
-}
-
-void sc_json_add_warnings(cJSON *report, const GPtrArray *warnings)
-{
-    cJSON *list = cJSON_GetObjectItemCaseSensitive(report, "warnings");
-    for (guint i = 0; warnings != NULL && i < warnings->len; i++)
-        if (!has_text(list, warnings->pdata[i]))
-            sc_json_add_text(list, NULL, warnings->pdata[i]);
 }
 
 /* cJSON's own numbers are doubles, which round above 2^53 and turn to exponents above 10^15. */

@@ -7,12 +7,6 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
 
-/* What every report starts with: format, status, error (if there is one) and no warnings yet. */
-cJSON *sc_json_report_new(const GError *error);
-
-/* `warnings` is of char *, or NULL. One that the report already has is left out. */
-void sc_json_add_warnings(cJSON *report, const GPtrArray *warnings);
-
 void sc_json_add_int(cJSON *parent, const char *key, int64_t value);
 
 /* A number that is not finite becomes null. */

@@ -1,6 +1,4 @@
 /* The memory plan: whether it fits, how far it can grow, and what takes the room. */
-#include <string.h>
-
 #include "sim/report/parts.h"
 
 enum { FEATURES_ON_SCREEN = 6 };
@@ -297,12 +295,27 @@ void sc_report_memory(ScDocument *document, const ScResult *result, ScWhere wher
                         stack == fullest && overflows ? SC_EVERYWHERE : SC_IN_DETAILS);
 }
 
-static void add_room(ScDocument *document, const char *label, int64_t value, const char *meaning)
+static void add_room(ScDocument *document, const ScResult *result)
 {
-    sc_document_answer(document, label, "%s", value > 0 ? sc_grouped(value).text : "none");
-    sc_document_alarm(document, value == 0);
-    sc_document_append(document, value > 0 ? "the %s that fits" : "there is no %s that fits",
-                       value > 0 ? meaning : strchr(meaning, ' ') + 1);
+    const ScHeadroom *headroom = result->headroom;
+    sc_document_section(document, SC_EVERYWHERE, "How far it can go", NULL);
+    if (headroom->largest_batch > 0)
+        sc_document_finding(document, "Max batch",
+                            "%s is the largest global batch that fits on these chips",
+                            sc_grouped(headroom->largest_batch).text);
+    else
+        sc_document_finding(document, "Max batch", "no batch fits on these chips");
+    if (headroom->fewest_chips > 0)
+        sc_document_finding(document, "Fewest chips",
+                            "%s is the smallest power of two on which this batch fits",
+                            sc_grouped(headroom->fewest_chips).text);
+    else
+        sc_document_finding(document, "Fewest chips",
+                            "this job fits on no slice of this chip, however large");
+    if (headroom->all.both > 0 && result->stacks->count > 0)
+        sc_document_finding(document, "Max limits",
+                            "%s is the largest value that fits as both limits of every stack",
+                            sc_grouped(headroom->all.both).text);
 }
 
 void sc_report_check(ScDocument *document, const ScResult *result)
@@ -316,17 +329,8 @@ void sc_report_check(ScDocument *document, const ScResult *result)
         return;
     }
     sc_report_fit(document, result);
-    const ScHeadroom *headroom = result->headroom;
-    if (headroom != NULL) {
-        add_room(document, "Max batch", headroom->largest_batch, "largest global batch");
-        sc_document_append(document, " on these chips");
-        add_room(document, "Fewest chips", headroom->fewest_chips, "smallest number of chips");
-        sc_document_append(document, " with this batch, among the powers of two");
-    }
-    if (headroom != NULL && result->stacks->count > 0) {
-        add_room(document, "Max limits", headroom->all.both, "largest value");
-        sc_document_append(document, " as both limits of every stack");
-    }
+    if (result->headroom != NULL)
+        add_room(document, result);
     sc_document_section(document, SC_EVERYWHERE, "The job", NULL);
     sc_report_batch(document, result->stacks);
     sc_report_members(document, result->stacks);

@@ -129,7 +129,7 @@ static void start_section(GString *page, const ScDocumentBlock *section)
 }
 
 /* Adds the blocks from `first` to the end of their section, and returns where the next starts.
- * Cards that come before any section stand on the page's background. */
+ * The cards stand on the page's background. */
 static guint add_section(GString *page, const GArray *blocks, guint first)
 {
     const ScDocumentBlock *all = (const ScDocumentBlock *)(void *)blocks->data;

@@ -39,17 +39,17 @@ static void append_words(GString *out, int at, int indent, const char *words)
     end_line(out);
 }
 
-void sc_append_wrapped(GString *out, const char *label, int indent, const char *words)
+static void append_finding(GString *out, const char *label, const char *words)
 {
     g_autofree char *printable = sc_printable(label);
     int width = terminal_width(printable);
-    int padding = MAX(indent - width, width > 0);
+    int padding = MAX(LABEL_COLUMNS - width, 1);
     g_string_append_printf(out, "%s%*s", printable, padding, "");
-    append_words(out, width + padding, indent, words);
+    append_words(out, width + padding, LABEL_COLUMNS, words);
 }
 
 /* Text in the last column is wrapped, if there is room for that. */
-static void append_rows(GString *out, const ScGrid *table, int rows, int indent)
+static void append_rows(GString *out, const ScGrid *table, int rows)
 {
     g_autofree int *widths = g_new0(int, table->columns);
     for (int row = -1; row < rows; row++)
@@ -61,10 +61,9 @@ static void append_rows(GString *out, const ScGrid *table, int rows, int indent)
             g_autofree char *cell = sc_printable(sc_grid_cell(table, row, column)->text);
             int spare = widths[column] - terminal_width(cell);
             int before = table->numeric[column] ? spare : 0;
-            int gap = column == 0 ? indent : COLUMN_GAP;
             bool is_last = column == table->columns - 1;
-            at += gap;
-            g_string_append_printf(out, "%*s", gap + before, "");
+            at += COLUMN_GAP;
+            g_string_append_printf(out, "%*s", COLUMN_GAP + before, "");
             if (is_last && !table->numeric[column] && at <= LINE_COLUMNS - NARROWEST_WRAP) {
                 append_words(out, at, at, cell);
                 continue;
@@ -76,11 +75,6 @@ static void append_rows(GString *out, const ScGrid *table, int rows, int indent)
     }
 }
 
-void sc_grid_append_text(const ScGrid *grid, GString *out, int indent)
-{
-    append_rows(out, grid, sc_grid_rows(grid), indent);
-}
-
 static void append_table(GString *out, const ScDocumentBlock *block, bool details)
 {
     int rows = sc_grid_rows(block->table);
@@ -89,7 +83,7 @@ static void append_table(GString *out, const ScDocumentBlock *block, bool detail
     int shown = details || most == 0 || rows <= most + 1 ? rows : most;
     if (block->label != NULL)
         append_words(out, 0, 0, block->label);
-    append_rows(out, block->table, shown, COLUMN_GAP);
+    append_rows(out, block->table, shown);
     if (shown < rows)
         g_string_append_printf(out, "  and %s more rows, which --details shows\n",
                                sc_grouped(rows - shown).text);
@@ -110,7 +104,7 @@ static void append_block(GString *out, const ScDocumentBlock *block, bool detail
         const char *lead = block->lead != NULL ? block->lead : "";
         g_autofree char *words =
             g_strconcat(lead, *lead != '\0' && text->len > 0 ? ": " : "", text->str, NULL);
-        sc_append_wrapped(out, block->label, LABEL_COLUMNS, words);
+        append_finding(out, block->label, words);
     }
 }
 

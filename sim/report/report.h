@@ -42,9 +42,3 @@ void sc_report_members(ScDocument *document, const ScStacks *stacks);
 
 /* The field `program`: its length, memory and buffers. */
 void sc_report_program(ScDocument *document, const ScProgram *program);
-
-/* Until their last users have moved to documents. */
-char *sc_report_run_text(const ScResult *result, bool details);
-char *sc_report_check_text(const ScResult *result, bool details);
-cJSON *sc_report_json(const ScResult *result);
-char *sc_report_run_html(const ScResult *result, const ScTimeline *timeline);

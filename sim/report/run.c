@@ -10,16 +10,20 @@ enum { STACKS_ON_SCREEN = 6, LAUNCHES_ON_SCREEN = 12, MOST_BARS = 8, MOST_MAPS =
 /* A cause with a smaller share of the cycles is left off the screen. */
 static const double least_cause_share = 0.02;
 
-/* A stack's need as a share of its limit, for whichever limit that share is larger. */
-static double limit_use(const ScResult *result, int stack)
+/* A stack's need as a share of its limit, for whichever limit that share is larger. A limit that is
+ * `auto` always equals the need, which says nothing, so it counts as -1. */
+static double limit_use(const ScResult *result, int index)
 {
-    const ScLimits *limits = &result->stacks->stacks[stack].limits;
-    const ScStackNeed *need = &result->stack_results[stack].need;
-    return MAX((double)need->max_ids / (double)limits->max_ids_per_partition.value,
-               (double)need->max_unique_ids / (double)limits->max_unique_ids_per_partition.value);
+    const ScStack *stack = &result->stacks->stacks[index];
+    const ScStackNeed *need = &result->stack_results[index].need;
+    double ids = (double)need->max_ids / (double)stack->limits.max_ids_per_partition.value;
+    double unique =
+        (double)need->max_unique_ids / (double)stack->limits.max_unique_ids_per_partition.value;
+    return fmax(stack->stated.max_ids_per_partition.value != SC_AUTO ? ids : -1,
+                stack->stated.max_unique_ids_per_partition.value != SC_AUTO ? unique : -1);
 }
 
-/* Under `auto` all stacks are equally near to their limits, so the need decides. */
+/* Among stacks that are equally near to their limits, the one that needs most comes first. */
 static int compare_uses(const void *a, const void *b, void *data)
 {
     const ScResult *result = data;
@@ -53,16 +57,23 @@ static void add_limits(ScDocument *document, const ScResult *result, int tightes
         minibatches = MAX(minibatches, result->stack_results[i].minibatches);
     }
     bool exceeded = limit_use(result, tightest) > 1 || dropped > 0;
-    sc_document_answer(document, "Limits", "%s", exceeded ? "EXCEEDED" : "hold");
+    const ScLimits *limits = &result->stacks->stacks[tightest].limits;
+    const ScStackNeed *need = &result->stack_results[tightest].need;
+    g_autofree char *title = sc_stack_title(result->stacks, tightest);
+    bool is_auto = limit_use(result, tightest) < 0;
+    sc_document_answer(document, "Limits", "%s", exceeded ? "EXCEEDED" : is_auto ? "auto" : "hold");
     sc_document_alarm(document, exceeded);
+    if (is_auto && !exceeded) {
+        sc_document_append(
+            document,
+            "set to just what this data needs; `scsim limits` gives limits for a real job");
+        return;
+    }
     if (dropped > 0 && result->simulated)
         sc_document_append(document, "%s (%s) were dropped; ", sc_count_text(dropped, "ID").text,
                            sc_percent_text((double)dropped, (double)result->counts.lookups).text);
     if (minibatches > 1)
         sc_document_append(document, "a step is split into up to %d minibatches; ", minibatches);
-    const ScLimits *limits = &result->stacks->stacks[tightest].limits;
-    const ScStackNeed *need = &result->stack_results[tightest].need;
-    g_autofree char *title = sc_stack_title(result->stacks, tightest);
     sc_document_append(
         document, "%s needs %s IDs per partition (limit %s) and %s unique (limit %s)", title,
         sc_grouped(need->max_ids).text, sc_grouped(limits->max_ids_per_partition.value).text,

@@ -2,9 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "sim/report/grid.h"
-#include "sim/report/json.h"
-#include "sim/report/words.h"
+#include "sim/base/status.h"
+#include "sim/report/document.h"
 #include "tests/explore/fixtures.h"
 
 START_TEST(json_is_exact_and_valid)
@@ -40,14 +39,63 @@ START_TEST(csv_cells_stay_text)
 
 START_TEST(columns_align_and_controls_are_hidden)
 {
-    g_autoptr(ScGrid) grid = sc_grid_new("name|>n");
+    g_autoptr(ScDocument) document = sc_document_new("test");
+    ScGrid *grid = sc_document_table(document, SC_EVERYWHERE, NULL, NULL, sc_grid_new("name|>n"));
     sc_grid_add(grid, "商品");
     sc_grid_add(grid, "1");
     sc_grid_add(grid, "\033[2Jx");
     sc_grid_add(grid, "100");
-    g_autoptr(GString) out = g_string_new(NULL);
-    sc_grid_append_text(grid, out, 1);
-    ck_assert_str_eq(out->str, " name     n\n 商品     1\n ?[2Jx  100\n");
+    g_autofree char *text = sc_document_text(document, false);
+    ck_assert_str_eq(text, "  name     n\n  商品     1\n  ?[2Jx  100\n");
+}
+
+static ScDocument *sample_document(void)
+{
+    ScDocument *document = sc_document_new("test");
+    sc_document_title(document, "<title>");
+    sc_document_section(document, SC_EVERYWHERE, "Open", NULL);
+    sc_document_finding(document, "Label", "run `a<b`");
+    ScGrid *grid = sc_document_table(document, SC_EVERYWHERE, "times", NULL, sc_grid_new(">time"));
+    grid->screen_rows = 1;
+    for (int i = 1; i <= 3; i++)
+        sc_grid_add_value(grid, SC_AS_SECONDS, i < 3 ? i * 1.2345e-6 : NAN);
+    sc_document_section(document, SC_IN_DETAILS, "Folded", NULL);
+    sc_document_paragraph(document, "more");
+    sc_document_section(document, SC_EVERYWHERE, "Empty", NULL);
+    sc_document_table(document, SC_EVERYWHERE, NULL, "no rows", sc_grid_new("a"));
+    sc_document_answer(document, "Answer", "yes");
+    sc_document_append(document, "really");
+    return document;
+}
+
+START_TEST(the_screen_has_the_answer_first_and_details_on_request)
+{
+    g_autoptr(ScDocument) document = sample_document();
+    g_autofree char *text = sc_document_text(document, false);
+    ck_assert_str_eq(text, "<title>\n\nAnswer       yes: really\n\nLabel        run `a<b`\n\n"
+                           "     time\n  1.23 us\n  and 2 more rows, which --details shows\n");
+    g_autofree char *details = sc_document_text(document, true);
+    ck_assert(g_str_has_suffix(details, "  1.23 us\n  2.47 us\n        -\n\nmore\n"));
+}
+
+START_TEST(the_page_and_the_tables_have_everything)
+{
+    g_autoptr(ScDocument) document = sample_document();
+    g_autoptr(GError) error = g_error_new(SC_ERROR, SC_STATUS_FAULT, "<broken>");
+    sc_document_fail(document, error);
+    g_autofree char *page = sc_document_html(document);
+    assert_contains(page, "<h1>&lt;title&gt;</h1></header>\n<p class=\"error\">&lt;broken&gt;</p>");
+    assert_contains(page, "<code>a&lt;b</code>");
+    assert_contains(page, "2.47 us");
+    assert_contains(page, "<h2>Folded</h2>");
+    ck_assert_ptr_null(strstr(page, "Empty"));
+    ck_assert_str_eq(test_json_string(sc_document_data(document), "status"), "fault");
+
+    g_autofree char *printed = sc_document_tables(document);
+    g_autoptr(cJSON) tables = cJSON_Parse(printed);
+    ck_assert_int_eq(cJSON_GetArraySize(tables), 1);
+    ck_assert_double_eq(test_json_number(tables, "times.rows.0.0"), 1.2345e-6);
+    ck_assert(cJSON_IsNull(test_json(tables, "times.rows.2.0")));
 }
 
 START_TEST(shares_and_magnitudes_round_well)
@@ -83,6 +131,26 @@ START_TEST(drops_and_minibatches_are_in_the_headline)
                         test_json_number(test_read_json("report.json"), "stacks.1.dropped_ids"));
     assert_contains(dropping.out, dropped);
     assert_contains(test_scsim("%s minibatching=sample", run).out, "a step is split into up to");
+}
+
+START_TEST(auto_limits_are_not_said_to_hold)
+{
+    write_small_workload();
+    const char *run = "run small.yaml --set max_ids_per_partition=auto";
+    assert_contains(test_scsim("%s --set max_unique_ids_per_partition=auto", run).out,
+                    "\nLimits       auto: ");
+    assert_contains(test_scsim("%s", run).out, "\nLimits       hold: ");
+}
+
+START_TEST(the_batch_is_divided_among_hosts_and_devices)
+{
+    write_small_workload();
+    cJSON *report = test_scsim_json(
+        0, "check small.yaml --set batch_size=4096 --set 'machine={preset: 7x, chips: 8}'");
+    ck_assert_double_eq(test_json_number(report, "batch.per_host"), 2048);
+    ck_assert_double_eq(test_json_number(report, "batch.per_chip"), 512);
+    ck_assert_double_eq(test_json_number(report, "batch.per_device"), 256);
+    ck_assert_double_eq(test_json_number(report, "batch.per_core"), 128);
 }
 
 START_TEST(json_has_the_promised_fields)
@@ -162,9 +230,13 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, csv_cells_stay_text, 0, G_N_ELEMENTS(csv_cells));
     tcase_add_test(tests, columns_align_and_controls_are_hidden);
     tcase_add_test(tests, shares_and_magnitudes_round_well);
+    tcase_add_test(tests, the_screen_has_the_answer_first_and_details_on_request);
+    tcase_add_test(tests, the_page_and_the_tables_have_everything);
     TCase *reports = test_case(suite, "reports");
     tcase_add_test(reports, the_summary_leads_with_the_answers_on_one_screen);
     tcase_add_test(reports, drops_and_minibatches_are_in_the_headline);
+    tcase_add_test(reports, auto_limits_are_not_said_to_hold);
+    tcase_add_test(reports, the_batch_is_divided_among_hosts_and_devices);
     tcase_add_test(reports, json_has_the_promised_fields);
     tcase_add_test(reports, a_refusal_shows_its_plan);
     tcase_add_test(reports, names_stay_text_in_json_and_csv);

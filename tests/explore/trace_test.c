@@ -55,7 +55,7 @@ START_TEST(tracks_have_xprofs_names)
 }
 
 typedef struct {
-    int64_t track, start, end; /* picoseconds */
+    int64_t track, start, end; /* in nanoseconds, as Perfetto rounds them */
 } Span;
 
 static int compare_spans(const void *a, const void *b)
@@ -80,9 +80,9 @@ START_TEST(spans_nest_and_cover_the_run)
          event = event->next) {
         if (!is(event, "ph", "X"))
             continue;
-        int64_t start = llround(number(event, "ts") * 1e6);
-        Span span = {llround(number(event, "pid") * 1000 + number(event, "tid")), start,
-                     start + llround(number(event, "dur") * 1e6)};
+        int64_t start = llround(number(event, "ts") * 1e3);
+        Span span = {llround(number(event, "pid") * 1e6 + number(event, "tid")), start,
+                     start + llround(number(event, "dur") * 1e3)};
         g_array_append_val(spans, span);
     }
     g_array_sort(spans, compare_spans);
@@ -96,11 +96,11 @@ START_TEST(spans_nest_and_cover_the_run)
             depth--;
         if (span.start < 0 || span.end < span.start || depth == G_N_ELEMENTS(open) ||
             (depth > 0 && span.end > open[depth - 1].end))
-            ck_abort_msg("track %d at %g us", (int)span.track, (double)span.start / 1e6);
+            ck_abort_msg("track %d at %g us", (int)span.track, (double)span.start / 1e3);
         open[depth++] = span;
         end = MAX(end, span.end);
     }
-    ck_assert_double_eq_tol((double)end / 1e12, test_json_number(report, "seconds"), 1e-9);
+    ck_assert_double_eq_tol((double)end / 1e9, test_json_number(report, "seconds"), 1e-9);
 }
 
 /* A counter holds each value until its next. GB/s times microseconds is kilobytes. */
@@ -134,6 +134,115 @@ START_TEST(counters_add_up_to_the_traffic)
         integrate(trace, "ICI bandwidth") / test_json_number(report, "ici.bytes"), 1, 0.01);
 }
 
+static const cJSON *slice_around(const cJSON *trace, const cJSON *arrow_end)
+{
+    const cJSON *innermost = NULL;
+    double time = number(arrow_end, "ts");
+    for (const cJSON *event = first_event(trace); event != NULL; event = event->next)
+        if (is(event, "ph", "X") && number(event, "pid") == number(arrow_end, "pid") &&
+            number(event, "tid") == number(arrow_end, "tid") && number(event, "ts") < time &&
+            time < number(event, "ts") + number(event, "dur") &&
+            (innermost == NULL || number(event, "dur") < number(innermost, "dur")))
+            innermost = event;
+    ck_assert_ptr_nonnull(innermost);
+    return innermost;
+}
+
+static const char program[] = ".hbm data, 4096\n"
+                              ".spmem here, 4096\n"
+                              ".sem first\n"
+                              ".sem second\n"
+                              "copy [here], [data], 1024, second\n"
+                              "copy [here + 1024], [data], 2048, second\n"
+                              "wait second, 2\n";
+
+START_TEST(a_wait_is_one_slice_that_its_stream_points_to)
+{
+    test_write("p.s", program);
+    assert_exit(test_scsim("exec p.s --trace trace.json"), 0, "");
+    cJSON *trace = test_read_json("trace.json");
+    int waits = 0;
+    int arrows = 0;
+    for (const cJSON *event = first_event(trace); event != NULL; event = event->next) {
+        waits += is(event, "name", "wait");
+        if (!is(event, "ph", "s"))
+            continue;
+        arrows++;
+        const cJSON *stream = slice_around(trace, event);
+        ck_assert_str_eq(test_json_string(stream, "args.source"), "p.s:6");
+        ck_assert_double_eq(test_json_number(stream, "args.bytes"), 2048);
+        ck_assert_double_eq(test_json_number(stream, "args.semaphore"), 1);
+        const cJSON *wait = slice_around(trace, event->next);
+        ck_assert_str_eq(test_json_string(wait, "args.source"), "p.s:7");
+        ck_assert_double_gt(test_json_number(wait, "args.hbm_latency_ns"), 0);
+        double causes = 0;
+        for (const cJSON *cause = test_json(wait, "args")->child->next; cause; cause = cause->next)
+            causes += cause->valuedouble;
+        ck_assert_double_eq_tol(causes, 1000 * number(wait, "dur"), 3);
+    }
+    ck_assert_int_eq(waits, 16);
+    ck_assert_int_eq(arrows, 16);
+}
+
+START_TEST(the_default_trace_has_sources_and_exchanges)
+{
+    write_small_workload();
+    cJSON *report =
+        test_scsim_json(0, "run small.yaml --set steps=1 --set machine.chips=2 --trace trace.json");
+    cJSON *trace = test_read_json("trace.json");
+    double sent = 0;
+    int arrows = 0;
+    for (const cJSON *event = first_event(trace); event != NULL; event = event->next) {
+        if (is(event, "ph", "s")) {
+            arrows++;
+            ck_assert(is(slice_around(trace, event), "name", "exchange"));
+            ck_assert(is(slice_around(trace, event->next), "name", "sync"));
+            ck_assert_double_ne(number(event, "pid"), number(event->next, "pid"));
+        } else if (is(event, "ph", "X") && number(event, "pid") > 1 &&
+                   !g_str_has_prefix(test_json_string(event, "name"), "step")) {
+            ck_assert(g_regex_match_simple("^[\\w./]+\\.s:[1-9]\\d*$",
+                                           test_json_string(event, "args.source"), 0, 0));
+            sent += is(event, "name", "exchange") ? test_json_number(event, "args.bytes") : 0;
+        }
+    }
+    for (const cJSON *row = test_json(report, "load.sent_bytes")->child; row; row = row->next)
+        for (const cJSON *cell = row->child; cell != NULL; cell = cell->next)
+            sent -= cell->valuedouble;
+    ck_assert_double_eq(sent, 0);
+    ck_assert_int_eq(arrows, 8 * 2 * 2); /* cores, stacks, and one exchange each for IDs and rows */
+}
+
+START_TEST(hbm_never_passes_its_peak)
+{
+    assert_exit(
+        test_scsim(
+            "run %s --timing-only --set machine.hbm.gb_per_s=50 --set steps=1 --trace trace.json",
+            test_source_path("workloads/shop.yaml")),
+        0, "");
+    double most = 0;
+    for (const cJSON *event = first_event(test_read_json("trace.json")); event; event = event->next)
+        if (is(event, "name", "HBM bandwidth"))
+            most = MAX(most, test_json_number(event, "args.GB/s"));
+    ck_assert(most > 25 && most <= 50);
+}
+
+/* protoc reads the profile without our description of it, so this checks the field numbers. */
+START_TEST(the_profile_has_the_slices_of_the_trace)
+{
+    test_write("p.s", program);
+    assert_exit(test_scsim("exec p.s --trace trace.json --xprof out"), 0, "");
+    TestRun run = test_shell("protoc-c --decode_raw <out/plugins/profile/scsim/scsim.xplane.pb");
+    assert_exit(run, 0, "");
+    assert_contains(run.out, "\n  2: \"/device:TPU:0 SparseCore 3\"\n");
+    assert_contains(run.out, "\n    2: \"Sparse Core Modules\"\n");
+    assert_contains(run.out, "\n      2: \"p.s:7\"\n");
+    int slices = 0;
+    for (const cJSON *event = first_event(test_read_json("trace.json")); event; event = event->next)
+        slices += is(event, "ph", "X");
+    g_auto(GStrv) events = g_strsplit(run.out, "\n    4 {\n", -1);
+    ck_assert_int_eq(g_strv_length(events) - 1, slices);
+}
+
 START_TEST(names_stay_text)
 {
     write_hostile_workload();
@@ -142,7 +251,7 @@ START_TEST(names_stay_text)
     for (const cJSON *event = first_event(test_read_json("trace.json")); event != NULL;
          event = event->next)
         found += is(event, "name", "forward </title>\"'&amp;\\, é");
-    ck_assert_int_eq(found, 8); /* four cores, two steps */
+    ck_assert_int_eq(found, 4 * 2 * 2); /* cores, steps, and both as a module and as an op */
 }
 
 Suite *test_suite(void)
@@ -152,6 +261,10 @@ Suite *test_suite(void)
     tcase_add_test(tests, tracks_have_xprofs_names);
     tcase_add_test(tests, spans_nest_and_cover_the_run);
     tcase_add_test(tests, counters_add_up_to_the_traffic);
+    tcase_add_test(tests, a_wait_is_one_slice_that_its_stream_points_to);
+    tcase_add_test(tests, the_default_trace_has_sources_and_exchanges);
+    tcase_add_test(tests, hbm_never_passes_its_peak);
+    tcase_add_test(tests, the_profile_has_the_slices_of_the_trace);
     tcase_add_test(tests, names_stay_text);
     return suite;
 }
