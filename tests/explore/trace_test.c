@@ -233,9 +233,9 @@ START_TEST(the_profile_has_the_slices_of_the_trace)
     assert_exit(test_scsim("exec p.s --trace trace.json --xprof out"), 0, "");
     TestRun run = test_shell("protoc-c --decode_raw <out/plugins/profile/scsim/scsim.xplane.pb");
     assert_exit(run, 0, "");
-    assert_contains(run.out, "\n  2: \"/device:TPU:0 SparseCore 3\"\n");
+    assert_contains(run.out, "\n  2: \"/device:TPU:0 SparseCore 0\"\n");
     assert_contains(run.out, "\n    2: \"Sparse Core Modules\"\n");
-    assert_contains(run.out, "\n      2: \"p.s:7\"\n");
+    assert_contains(run.out, "\n      2: \"hbm_latency_ns\"\n");
     int slices = 0;
     for (const cJSON *event = first_event(test_read_json("trace.json")); event; event = event->next)
         slices += is(event, "ph", "X");
