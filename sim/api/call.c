@@ -37,12 +37,12 @@ void scsim_call_free(ScsimCall *call)
 
 bool scsim_call_cancel(ScsimCall *call)
 {
-    if (call->on_cancel == SC_CANCEL_PAUSES) {
-        call->interrupted = true;
+    const bool is_repeated = atomic_exchange(&call->interrupted, true);
+    if (call->on_cancel == SC_CANCEL_PAUSES ||
+        (call->on_cancel == SC_CANCEL_FINISHES && !is_repeated))
         return true;
-    }
-    bool is_repeated = atomic_exchange(&call->caller.cancelled, true);
-    return call->on_cancel == SC_CANCEL_FINISHES && !is_repeated;
+    call->caller.cancelled = true;
+    return false;
 }
 
 /* This allocates nothing, because the cause is usually a lack of memory. */

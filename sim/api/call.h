@@ -10,8 +10,8 @@ typedef struct ScRanks ScRanks;
 /* What scsim_call_cancel does. */
 typedef enum {
     SC_CANCEL_FAILS,
-    SC_CANCEL_FINISHES, /* the command reports what it has so far */
-    SC_CANCEL_PAUSES,   /* sets `interrupted`, and cancels nothing */
+    SC_CANCEL_FINISHES, /* the first request only sets `interrupted` */
+    SC_CANCEL_PAUSES,   /* every request only sets `interrupted` */
 } ScCancelAction;
 
 struct ScsimCall {

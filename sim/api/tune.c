@@ -4,12 +4,17 @@
 #include "config/node.h"
 #include "sim/api/run.h"
 #include "sim/base/text.h"
+#include "sim/explore/limits/recommend.h"
 #include "sim/report/report.h"
 
 static const ScOption options[] = {
     SC_OPTION("write", "FILE", "Write the tuned workload, which runs as it is"),
     SC_OPTION("max-drop", "SHARE", "Allow this share of the IDs to be dropped, as 0.5% or 0.005"),
-    SC_OPTION("headroom", "SHARE", "Set limits this far above the need, as 20% or 0.2"),
+    SC_OPTION("horizon", "N",
+              "Set limits that hold for N more batches (default: 1,000,000); 0 is this data alone"),
+    SC_OPTION("headroom", "SHARE", "Set limits at least this far above the need, as 20% or 0.2"),
+    SC_OPTION("any-setting", NULL,
+              "Also try settings that no real library has, such as gather_operand: hbm"),
     SC_OPTION("keep", "KEY",
               "Leave stacking, placement, minibatching or gather_operand as it is; repeatable",
               .repeatable = true),
@@ -60,7 +65,8 @@ static bool parse_request(const ScCall *call, ScTuneRequest *request, GError **e
     for (const char *const *keep = sc_call_list(call, "keep"); *keep != NULL; keep++)
         if (!parse_keep(*keep, &request->keep, error))
             return false;
-    return sc_call_number(call, "groupings", 0, INT32_MAX, &request->max_groupings, error) &&
+    return sc_call_number(call, "horizon", 0, (int64_t)1e15, &request->horizon, error) &&
+           sc_call_number(call, "groupings", 0, INT32_MAX, &request->max_groupings, error) &&
            parse_share(call, "max-drop", 1, &request->max_dropped_share, error) &&
            parse_share(call, "headroom", most_headroom, &request->headroom, error);
 }
@@ -79,27 +85,37 @@ static bool write_workload(ScCall *call, const ScTuning *tuning, FILE *out, GErr
 
 static bool run(ScCall *call, GError **error)
 {
-    ScTuneRequest request = {0};
+    ScTuneRequest request = {.horizon = SC_DEFAULT_HORIZON,
+                             .any_setting = sc_call_flag(call, "any-setting"),
+                             .stop = &call->interrupted};
     FILE *out = NULL;
     g_autoptr(ScWorkload) workload = sc_call_workload(call, error);
     if (workload == NULL || !parse_request(call, &request, error) ||
         !sc_call_open(call, sc_call_text(call, "write"), SC_OUTPUT_TUNED, &out, error))
         return false;
     const ScExploration exploration = sc_call_exploration(call, 0);
+    call->on_cancel = SC_CANCEL_FINISHES;
     g_autoptr(ScTuning) tuning = sc_tune(&exploration, &request, error);
     if (tuning == NULL || !sc_caller_continues(&call->caller, error) ||
         (out != NULL && !write_workload(call, tuning, out, error)))
         return false;
     sc_report_tuning(call->document, tuning);
-    return true;
+    if (!tuning->interrupted)
+        return true;
+    sc_call_keep_outputs(call);
+    g_set_error(error, SC_ERROR, SC_STATUS_CANCELLED,
+                "the search was interrupted, so these are the best settings so far");
+    return false;
 }
 
 const ScCommand sc_command_tune = {
     .name = "tune",
     .arguments = "WORKLOAD.yaml",
     .summary = "Search for the fastest settings that fit and drop nothing",
-    .details = "It searches limits, stacks, tables on the TensorCore, minibatching and\n"
-               "gather_operand. Pipelining changes what is trained, so it is only suggested.",
+    .details =
+        "It searches limits, stacks, tables on the TensorCore and minibatching. The limits are\n"
+        "safe for a long job, and no setting is changed for a gain under 2%. Pipelining changes\n"
+        "what is trained, so it is only suggested. Ctrl-C ends with the best settings so far.",
     .example = "scsim tune shop.yaml --write tuned.yaml\n"
                "scsim tune shop.yaml --keep placement --max-drop 0.5%",
     .flags = SC_TAKES_SET | SC_TAKES_THREADS | SC_TAKES_HTML,

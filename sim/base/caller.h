@@ -16,9 +16,13 @@ typedef struct ScCaller {
     const char *(*open_stream)(void *data, const char *path, const char *const *columns,
                                struct ArrowArrayStream *stream);
     atomic_bool cancelled;
+    const struct ScCaller *parent; /* whose cancellation counts too, or NULL */
 } ScCaller;
 
 /* Each of these accepts a NULL caller, and is safe on any thread. */
+
+/* The same caller without progress, for runs that are only parts of a larger job. */
+ScCaller sc_caller_quiet(const ScCaller *caller);
 
 /* A `total` of 0 is unknown. */
 void sc_caller_progress(const ScCaller *caller, const char *unit, int64_t done, int64_t total);

@@ -28,6 +28,10 @@ static void add_gain(ScDocument *document, const ScTuning *tuning)
         add_time(document, "Step time", after, "with the changes below");
         sc_document_answer(document, "Before", "did not run");
         sc_document_append(document, "%s", sc_status_name(before->status));
+    } else if (sc_point_seconds(after) > 0.98 * sc_point_seconds(before) &&
+               tuning->lacked_headroom) {
+        add_time(document, "Step time", after, "with limits that are safe for a long job");
+        add_time(document, "Before", before, "with limits that a later batch could exceed");
     } else {
         g_autofree char *gain = g_strdup_printf("%.2f times as fast with the changes below",
                                                 sc_point_seconds(before) / sc_point_seconds(after));
@@ -121,17 +125,22 @@ static void add_remarks(ScDocument *document, const ScTuning *tuning)
             "the last update; --set pipelining=true tunes with it",
             sc_seconds_text(sc_point_seconds(&tuning->pipelined)).text);
     bool has_new_limits = tuning->changes[0] != NULL && tuning->after.stacks->count > 0;
-    if (has_new_limits && tuning->headroom > 0)
-        sc_document_finding(document, "Headroom", "%s above this data's need",
-                            sc_percent_text(tuning->headroom, 1).text);
-    else if (has_new_limits)
+    if (has_new_limits && tuning->request.horizon > 0)
         sc_document_finding(document, "Headroom",
-                            "none: the limits suit this data. --headroom 20%% adds some, and "
-                            "`scsim limits --horizon N` says how much is needed");
+                            "the limits are set for %s more batches like these, as `scsim limits` "
+                            "recommends",
+                            sc_grouped(tuning->request.horizon).text);
+    else if (has_new_limits && tuning->request.headroom > 0)
+        sc_document_finding(document, "Headroom", "%s above this data's need",
+                            sc_percent_text(tuning->request.headroom, 1).text);
+    else if (has_new_limits)
+        sc_document_finding(document, "Headroom", "none: the limits suit this data alone");
     sc_document_finding(document, "Searched", "%s in %s%s",
                         sc_count_text(tuning->groupings, "grouping").text,
                         sc_count_text(tuning->runs, "run").text,
-                        tuning->exhausted ? "; a larger --groupings N would try more" : "");
+                        tuning->interrupted ? ", until it was interrupted"
+                        : tuning->exhausted ? "; a larger --groupings N would try more"
+                                            : "");
 }
 
 static void add_limit_json(cJSON *json, const char *key, const ScLimit *limit)
@@ -174,6 +183,7 @@ static void add_data(cJSON *report, const ScTuning *tuning)
         sc_json_add_point(sc_json_add_object(report, "with_placement_kept"), &tuning->unmoved, 0);
     if (tuning->pipelined.done)
         sc_json_add_point(sc_json_add_object(report, "with_pipelining"), &tuning->pipelined, 0);
+    sc_json_add_int(report, "horizon", tuning->request.horizon);
     sc_json_add_int(report, "groupings", tuning->groupings);
     sc_json_add_int(report, "runs", tuning->runs);
 }

@@ -118,6 +118,13 @@ static void cancel_on_progress(void *pending, const char *unit G_GNUC_UNUSED, in
         scsim_call_cancel(*(ScsimCall **)pending);
 }
 
+static void cancel_once(void *pending, const char *unit G_GNUC_UNUSED, int64_t done G_GNUC_UNUSED,
+                        int64_t total G_GNUC_UNUSED)
+{
+    ScsimCall *once = g_steal_pointer((ScsimCall **)pending);
+    ck_assert(once == NULL || scsim_call_cancel(once));
+}
+
 /* None of these would end within the test's time by itself. */
 START_TEST(a_call_can_be_cancelled)
 {
@@ -135,6 +142,24 @@ START_TEST(a_call_can_be_cancelled)
     scsim_call_free(pending);
     ck_assert_str_eq(scsim_status(report), "cancelled");
     ck_assert_ptr_null(test_read("page"));
+    scsim_free(report);
+}
+
+START_TEST(an_interrupted_search_writes_its_best_so_far)
+{
+    g_autofree char *request = g_strdup_printf(
+        "{'command': 'tune', 'set': 'max_ids_per_partition=1', 'write': '%s', " WORKLOAD "}",
+        test_path("tuned.yaml"));
+    ScsimCall *to_cancel = NULL;
+    ScsimCall *pending = to_cancel =
+        scsim_call_new(g_strdelimit(request, "'", '"'),
+                       &(ScsimHooks){.data = (void *)&to_cancel, .progress = cancel_once});
+    ScsimReport *report = scsim_call_run(pending);
+    scsim_call_free(pending);
+    ck_assert_str_eq(scsim_status(report), "cancelled");
+    ck_assert_double_eq(scsim_number(report, "groupings"), 1);
+    ck_assert_double_eq(test_json_number(test_scsim_json(0, "run tuned.yaml"), "step_seconds"),
+                        scsim_number(report, "step_seconds"));
     scsim_free(report);
 }
 
@@ -163,6 +188,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, commands_take_a_workload_from_memory, 0, G_N_ELEMENTS(commands));
     tcase_add_loop_test(tests, a_bad_request_is_a_report, 0, G_N_ELEMENTS(bad_requests));
     tcase_add_loop_test(tests, a_call_can_be_cancelled, 0, 3);
+    tcase_add_test(tests, an_interrupted_search_writes_its_best_so_far);
     tcase_add_test(tests, a_host_can_fork_after_a_call);
     return suite;
 }

@@ -6,6 +6,8 @@
 
 #define LIMITS "max_ids_per_partition,max_unique_ids_per_partition"
 #define MODES "--vary minibatching=off,sample,vocab --vary gather_operand=spmem,hbm "
+/* The grids have limits at the need, and every mode. */
+#define LIKE_GRID "--horizon 0 --any-setting "
 #define NO_TABLE_LIMITS                                                                            \
     "--set 'tables.*.max_ids_per_partition=null' --set "                                           \
     "'tables.*.max_unique_ids_per_partition=null' "
@@ -69,7 +71,7 @@ START_TEST(examples_are_tuned_as_well_as_by_a_grid)
 {
     g_autofree char *workload = g_strdup_printf("%s/%s %s", test_source_path("workloads"),
                                                 examples[_i].file, examples[_i].settings);
-    assert_as_good_as_grid(workload, "--keep placement", examples[_i].grid);
+    assert_as_good_as_grid(workload, LIKE_GRID "--keep placement", examples[_i].grid);
 }
 
 START_TEST(retail_is_tuned_as_well_as_by_a_grid)
@@ -85,7 +87,7 @@ START_TEST(retail_is_tuned_as_well_as_by_a_grid)
                "features: [{name: customer, table: customer}, {name: country, table: country},\n"
                "  {name: items, table: items}]\n");
     g_autofree char *workload = g_strdup_printf("retail.yaml --set data.path=%s", data);
-    assert_as_good_as_grid(workload, "--keep placement",
+    assert_as_good_as_grid(workload, LIKE_GRID "--keep placement",
                            MODES "--vary " LIMITS "=384,auto,1024 --vary 'stacking=off,"
                                  "[[customer, country, items]],[[customer, country]]'");
 }
@@ -94,7 +96,7 @@ START_TEST(placement_is_searched)
 {
     write_small_workload();
     assert_as_good_as_grid(
-        "small.yaml", "",
+        "small.yaml", LIKE_GRID,
         "--vary tables.a.placement=sparsecore,tensorcore --vary "
         "tables.b.placement=sparsecore,tensorcore --vary 'stacking=off,[[a, b]]'");
 }
@@ -113,22 +115,23 @@ START_TEST(a_need_that_does_not_fit_gets_minibatches)
     write_crowded_workload(
         "200}}]\nbatch_size: 256\ntables: [{name: t, vocab: 5000000, width: 8}]");
     test_scsim_json(3, "check crowded.yaml --set max_ids_per_partition=auto");
-    assert_as_good_as_grid("crowded.yaml", "",
+    assert_as_good_as_grid("crowded.yaml", LIKE_GRID,
                            MODES "--set suggested_coo_buffer_size=auto --vary " LIMITS
                                  "=400:2800:+400");
     ck_assert_double_gt(
         test_json_number(test_scsim_json(0, "run out/tuned.yaml"), "stacks.0.minibatches"), 1);
-    assert_exit(test_scsim("tune crowded.yaml --keep minibatching --write none.yaml"), 4,
-                "no limits, grouping");
+    assert_exit(test_scsim("tune crowded.yaml --any-setting --keep minibatching --write none.yaml"),
+                4, "no limits, grouping");
     ck_assert_ptr_null(test_read("none.yaml"));
 }
 
-START_TEST(an_operand_that_does_not_fit_goes_to_hbm)
+START_TEST(an_operand_that_does_not_fit_goes_to_hbm_if_asked)
 {
     write_crowded_workload(
         "1}}]\nbatch_size: 8192\ntables: [{name: t, vocab: 5000000, width: 128}]");
     test_scsim_json(3, "check crowded.yaml");
-    tune_and_run("crowded.yaml", "");
+    assert_exit(test_scsim("tune crowded.yaml"), 3, "no limits, grouping");
+    tune_and_run("crowded.yaml", LIKE_GRID);
     assert_contains(test_read("out/tuned.yaml"), "gather_operand: hbm");
 }
 
@@ -150,17 +153,51 @@ START_TEST(dropping_stays_within_its_share)
 START_TEST(headroom_is_left_above_the_need)
 {
     write_small_workload();
-    cJSON *run = tune_and_run("small.yaml", "--keep placement --headroom 50%");
+    cJSON *run = tune_and_run("small.yaml", "--keep placement --horizon 0 --headroom 50%");
     ck_assert_double_ge(
         test_json_number(run, "stacks.0.compiled.max_ids_per_partition"),
         ceil(1.5 * test_json_number(run, "stacks.0.observed.max_ids_per_partition")));
+}
+
+/* Generated IDs with `auto` limits, which are the exact need of one batch. */
+START_TEST(default_limits_hold_on_later_batches)
+{
+    write_crowded_workload("3}}]\nbatch_size: 64\nmax_ids_per_partition: auto\n"
+                           "tables: [{name: t, vocab: 5000000, width: 8}]");
+    test_scsim_json(
+        0, "tune crowded.yaml --horizon 0 --set max_ids_per_partition=999999 --write exact.yaml");
+    test_scsim_json(4, "limits exact.yaml --strict --horizon 0 --set steps=500");
+    test_scsim_json(0, "tune crowded.yaml --write safe.yaml");
+    ck_assert_ptr_nonnull(strstr(test_read("safe.yaml"), "stacks:"));
+    test_scsim_json(0, "limits safe.yaml --strict");
+    test_scsim_json(0, "limits safe.yaml --strict --horizon 0 --set steps=500");
+    ck_assert_int_eq(json_length(test_scsim_json(0, "tune safe.yaml"), "changes"), 0);
+}
+
+START_TEST(minibatches_are_of_the_kind_that_libraries_have)
+{
+    write_crowded_workload(
+        "200}}]\nbatch_size: 256\ntables: [{name: t, vocab: 5000000, width: 8}]");
+    test_scsim_json(0, "tune crowded.yaml --write tuned.yaml");
+    assert_contains(test_read("tuned.yaml"), "minibatching: vocab");
+    ck_assert_ptr_null(strstr(test_read("tuned.yaml"), "gather_operand"));
+}
+
+/* The dense part dwarfs all that stacking or placement could gain. */
+START_TEST(a_small_gain_changes_nothing)
+{
+    write_small_workload();
+    ck_assert_int_gt(json_length(test_scsim_json(0, "tune small.yaml"), "changes"), 0);
+    ck_assert_int_eq(
+        json_length(test_scsim_json(0, "tune small.yaml --set dense.forward_us=10000"), "changes"),
+        0);
 }
 
 START_TEST(pipelining_is_suggested_and_not_set)
 {
     TestRun run = test_scsim("tune %s --write tuned.yaml",
                              test_source_path("workloads/bottlenecks/no_pipelining.yaml"));
-    assert_contains(run.out, "Pipelining   would bring the step to");
+    assert_contains(run.out, "would bring the step to");
     ck_assert_ptr_null(strstr(test_read("tuned.yaml"), "pipelining"));
 }
 
@@ -204,8 +241,11 @@ Suite *test_suite(void)
     TCase *tests = test_case(suite, "choices");
     tcase_add_test(tests, placement_is_searched);
     tcase_add_test(tests, a_need_that_does_not_fit_gets_minibatches);
-    tcase_add_test(tests, an_operand_that_does_not_fit_goes_to_hbm);
+    tcase_add_test(tests, an_operand_that_does_not_fit_goes_to_hbm_if_asked);
     tcase_add_test(tests, headroom_is_left_above_the_need);
+    tcase_add_test(tests, default_limits_hold_on_later_batches);
+    tcase_add_test(tests, minibatches_are_of_the_kind_that_libraries_have);
+    tcase_add_test(tests, a_small_gain_changes_nothing);
     tcase_add_test(tests, pipelining_is_suggested_and_not_set);
     tcase_add_test(tests, any_names_survive_and_threads_change_nothing);
     tcase_add_loop_test(tests, what_cannot_be_tuned_is_refused, 0, G_N_ELEMENTS(refusals));

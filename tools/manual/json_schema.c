@@ -83,7 +83,8 @@ static cJSON *section_schema(const ScSection *section, bool named)
             cJSON_AddItemToArray(required, cJSON_CreateString(key->name));
         if (g_strcmp0(key->default_note, "none") == 0)
             property = either(property, word_schema("none"));
-        cJSON_AddStringToObject(property, "description", key->meaning);
+        g_autofree char *meaning = sc_manual_meaning(key);
+        cJSON_AddStringToObject(property, "description", meaning);
         cJSON_AddItemToObject(properties, key->name, property);
     }
     if (section->shorthand == NULL)

@@ -33,6 +33,20 @@ GArray *sc_manual_keys(void)
     return all;
 }
 
+char *sc_manual_meaning(const ScKey *key)
+{
+    GString *text = g_string_new(key->meaning);
+    if (key->flags & SC_KEY_NO_LIBRARY)
+        g_string_append(text, " No real library has this setting.");
+    const char *joint = " No real library has";
+    for (unsigned i = 0; key->no_library_choices >> i != 0; i++)
+        if (key->no_library_choices >> i & 1) {
+            g_string_append_printf(text, "%s `%s`", joint, key->choices[i]);
+            joint = " or";
+        }
+    return g_string_free(g_string_append(text, key->no_library_choices != 0 ? "." : ""), false);
+}
+
 char *sc_manual_default(const ScKeyPath *entry)
 {
     const ScKey *key = entry->key;

@@ -43,7 +43,8 @@ static void append_key(GString *out, const ScKeyPath *entry)
                         entry->key->unit != NULL ? entry->key->unit : "",
                         fallback[0] != '\0' ? "; default: " : "", fallback);
     append_line(out, ".TP\n.B ", entry->path);
-    append_line(out, "", entry->key->meaning);
+    g_autofree char *meaning = sc_manual_meaning(entry->key);
+    append_line(out, "", meaning);
     append_line(out, "", facts);
 }
 

@@ -12,6 +12,9 @@ typedef struct {
 /* Every key, each section's own keys before those of the sections in it. */
 GArray *sc_manual_keys(void);
 
+/* Its meaning, and which of its values no real library has. */
+char *sc_manual_meaning(const ScKey *key);
+
 /* "256", "the preset's", "required" */
 char *sc_manual_default(const ScKeyPath *entry);
 

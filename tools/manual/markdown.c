@@ -29,7 +29,8 @@ static void append_key(GString *out, const ScKeyPath *entry)
     else
         append_cell(out, "%s", values);
     append_cell(out, "%s", fallback);
-    append_cell(out, "%s", key->meaning);
+    g_autofree char *meaning = sc_manual_meaning(key);
+    append_cell(out, "%s", meaning);
     g_string_append(out, "|\n");
 }
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "sim/explore/limits/limits.h"
 #include "sim/host/feed.h"
 
 static G_GNUC_PRINTF(2, 3) void add_change(GStrvBuilder *changes, const char *format, ...)
@@ -49,6 +50,37 @@ static char **grouping_changes(const ScWorkload *original, GBytes *present, GByt
     return g_strv_builder_end(changes);
 }
 
+static void raise_target(ScStackLayout *layout, int stack, ScNeedKind kind, double value)
+{
+    int64_t *target = layout->targets[stack].of;
+    target[kind] = MAX(target[kind], (int64_t)fmin(ceil(value), INT32_MAX));
+    layout->most_ids = MAX(layout->most_ids, target[SC_NEED_IDS]);
+    layout->most_unique_ids = MAX(layout->most_unique_ids, target[SC_NEED_UNIQUE_IDS]);
+    layout->growth = fmax(layout->growth, (double)target[SC_NEED_IDS] /
+                                              (double)layout->needs[stack].of[SC_NEED_IDS]);
+}
+
+void sc_layout_grow(ScStackLayout *layout, const double factors[SC_NEED_KINDS])
+{
+    for (int k = 0; k < layout->stacks->count; k++)
+        for (ScNeedKind kind = 0; kind < SC_NEED_KINDS; kind++)
+            raise_target(layout, k, kind, factors[kind] * (double)layout->needs[k].of[kind]);
+}
+
+bool sc_layout_recommend(ScStackLayout *layout, int64_t horizon)
+{
+    if (horizon == 0 || layout->stacks->count == 0)
+        return true;
+    const ScLimitsRequest request = {.horizon = horizon, .threads = layout->worker->threads};
+    g_autoptr(ScLimitsResult) result = sc_limits_analyze(layout->workload, &request, NULL);
+    for (int k = 0; result != NULL && k < layout->stacks->count; k++)
+        for (ScNeedKind kind = 0; kind < SC_NEED_KINDS; kind++)
+            raise_target(
+                layout, k, kind,
+                (double)sc_limit_of_kind(&result->stack_limits[k].recommended, kind)->value);
+    return result != NULL;
+}
+
 ScStackLayout *sc_layout_new(ScWorker *worker, const ScWorkload *original, GBytes *present,
                              GBytes *grouping)
 {
@@ -59,15 +91,18 @@ ScStackLayout *sc_layout_new(ScWorker *worker, const ScWorkload *original, GByte
     layout->workload = sc_explorer_workload(worker->explorer, layout->changes, NULL);
     if (layout->workload != NULL)
         layout->stacks = sc_stacks_new(layout->workload, NULL);
-    if (layout->stacks != NULL)
-        layout->needs = sc_worker_needs(worker, layout->changes, layout->stacks, NULL);
-    if (layout->needs == NULL)
+    const ScStacks *stacks = layout->stacks;
+    const ScStackNeed *needs =
+        stacks != NULL ? sc_worker_needs(worker, layout->changes, stacks, NULL) : NULL;
+    if (needs == NULL)
         return NULL;
-    layout->most_ids = layout->most_unique_ids = 1;
-    for (int k = 0; k < layout->stacks->count; k++) {
-        layout->most_ids = MAX(layout->most_ids, layout->needs[k].max_ids);
-        layout->most_unique_ids = MAX(layout->most_unique_ids, layout->needs[k].max_unique_ids);
-    }
+    layout->needs = g_new0(ScTarget, stacks->count + 1);
+    layout->targets = g_new0(ScTarget, stacks->count + 1);
+    for (int k = 0; k < stacks->count; k++)
+        layout->needs[k] =
+            (ScTarget){{MAX(needs[k].max_ids, 1), MAX(needs[k].max_unique_ids, 1),
+                        MAX(needs[k].required_buffer_size, 1) * stacks->cores_per_device}};
+    sc_layout_grow(layout, (double[]){1, 1, 1});
     return g_steal_pointer(&layout);
 }
 
@@ -76,12 +111,14 @@ void sc_layout_free(ScStackLayout *layout)
     g_clear_pointer(&layout->stacks, sc_stacks_free);
     g_clear_pointer(&layout->workload, sc_workload_free);
     g_strfreev(layout->changes);
+    g_free(layout->needs);
+    g_free(layout->targets);
     g_free(layout);
 }
 
-static int64_t limit_for(ScLimitRule rule, int64_t need)
+static int64_t limit_for(ScLimitRule rule, int64_t target)
 {
-    return CLAMP((int64_t)ceil((double)need * rule.share), 1, MIN(rule.ceiling, INT32_MAX));
+    return CLAMP((int64_t)ceil((double)target * rule.share), 1, MIN(rule.ceiling, INT32_MAX));
 }
 
 /* `buffers` has each stack's size, or is NULL. */
@@ -96,12 +133,13 @@ static void add_limits(GStrvBuilder *changes, const ScStackLayout *layout, const
             g_string_append(yaml, i > 0 ? ", " : "");
             sc_append_yaml_name(yaml, layout->workload->tables[stack->tables[i].table].name);
         }
-        int64_t ids = limit_for(choice->ids, layout->needs[k].max_ids);
+        int64_t ids = limit_for(choice->ids, layout->targets[k].of[SC_NEED_IDS]);
         g_string_append_printf(
             yaml,
             "]\n  max_ids_per_partition: %" G_GINT64_FORMAT
             "\n  max_unique_ids_per_partition: %" G_GINT64_FORMAT,
-            ids, MIN(ids, limit_for(choice->unique_ids, layout->needs[k].max_unique_ids)));
+            ids,
+            MIN(ids, limit_for(choice->unique_ids, layout->targets[k].of[SC_NEED_UNIQUE_IDS])));
         if (buffers != NULL)
             g_string_append_printf(yaml, "\n  suggested_coo_buffer_size: %" G_GINT64_FORMAT,
                                    buffers[k]);
@@ -110,22 +148,31 @@ static void add_limits(GStrvBuilder *changes, const ScStackLayout *layout, const
         add_change(changes, "stacks=%s", yaml->str);
 }
 
+const char *sc_operand_setting(ScGatherOperand operand)
+{
+    return operand == SC_OPERAND_HBM ? "gather_operand=hbm" : "gather_operand=spmem";
+}
+
+const char *sc_minibatching_setting(ScMinibatching minibatching)
+{
+    static const char *const settings[] = {[SC_MINIBATCHING_OFF] = "minibatching=off",
+                                           [SC_MINIBATCHING_VOCAB] = "minibatching=vocab",
+                                           [SC_MINIBATCHING_SAMPLE] = "minibatching=sample"};
+    return settings[minibatching];
+}
+
 static char **changes_with(const ScStackLayout *layout, const ScChoice *choice,
                            const int64_t *buffers)
 {
-    static const char *const minibatching[] = {[SC_MINIBATCHING_OFF] = "off",
-                                               [SC_MINIBATCHING_VOCAB] = "vocab",
-                                               [SC_MINIBATCHING_SAMPLE] = "sample"};
     const ScWorkload *original = layout->original;
     g_autoptr(GStrvBuilder) changes = g_strv_builder_new();
     g_strv_builder_addv(changes, (const char **)layout->changes);
     if (choice->operand != original->gather_operand)
-        add_change(changes, "gather_operand=%s",
-                   choice->operand == SC_OPERAND_HBM ? "hbm" : "spmem");
+        g_strv_builder_add(changes, sc_operand_setting(choice->operand));
     if (choice->minibatching != original->minibatching)
-        add_change(changes, "minibatching=%s", minibatching[choice->minibatching]);
-    if (choice->drops != original->allow_id_dropping)
-        add_change(changes, "allow_id_dropping=%s", choice->drops ? "true" : "false");
+        g_strv_builder_add(changes, sc_minibatching_setting(choice->minibatching));
+    if (choice->drops && !original->allow_id_dropping)
+        add_change(changes, "allow_id_dropping=true");
     add_limits(changes, layout, choice, buffers);
     return g_strv_builder_end(changes);
 }
@@ -160,24 +207,19 @@ static bool read_data(const ScStackLayout *layout, Applied *applied)
     return applied->feed != NULL && sc_feed_drain(applied->feed, NULL);
 }
 
-/* A size for a stack without minibatches, whose padding the need does not count. */
-static int64_t plain_buffer_size(const ScStackLayout *layout, const ScChoice *choice,
-                                 const ScStacks *stacks, int k)
-{
-    ScLimitRule rule = {MAX(choice->ids.share, 1), INT32_MAX};
-    return limit_for(rule, layout->needs[k].required_buffer_size * stacks->cores_per_device);
-}
-
-static int64_t buffer_size(const ScStackLayout *layout, const ScChoice *choice,
-                           const Applied *applied, int k)
+/* Minibatches add padding, which only a pass over the data shows. XLA wants room for at least one
+ * full partition on each core. */
+static int64_t buffer_size(const ScStackLayout *layout, const Applied *applied, int k)
 {
     const ScStacks *stacks = applied->stacks;
-    int64_t size = plain_buffer_size(layout, choice, stacks, k);
+    const int64_t limit = stacks->stacks[k].limits.max_ids_per_partition.value;
+    int64_t size = layout->targets[k].of[SC_NEED_BUFFER];
     if (applied->feed != NULL)
-        size = limit_for((ScLimitRule){MAX(choice->ids.share, 1), INT32_MAX},
-                         sc_demand_buffer_size(sc_feed_demand(applied->feed), k));
-    return MIN(size, sc_stacks_default_buffer_entries(
-                         stacks, stacks->stacks[k].limits.max_ids_per_partition.value));
+        size = limit_for(
+            (ScLimitRule){(double)size / (double)layout->needs[k].of[SC_NEED_BUFFER], INT32_MAX},
+            sc_demand_buffer_size(sc_feed_demand(applied->feed), k));
+    size = MAX(size, (limit + 7) / 8 * 8 * stacks->cores_per_device);
+    return MIN(size, sc_stacks_default_buffer_entries(stacks, limit));
 }
 
 char **sc_choice_changes(const ScStackLayout *layout, const ScChoice *choice)
@@ -188,7 +230,7 @@ char **sc_choice_changes(const ScStackLayout *layout, const ScChoice *choice)
         return changes_with(layout, choice, NULL);
     g_autofree int64_t *buffers = g_new(int64_t, layout->stacks->count + 1);
     for (int k = 0; k < layout->stacks->count; k++)
-        buffers[k] = buffer_size(layout, choice, &applied, k);
+        buffers[k] = buffer_size(layout, &applied, k);
     return changes_with(layout, choice, buffers);
 }
 
@@ -199,7 +241,7 @@ bool sc_choice_fits(const ScStackLayout *layout, const ScChoice *choice)
         return false;
     for (int k = 0; choice->sizes_buffers && k < layout->stacks->count; k++)
         applied.stacks->stacks[k].limits.suggested_coo_buffer_size.value =
-            buffer_size(layout, choice, &applied, k);
+            buffer_size(layout, &applied, k);
     g_autoptr(ScPlan) plan =
         sc_plan_new(layout->worker->compiler, applied.stacks, SC_PLAN_FIT, NULL);
     return plan != NULL && plan->status == SC_STATUS_OK;

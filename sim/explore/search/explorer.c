@@ -17,6 +17,7 @@ typedef struct {
 
 struct ScExplorer {
     ScExploration exploration;
+    ScCaller quiet; /* for the variants */
     ScWorker *workers;
     GMutex lock;        /* of `passes` */
     GHashTable *passes; /* by what decides the need */
@@ -35,6 +36,7 @@ ScExplorer *sc_explorer_new(const ScExploration *exploration)
 {
     ScExplorer *explorer = g_new0(ScExplorer, 1);
     explorer->exploration = *exploration;
+    explorer->quiet = sc_caller_quiet(exploration->caller);
     explorer->workers = g_new0(ScWorker, exploration->threads);
     for (int i = 0; i < exploration->threads; i++)
         explorer->workers[i] = (ScWorker){explorer, sc_compiler_new(), 1};
@@ -70,7 +72,8 @@ static void work(void *data, int number)
     worker->threads = (int)MAX(exploration->threads / jobs->count, 1);
     for (int64_t index = jobs->next_job++; index < jobs->count; index = jobs->next_job++) {
         jobs->job(worker, index, jobs->data);
-        sc_caller_progress(exploration->caller, jobs->unit, ++jobs->done, jobs->count);
+        if (jobs->unit != NULL)
+            sc_caller_progress(exploration->caller, jobs->unit, ++jobs->done, jobs->count);
     }
 }
 
@@ -97,7 +100,11 @@ char **sc_settings_join(const char *const *first, char **second)
 ScWorkload *sc_explorer_workload(const ScExplorer *explorer, char **changes, GError **error)
 {
     g_auto(GStrv) settings = sc_settings_join(explorer->exploration.settings, changes);
-    return sc_workload_new(explorer->exploration.document, (const char *const *)settings, error);
+    ScWorkload *workload =
+        sc_workload_new(explorer->exploration.document, (const char *const *)settings, error);
+    if (workload != NULL)
+        workload->caller = &explorer->quiet;
+    return workload;
 }
 
 bool sc_check_repeatable(const ScWorkload *workload, GError **error)

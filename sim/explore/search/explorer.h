@@ -34,11 +34,13 @@ void sc_explorer_free(ScExplorer *explorer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScExplorer, sc_explorer_free)
 
 /* Calls `job` once for each index below `count`, and returns when all have ended. After a
- * cancellation the jobs that are left are still called, and their runs fail at once. */
+ * cancellation the jobs that are left are still called, and their runs fail at once. `unit` names
+ * the jobs for progress, or is NULL to show none. */
 void sc_explorer_each(ScExplorer *explorer, const char *unit, int64_t count,
                       void (*job)(ScWorker *worker, int64_t index, void *data), void *data);
 
-/* `changes` are KEY=VALUE, NULL-terminated or NULL, and follow the exploration's own settings. */
+/* `changes` are KEY=VALUE, NULL-terminated or NULL, and follow the exploration's own settings. The
+ * workload reads data only while the explorer lasts. */
 ScWorkload *sc_explorer_workload(const ScExplorer *explorer, char **changes, GError **error);
 
 ScPoint sc_worker_evaluate(ScWorker *worker, char **changes, ScDepth depth);

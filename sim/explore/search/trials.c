@@ -1,17 +1,18 @@
-/* Limits above the need only cost, so the need is the start. Limits below it, with minibatches or
- * with dropping, are the way out when the need does not fit, and can leave more room for staging.
- */
+/* Limits above their targets only cost time, so the targets are the start. Lower limits, with
+ * minibatches or with dropping, are the way out when the targets do not fit, and can leave more
+ * room for staging. */
 #include "sim/explore/search/trials.h"
 
 #include <math.h>
 
-/* Where buffers happen to lie in HBM moves a step by about this much. */
-static const double least_gain = 0.004;
+#include "config/schema.h"
+
+static const double least_gain = 0.02;
 static const double hopeless = 1.15;  /* times the quick trial's time */
 static const double first_step = 0.7; /* between the ceilings tried for minibatches */
 enum { MOST_STEPS = 8, POLISHING_ROUNDS = 2, CEILING_PRECISION = 256 };
 
-typedef enum { AT_NEED, BY_SAMPLE, BY_VOCAB, DROP_IDS, DROP_UNIQUE_IDS, DROP_EVENLY } Way;
+typedef enum { AT_TARGET, BY_SAMPLE, BY_VOCAB, DROP_IDS, DROP_UNIQUE_IDS, DROP_EVENLY } Way;
 G_STATIC_ASSERT(SC_TRIAL_PARTS == 2 * (DROP_EVENLY + 1));
 
 void sc_trial_clear(ScTrial *trial)
@@ -51,22 +52,34 @@ typedef struct {
 
 static Search start_search(const ScStackLayout *layout, const ScTuneRequest *request)
 {
-    ScLimitRule at_need = {1 + request->headroom, INT32_MAX};
-    const ScWorkload *original = layout->original;
-    ScChoice choice = {
-        .operand = request->keep & SC_KEEP_OPERAND ? original->gather_operand : SC_OPERAND_SPMEM,
-        .minibatching =
-            request->keep & SC_KEEP_MINIBATCHING ? original->minibatching : SC_MINIBATCHING_OFF,
+    const ScChoice choice = {
+        .operand = layout->original->gather_operand,
+        .minibatching = layout->original->minibatching,
         .sizes_buffers = true,
-        .ids = at_need,
-        .unique_ids = at_need,
+        .ids = {1, INT32_MAX},
+        .unique_ids = {1, INT32_MAX},
     };
     return (Search){layout, request, choice, {.seconds = INFINITY}};
+}
+
+/* Minibatches cannot split everything, such as one hot ID. So that later, heavier batches can still
+ * be split, this data must pass under limits that are lower by the targets' headroom. */
+static bool can_split_with_room(const Search *search)
+{
+    ScChoice tighter = search->choice;
+    if (tighter.minibatching == SC_MINIBATCHING_OFF || tighter.drops ||
+        search->layout->growth <= 1 || tighter.ids.ceiling >= search->layout->most_ids)
+        return true;
+    tighter.ids.ceiling = tighter.unique_ids.ceiling =
+        MAX((int64_t)((double)tighter.ids.ceiling / search->layout->growth), 1);
+    return sc_choice_dropped_share(search->layout, &tighter) == 0;
 }
 
 /* Runs the present choice, keeps it if it is the best, and returns its time. */
 static double try(Search *search)
 {
+    if (!can_split_with_room(search))
+        return INFINITY;
     ScTrial trial = sc_trial_run(search->layout, search->request, &search->choice);
     double seconds = trial.seconds;
     trial.runs += search->best.runs;
@@ -85,16 +98,11 @@ static void set_ceiling(Search *search, int64_t ceiling)
     search->choice.ids.ceiling = search->choice.unique_ids.ceiling = MAX(ceiling, 1);
 }
 
-static int64_t top_ceiling(const Search *search)
-{
-    return (int64_t)ceil((double)search->layout->most_ids * (1 + search->request->headroom));
-}
-
 /* Sets the highest ceiling that fits. False if none does. */
 static bool fit_ceiling(Search *search)
 {
     int64_t fitting = 0;
-    int64_t too_high = top_ceiling(search) + 1;
+    int64_t too_high = search->layout->most_ids + 1;
     for (int64_t middle = too_high - 1; middle > fitting; middle = (fitting + too_high) / 2) {
         set_ceiling(search, middle);
         *(sc_choice_fits(search->layout, &search->choice) ? &fitting : &too_high) = middle;
@@ -103,12 +111,18 @@ static bool fit_ceiling(Search *search)
     return fitting > 0;
 }
 
+/* What the workload has already may always stay. */
 static bool may_use(const Search *search, ScGatherOperand operand, ScMinibatching minibatching)
 {
     const ScWorkload *original = search->layout->original;
-    unsigned keep = search->request->keep;
-    return (!(keep & SC_KEEP_OPERAND) || operand == original->gather_operand) &&
-           (!(keep & SC_KEEP_MINIBATCHING) || minibatching == original->minibatching);
+    const unsigned keep = search->request->keep;
+    const bool any = search->request->any_setting;
+    return (operand == original->gather_operand ||
+            (!(keep & SC_KEEP_OPERAND) &&
+             (any || sc_setting_is_real(sc_operand_setting(operand))))) &&
+           (minibatching == original->minibatching ||
+            (!(keep & SC_KEEP_MINIBATCHING) &&
+             (any || sc_setting_is_real(sc_minibatching_setting(minibatching)))));
 }
 
 static bool choose_if_it_fits(Search *search, ScGatherOperand operand, ScMinibatching minibatching)
@@ -124,12 +138,13 @@ static bool choose_if_it_fits(Search *search, ScGatherOperand operand, ScMinibat
 
 ScTrial sc_trial_quickly(const ScStackLayout *layout, const ScTuneRequest *request)
 {
-    static const ScMinibatching order[] = {SC_MINIBATCHING_OFF, SC_MINIBATCHING_SAMPLE,
-                                           SC_MINIBATCHING_VOCAB};
+    const ScMinibatching order[] = {layout->original->minibatching, SC_MINIBATCHING_OFF,
+                                    SC_MINIBATCHING_SAMPLE, SC_MINIBATCHING_VOCAB};
     Search search = start_search(layout, request);
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
-        for (ScGatherOperand operand = SC_OPERAND_SPMEM; operand <= SC_OPERAND_HBM; operand++)
-            if (choose_if_it_fits(&search, operand, order[i]) && isfinite(try(&search)))
+        for (unsigned other = 0; other < 2 && (i == 0 || order[i] != order[0]); other++)
+            if (choose_if_it_fits(&search, layout->original->gather_operand ^ other, order[i]) &&
+                isfinite(try(&search)))
                 return search.best;
     return search.best;
 }
@@ -142,7 +157,7 @@ static void search_minibatches(Search *search, const ScTrial *quick)
     int64_t highest = search->choice.ids.ceiling;
     /* If whole batches fit, splitting them in two must gain, or splitting further will not. */
     bool is_optional = isfinite(to_beat) && quick->choice.minibatching == SC_MINIBATCHING_OFF &&
-                       highest >= top_ceiling(search);
+                       highest >= search->layout->most_ids;
     double ceiling = (double)highest;
     for (int step = 0, misses = 0; step < MOST_STEPS && misses < 2 && ceiling >= 1; step++) {
         set_ceiling(search, (int64_t)ceiling);
@@ -155,7 +170,7 @@ static void search_minibatches(Search *search, const ScTrial *quick)
         misses = rising ? misses + 1 : 0;
         ceiling *= first_step;
     }
-    bool splits = search->best.choice.ids.ceiling < top_ceiling(search);
+    bool splits = search->best.choice.ids.ceiling < search->layout->most_ids;
     double ratio = first_step;
     for (int round = 0; round < POLISHING_ROUNDS && splits; round++) {
         if (search->best.seconds > hopeless * to_beat || isinf(search->best.seconds))
@@ -213,7 +228,7 @@ ScTrial sc_trial_thoroughly(const ScStackLayout *layout, const ScTuneRequest *re
     Way way = part / 2;
     if (layout->stacks->count == 0)
         return search.best;
-    if (way == AT_NEED) {
+    if (way == AT_TARGET) {
         bool tried = quick->changes != NULL && quick->choice.minibatching == SC_MINIBATCHING_OFF &&
                      quick->choice.operand == operand;
         if (!tried && choose_if_it_fits(&search, operand, SC_MINIBATCHING_OFF))
@@ -225,6 +240,8 @@ ScTrial sc_trial_thoroughly(const ScStackLayout *layout, const ScTuneRequest *re
     } else if (request->max_dropped_share > 0 &&
                may_use(&search, operand, search.choice.minibatching)) {
         search.choice.operand = operand;
+        if (may_use(&search, operand, SC_MINIBATCHING_OFF))
+            search.choice.minibatching = SC_MINIBATCHING_OFF;
         search_dropping(&search, way);
     }
     return search.best;

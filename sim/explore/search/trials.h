@@ -18,13 +18,14 @@ void sc_trial_clear(ScTrial *trial);
 /* Infinite unless the point ran and dropped no more than it may. */
 double sc_admissible_seconds(const ScPoint *point, const ScTuneRequest *request);
 
-/* Whether a time is enough of a gain to be worth a change. */
+/* Whether a time is enough of a gain, 2%, to be worth changing a setting. */
 bool sc_is_faster(double seconds, double than);
 
 ScTrial sc_trial_run(const ScStackLayout *layout, const ScTuneRequest *request,
                      const ScChoice *choice);
 
-/* One run, of the likeliest choice: limits at the need, or minibatches if that does not fit. */
+/* One run, of the likeliest choice: limits at their targets, or minibatches if that does not fit.
+ */
 ScTrial sc_trial_quickly(const ScStackLayout *layout, const ScTuneRequest *request);
 
 /* The thorough search has this many independent parts. */

@@ -1,6 +1,10 @@
 /* Groupings are tried with one run each: first some styles and placements, then the neighbours of
- * the best, for as long as they gain. The few best then get the thorough search of trials.c. Each
- * round's candidates are fixed before it starts, so the threads change nothing. */
+ * the fastest, for as long as they gain. The few best are the finalists, which get the thorough
+ * search of trials.c. Each round's candidates are fixed before it starts, so the number of threads
+ * changes nothing.
+ *
+ * Recommending limits takes a long pass over the data, so only the present grouping and the
+ * finalists get one. The others borrow the present grouping's ratio of limit to need. */
 #include "sim/explore/search/tune.h"
 
 #include <math.h>
@@ -21,23 +25,26 @@ static const double lookup_budget = 1e8;
 /* A grouping that is this many times slower than the best is not searched further. */
 static const double within_reach = 1.25;
 
-static const double buffer_handicap = 1.01;
-
 typedef struct {
     GBytes *grouping;
     ScTrial trial;
+    ScStackLayout *layout; /* with recommended limits; NULL if it has had no such pass */
 } Candidate;
 
 typedef struct {
     ScTuning *tuning;
+    const ScCaller *caller;
     ScExplorer *explorer;
     ScFreedom freedom;
     GBytes *present;
+    double growth[SC_NEED_KINDS]; /* the ratio that is borrowed */
     int64_t budget;
+    atomic_int_fast64_t tried;
     GHashTable *seen;   /* of groupings */
     GArray *candidates; /* of Candidate, in the order they were tried */
     guint first_new;    /* the first candidate of the round under way */
     GPtrArray *finalists;
+    Candidate *best;
     ScTrial *parts; /* [finalist][SC_TRIAL_PARTS] */
 
 } Search;
@@ -47,6 +54,7 @@ static void clear_candidate(void *data)
     Candidate *candidate = data;
     g_bytes_unref(candidate->grouping);
     sc_trial_clear(&candidate->trial);
+    g_clear_pointer(&candidate->layout, sc_layout_free);
 }
 
 static void clear_search(Search *search)
@@ -64,6 +72,12 @@ static Candidate *candidate_at(const Search *search, int64_t index)
     return &g_array_index(search->candidates, Candidate, index);
 }
 
+static bool must_stop(const Search *search)
+{
+    const atomic_bool *stop = search->tuning->request.stop;
+    return (stop != NULL && *stop) || !sc_caller_continues(search->caller, NULL);
+}
+
 static ScStackLayout *lay_out(const Search *search, ScWorker *worker, const Candidate *candidate)
 {
     return sc_layout_new(worker, search->freedom.workload, search->present, candidate->grouping);
@@ -71,11 +85,35 @@ static ScStackLayout *lay_out(const Search *search, ScWorker *worker, const Cand
 
 static void try_quickly(ScWorker *worker, int64_t index, void *data)
 {
-    const Search *search = data;
+    Search *search = data;
     Candidate *candidate = candidate_at(search, search->first_new + index);
-    g_autoptr(ScStackLayout) layout = lay_out(search, worker, candidate);
-    if (layout != NULL)
-        candidate->trial = sc_trial_quickly(layout, &search->tuning->request);
+    g_autoptr(ScStackLayout) layout = must_stop(search) ? NULL : lay_out(search, worker, candidate);
+    if (layout == NULL)
+        return;
+    sc_layout_grow(layout, search->growth);
+    candidate->trial = sc_trial_quickly(layout, &search->tuning->request);
+    sc_caller_progress(search->caller, "grouping", ++search->tried, 0);
+}
+
+/* Replaces a finalist's trial by one under the limits that are recommended for it. */
+static void try_recommended(ScWorker *worker, int64_t index, void *data)
+{
+    const Search *search = data;
+    const ScTuneRequest *request = &search->tuning->request;
+    Candidate *finalist = search->finalists->pdata[index];
+    if (finalist->layout != NULL)
+        return;
+    const int64_t runs = finalist->trial.runs;
+    const double least = 1 + request->headroom;
+    sc_trial_clear(&finalist->trial);
+    finalist->trial = (ScTrial){.seconds = INFINITY};
+    g_autoptr(ScStackLayout) layout = lay_out(search, worker, finalist);
+    if (layout != NULL && sc_layout_recommend(layout, request->horizon)) {
+        sc_layout_grow(layout, (double[]){least, least, least});
+        finalist->trial = sc_trial_quickly(layout, request);
+        finalist->layout = g_steal_pointer(&layout);
+    }
+    finalist->trial.runs += runs;
 }
 
 typedef void (*Proposer)(const ScFreedom *freedom, GBytes *from, GPtrArray *found);
@@ -87,41 +125,68 @@ static guint try_round(Search *search, Proposer propose, GBytes *from, guint mos
     propose(&search->freedom, from, found);
     search->first_new = search->candidates->len;
     guint count = 0;
-    for (guint i = 0; i < found->len && count < most; i++) {
+    for (guint i = 0; i < found->len && count < most && !must_stop(search); i++) {
         if (g_hash_table_contains(search->seen, found->pdata[i]))
             continue;
         search->tuning->exhausted = search->candidates->len >= search->budget;
         if (search->tuning->exhausted)
             break;
-        Candidate candidate = {g_bytes_ref(found->pdata[i]), {.seconds = INFINITY}};
+        Candidate candidate = {g_bytes_ref(found->pdata[i]), {.seconds = INFINITY}, NULL};
         g_array_append_val(search->candidates, candidate);
         g_hash_table_add(search->seen, candidate.grouping);
         count++;
     }
-    sc_explorer_each(search->explorer, "grouping", count, try_quickly, search);
+    sc_explorer_each(search->explorer, NULL, count, try_quickly, search);
     return count;
 }
 
-static bool moves_tables(const Search *search, const Candidate *candidate)
+static int count_moved_tables(const Search *search, const Candidate *candidate)
 {
     const int *before = sc_grouping_stacks(search->present);
     const int *after = sc_grouping_stacks(candidate->grouping);
+    int moved = 0;
     for (int t = 0; t < search->freedom.workload->table_count; t++)
-        if ((before[t] == SC_ON_TENSORCORE) != (after[t] == SC_ON_TENSORCORE))
-            return true;
-    return false;
+        moved += (before[t] == SC_ON_TENSORCORE) != (after[t] == SC_ON_TENSORCORE);
+    return moved;
 }
 
-/* Of equals, the first, which changes least. The first candidate moves no table. */
-static Candidate *find_best(const Search *search, bool may_move, GPtrArray *except)
+static int count_changes(const Search *search, const Candidate *candidate)
 {
-    Candidate *best = NULL;
+    return count_moved_tables(search, candidate) +
+           !g_bytes_equal(candidate->grouping, search->present);
+}
+
+typedef enum { ANY = 0, UNMOVED = 1 << 0, RECOMMENDED = 1 << 1, NO_FINALIST = 1 << 2 } Filter;
+
+static bool passes(const Search *search, const Candidate *candidate, unsigned filter)
+{
+    return (!(filter & UNMOVED) || count_moved_tables(search, candidate) == 0) &&
+           (!(filter & RECOMMENDED) || candidate->layout != NULL) &&
+           (!(filter & NO_FINALIST) || !g_ptr_array_find(search->finalists, candidate, NULL));
+}
+
+/* Of equals, the first. NULL if none passes. */
+static Candidate *find_fastest(const Search *search, unsigned filter)
+{
+    Candidate *fastest = NULL;
     for (guint i = 0; i < search->candidates->len; i++) {
         Candidate *candidate = candidate_at(search, i);
-        if ((!may_move && moves_tables(search, candidate)) ||
-            (except != NULL && g_ptr_array_find(except, candidate, NULL)))
-            continue;
-        if (best == NULL || sc_is_faster(candidate->trial.seconds, best->trial.seconds))
+        if (passes(search, candidate, filter) &&
+            (fastest == NULL || candidate->trial.seconds < fastest->trial.seconds))
+            fastest = candidate;
+    }
+    return fastest;
+}
+
+/* The one that changes least, among those that the fastest does not clearly beat. */
+static Candidate *find_best(const Search *search, unsigned filter)
+{
+    Candidate *const fastest = find_fastest(search, filter), *best = fastest;
+    for (guint i = 0; fastest != NULL && i < search->candidates->len; i++) {
+        Candidate *candidate = candidate_at(search, i);
+        if (passes(search, candidate, filter) &&
+            !sc_is_faster(fastest->trial.seconds, candidate->trial.seconds) &&
+            count_changes(search, candidate) < count_changes(search, best))
             best = candidate;
     }
     return best;
@@ -129,7 +194,7 @@ static Candidate *find_best(const Search *search, bool may_move, GPtrArray *exce
 
 static GBytes *best_grouping(const Search *search)
 {
-    return find_best(search, true, NULL)->grouping;
+    return find_fastest(search, ANY)->grouping;
 }
 
 static void propose_itself(G_GNUC_UNUSED const ScFreedom *freedom, GBytes *from, GPtrArray *found)
@@ -150,7 +215,6 @@ static void try_automatic_stacks(Search *search)
 
 static void search_groupings(Search *search)
 {
-    try_round(search, propose_itself, search->present, 1);
     try_automatic_stacks(search);
     try_round(search, sc_grouping_add_styles, search->present, G_MAXUINT);
     try_round(search, sc_grouping_add_placements, best_grouping(search), G_MAXUINT);
@@ -167,11 +231,13 @@ static void try_thoroughly(ScWorker *worker, int64_t index, void *data)
 {
     const Search *search = data;
     const Candidate *finalist = search->finalists->pdata[index / SC_TRIAL_PARTS];
-    g_autoptr(ScStackLayout) layout = lay_out(search, worker, finalist);
     search->parts[index] = (ScTrial){.seconds = INFINITY};
-    if (layout != NULL)
-        search->parts[index] = sc_trial_thoroughly(layout, &search->tuning->request,
-                                                   (int)(index % SC_TRIAL_PARTS), &finalist->trial);
+    if (finalist->layout == NULL || must_stop(search))
+        return;
+    ScStackLayout layout = *finalist->layout;
+    layout.worker = worker;
+    search->parts[index] = sc_trial_thoroughly(&layout, &search->tuning->request,
+                                               (int)(index % SC_TRIAL_PARTS), &finalist->trial);
 }
 
 /* Keeps the better of the two in `best`, and frees the other. */
@@ -186,15 +252,16 @@ static void keep_better(ScTrial *best, ScTrial *other, bool other_wins)
 
 static void search_finalists(Search *search)
 {
-    search->finalists = g_ptr_array_new();
-    g_ptr_array_add(search->finalists, find_best(search, false, NULL));
-    double best_seconds = find_best(search, true, NULL)->trial.seconds;
+    g_ptr_array_set_size(search->finalists, 0);
+    g_ptr_array_add(search->finalists, find_best(search, UNMOVED));
+    const double fastest_seconds = find_fastest(search, ANY)->trial.seconds;
     while (search->finalists->len < MIN(FINALISTS, search->candidates->len)) {
-        Candidate *next = find_best(search, true, search->finalists);
-        if (next->trial.seconds > within_reach * best_seconds)
+        Candidate *next = find_best(search, NO_FINALIST);
+        if (next->trial.seconds > within_reach * fastest_seconds)
             break;
         g_ptr_array_add(search->finalists, next);
     }
+    sc_explorer_each(search->explorer, "finalist", search->finalists->len, try_recommended, search);
 
     guint count = search->finalists->len * SC_TRIAL_PARTS;
     g_autofree ScTrial *parts = g_new(ScTrial, count);
@@ -206,44 +273,16 @@ static void search_finalists(Search *search)
     }
 }
 
-/* The limits decide where buffers lie in HBM, and so move a short step by a percent or two either
- * way. Each of these multiples of them is tried, with buffers of both sizes. */
-static const double roomier[] = {1, 1.25, 2, 1.5, 3, 1.1, 4, 2.5, 6};
-
-static void try_roomier(ScWorker *worker, int64_t index, void *data)
+/* The default buffer holds any batch that is within the limits, so a smaller one must gain. */
+static void try_default_buffers(ScWorker *worker, G_GNUC_UNUSED int64_t index, void *data)
 {
     const Search *search = data;
-    const Candidate *best = find_best(search, true, NULL);
-    g_autoptr(ScStackLayout) layout = lay_out(search, worker, best);
+    Candidate *best = search->best;
     ScChoice choice = best->trial.choice;
-    choice.sizes_buffers = index % 2 == 1;
-    choice.ids.share *= roomier[index / 2];
-    choice.unique_ids.share *= roomier[index / 2];
-    bool at_need = !choice.drops && !(best->trial.point.metrics[SC_METRIC_MINIBATCHES] > 1);
-    search->parts[index] = (ScTrial){.seconds = INFINITY};
-    if (index > 1 && at_need)
-        choice.ids.ceiling = choice.unique_ids.ceiling = INT32_MAX;
-    if (index == 0 || (index > 1 && at_need && layout->stacks->count > 0))
-        search->parts[index] = sc_trial_run(layout, &search->tuning->request, &choice);
-}
-
-/* A buffer sized to the data drops IDs without a word when later data is larger, so it must gain
- * more than other changes. */
-static double handicapped(const ScTrial *trial)
-{
-    return trial->seconds * (trial->choice.sizes_buffers ? buffer_handicap : 1);
-}
-
-static void polish(Search *search, ScTrial *best)
-{
-    ScTrial parts[2 * G_N_ELEMENTS(roomier)];
-    int count = search->budget < MOST_GROUPINGS / 3 ? 1 : (int)G_N_ELEMENTS(parts);
-    search->parts = parts;
-    sc_explorer_each(search->explorer, "variant", count, try_roomier, search);
-    search->parts = NULL;
-    for (int i = 0; i < count; i++)
-        keep_better(best, &parts[i], sc_is_faster(handicapped(&parts[i]), handicapped(best)));
-    search->tuning->headroom = best->choice.ids.share - 1;
+    choice.sizes_buffers = false;
+    best->layout->worker = worker;
+    ScTrial trial = sc_trial_run(best->layout, &search->tuning->request, &choice);
+    keep_better(&best->trial, &trial, !sc_is_faster(best->trial.seconds, trial.seconds));
 }
 
 static ScPoint copy_point(const ScPoint *point)
@@ -269,6 +308,43 @@ static bool load(const Search *search, char **changes, ScTuned *tuned, GError **
     return tuned->stacks != NULL;
 }
 
+/* With minibatches or dropping, a low limit is a choice and not a risk. */
+static bool lacks_headroom(const ScTuning *tuning, const ScStackLayout *layout)
+{
+    const bool may_exceed = tuning->request.max_dropped_share > 0 ||
+                            tuning->before.workload->minibatching != SC_MINIBATCHING_OFF;
+    for (int k = 0; k < layout->stacks->count; k++)
+        for (ScNeedKind kind = 0; kind < SC_NEED_KINDS; kind++) {
+            int64_t limit = sc_limit_of_kind(&tuning->before.stacks->stacks[k].limits, kind)->value;
+            int64_t target = layout->targets[k].of[kind];
+            if (target > layout->needs[k].of[kind] &&
+                (limit == SC_AUTO || (limit >= 0 && limit < target && !may_exceed)))
+                return true;
+        }
+    return false;
+}
+
+/* The present grouping is the first candidate. */
+static void try_present(Search *search)
+{
+    Candidate present = {g_bytes_ref(search->present), {.seconds = INFINITY}, NULL};
+    g_array_append_val(search->candidates, present);
+    g_hash_table_add(search->seen, present.grouping);
+    g_ptr_array_add(search->finalists, candidate_at(search, 0));
+    sc_explorer_each(search->explorer, NULL, 1, try_recommended, search);
+    sc_caller_progress(search->caller, "grouping", ++search->tried, 0);
+    const ScStackLayout *layout = candidate_at(search, 0)->layout;
+    for (ScNeedKind kind = 0; kind < SC_NEED_KINDS; kind++) {
+        double needs = 0, targets = 0;
+        for (int k = 0; layout != NULL && k < layout->stacks->count; k++) {
+            needs += (double)layout->needs[k].of[kind];
+            targets += (double)layout->targets[k].of[kind];
+        }
+        search->growth[kind] = needs > 0 ? targets / needs : 1;
+    }
+    search->tuning->lacked_headroom = layout != NULL && lacks_headroom(search->tuning, layout);
+}
+
 static bool start(Search *search, GError **error)
 {
     ScTuning *tuning = search->tuning;
@@ -288,17 +364,23 @@ static bool start(Search *search, GError **error)
     search->budget = tuning->request.max_groupings > 0
                          ? tuning->request.max_groupings
                          : (int64_t)CLAMP(affordable, LEAST_GROUPINGS, MOST_GROUPINGS);
+    try_present(search);
     return true;
 }
 
 static bool fail_to_repair(const Search *search, GError **error)
 {
     const ScPoint *before = &search->tuning->before.point;
+    const char *cause = before->message != NULL ? before->message
+                        : isinf(sc_admissible_seconds(before, &search->tuning->request))
+                            ? "it drops more than that"
+                            : "it runs, but its limits leave no room for a long job; --horizon 0 "
+                              "tunes for this data alone";
     g_set_error(error, SC_ERROR,
                 before->status != SC_STATUS_OK ? before->status : SC_STATUS_LIMIT_EXCEEDED,
-                "no limits, grouping, minibatching or staging that was tried runs within the "
-                "drops allowed\nas it is: %s",
-                before->message != NULL ? before->message : "it drops more than that");
+                "no limits, grouping or minibatching that was tried runs within the drops "
+                "allowed\nas it is: %s",
+                cause);
     return false;
 }
 
@@ -318,27 +400,32 @@ static void try_pipelining(const Search *search)
 static bool conclude(Search *search, GError **error)
 {
     ScTuning *tuning = search->tuning;
-    Candidate *best = find_best(search, true, NULL);
-    double before = sc_admissible_seconds(&tuning->before.point, &tuning->request);
-    if (isfinite(best->trial.seconds))
-        polish(search, &best->trial);
-    /* Present limits may lack the headroom that was asked for. */
-    bool changes = tuning->request.headroom > 0 ? isfinite(best->trial.seconds)
-                                                : sc_is_faster(best->trial.seconds, before);
+    Candidate *best = search->best = find_best(search, RECOMMENDED);
+    const double before = tuning->lacked_headroom
+                              ? INFINITY
+                              : sc_admissible_seconds(&tuning->before.point, &tuning->request);
+    const bool changes = best != NULL && sc_is_faster(best->trial.seconds, before);
+    tuning->interrupted = must_stop(search);
+    if (!sc_caller_continues(search->caller, error))
+        return false;
     if (!changes && isinf(before))
         return fail_to_repair(search, error);
+    if (changes)
+        sc_explorer_each(search->explorer, NULL, 1, try_default_buffers, search);
 
     tuning->changes = changes ? g_strdupv(best->trial.changes) : g_new0(char *, 1);
     tuning->after.point = copy_point(changes ? &best->trial.point : &tuning->before.point);
-    const ScTrial *unmoved = &find_best(search, false, NULL)->trial;
-    if (changes && moves_tables(search, best) && isfinite(unmoved->seconds))
-        tuning->unmoved = copy_point(&unmoved->point);
+    const Candidate *unmoved = find_best(search, UNMOVED | RECOMMENDED);
+    if (changes && count_moved_tables(search, best) > 0 && unmoved != NULL &&
+        isfinite(unmoved->trial.seconds))
+        tuning->unmoved = copy_point(&unmoved->trial.point);
     tuning->groupings = search->candidates->len;
     for (guint i = 0; i < search->candidates->len; i++)
         tuning->runs += candidate_at(search, i)->trial.runs;
     if (!load(search, tuning->changes, &tuning->after, error))
         return false;
-    try_pipelining(search);
+    if (!tuning->interrupted)
+        try_pipelining(search);
     return true;
 }
 
@@ -348,7 +435,9 @@ ScTuning *sc_tune(const ScExploration *exploration, const ScTuneRequest *request
     tuning->request = *request;
     g_auto(Search) search = {
         .tuning = tuning,
+        .caller = exploration->caller,
         .explorer = sc_explorer_new(exploration),
+        .finalists = g_ptr_array_new(),
         .seen = g_hash_table_new(g_bytes_hash, g_bytes_equal),
         .candidates = g_array_new(FALSE, FALSE, sizeof(Candidate)),
     };
