@@ -177,8 +177,7 @@ static void run_command(ScCall *call, GError **error)
     g_assert(succeeded == (*error == NULL));
     if (page != NULL && (succeeded || call->keeps_outputs)) {
         sc_document_fail(call->document, *error);
-        g_autofree char *html =
-            call->page != NULL ? g_strdup(call->page) : sc_document_html(call->document);
+        g_autofree char *html = sc_document_html(call->document);
         fputs(html, page);
     }
 }
@@ -210,8 +209,7 @@ static ScsimReport *finish(ScCall *call, GError **error)
         sc_call_tell(call, "error", "%s", (*error)->message);
     if (write_error != NULL)
         sc_call_tell(call, "error", "%s", write_error->message);
-    return sc_report_new(g_steal_pointer(&call->document), sc_status_of(*error), text,
-                         g_steal_pointer(&call->page));
+    return sc_report_new(g_steal_pointer(&call->document), sc_status_of(*error), text);
 }
 
 ScsimReport *scsim_call_run(ScsimCall *call)
@@ -227,29 +225,4 @@ ScsimReport *scsim_call_run(ScsimCall *call)
     uselocale(callers);
     freelocale(plain);
     return report;
-}
-
-void sc_call_add_rendered(ScCall *call, cJSON *object, char *text)
-{
-    static const char *const reserved[] = {"format", "status", "error", "warnings", NULL};
-    const cJSON *warnings = cJSON_GetObjectItem(object, "warnings");
-    for (const cJSON *item = warnings != NULL ? warnings->child : NULL; item; item = item->next)
-        sc_document_warn(call->document, "%s", item->valuestring);
-    cJSON *data = sc_document_data(call->document);
-    for (cJSON *member = object ? object->child : NULL, *next; member != NULL; member = next) {
-        next = member->next;
-        if (g_strv_contains(reserved, member->string))
-            continue;
-        cJSON_DeleteItemFromObjectCaseSensitive(data, member->string);
-        cJSON_AddItemToObject(data, member->string, cJSON_DetachItemViaPointer(object, member));
-    }
-    cJSON_Delete(object);
-    if (text != NULL && *text != '\0')
-        sc_document_listing(call->document, "%s", text);
-    g_free(text);
-}
-
-void sc_call_set_page(ScCall *call, char *html)
-{
-    call->page = html;
 }

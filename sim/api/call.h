@@ -31,7 +31,6 @@ struct ScsimCall {
     ScDocument *document;
     int printed_warnings;
     bool keeps_outputs;
-    char *page;
 };
 
 /* Every command, in the order of --help, with the kinds of one after it. NULL-terminated. */
@@ -45,7 +44,7 @@ GArray *sc_command_options(const ScCommand *command);
 bool sc_request_read(ScCall *call, GError **error);
 
 /* Takes over the document. */
-ScsimReport *sc_report_new(ScDocument *document, ScStatus status, char *text, char *page);
+ScsimReport *sc_report_new(ScDocument *document, ScStatus status, char *text);
 
 /* ---- Printing, through the caller's hook. Only rank 0 prints. ---- */
 

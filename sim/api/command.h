@@ -91,11 +91,6 @@ bool sc_call_use_workload(ScCall *call, const ScWorkload *workload, GError **err
 /* Add findings, data and warnings here. The call adds the error, and renders it. */
 ScDocument *sc_call_document(ScCall *call);
 
-/* For reports that do not fill a document yet. These take over their arguments, which may be NULL.
- */
-void sc_call_add_rendered(ScCall *call, cJSON *object, char *text);
-void sc_call_set_page(ScCall *call, char *html);
-
 /* ---- Outputs. Each is written whole or not at all. ---- */
 
 /* An output replaces only an empty file, or one of its own kind. */

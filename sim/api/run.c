@@ -4,6 +4,7 @@
 
 #include "config/node.h"
 #include "sim/api/run.h"
+#include "sim/report/limits.h"
 #include "sim/report/report.h"
 
 static const ScOption run_options[] = {
@@ -188,6 +189,15 @@ static bool check(ScCall *call, GError **error)
         return false;
     g_autoptr(ScResult) result = sc_simulate_check(workload, sc_call_threads(call));
     sc_report_check(call->document, result);
+    /* The data may be absent, or come from a pipe. The plan is checked all the same. */
+    const ScLimitsRequest request = {.horizon = SC_DEFAULT_HORIZON, .threads = call->threads};
+    g_autoptr(ScLimitsResult) limits = result->plan != NULL && sc_source_can_repeat(workload)
+                                           ? sc_limits_analyze(workload, &request, NULL)
+                                           : NULL;
+    if (limits != NULL)
+        sc_report_recommended_fit(call->document, limits);
+    if (!sc_caller_continues(&call->caller, error))
+        return false;
     if (result->error == NULL)
         return true;
     g_propagate_error(error, g_steal_pointer(&result->error));
@@ -198,8 +208,10 @@ const ScCommand sc_command_check = {
     .name = "check",
     .arguments = "WORKLOAD.yaml",
     .summary = "Show the memory plan, whether it fits, and how far it can grow",
-    .details = "It gives the largest limits, the largest batch and the fewest chips that fit, each "
-               "with the other\nsettings as they are. It reads the data only for `auto` limits.",
+    .details =
+        "It gives the largest limits, the largest batch and the fewest chips that fit, each\n"
+        "with the other settings as they are. If the data is there, it also says whether the\n"
+        "limits that `scsim limits` recommends would fit.",
     .example = "scsim check workloads/shop.yaml\n"
                "scsim check workloads/shop.yaml --set max_ids_per_partition=20000 --details",
     .flags = SC_TAKES_SET | SC_TAKES_THREADS | SC_TAKES_HTML,

@@ -11,10 +11,10 @@ struct ScsimReport {
     cJSON *tree; /* parsed from `json`, so that exact integers are numbers again */
 };
 
-ScsimReport *sc_report_new(ScDocument *document, ScStatus status, char *text, char *page)
+ScsimReport *sc_report_new(ScDocument *document, ScStatus status, char *text)
 {
     ScsimReport *report = g_new(ScsimReport, 1);
-    *report = (ScsimReport){.document = document, .status = status, .text = text, .html = page};
+    *report = (ScsimReport){.document = document, .status = status, .text = text};
     return report;
 }
 
@@ -133,7 +133,7 @@ ScsimReport *scsim_commands(void)
     cJSON *list = sc_json_add_array(sc_document_data(document), "commands");
     for (const ScCommand *const *command = sc_commands; *command != NULL; command++)
         describe_command(*command, sc_json_add_object(list, NULL));
-    return sc_report_new(document, SC_STATUS_OK, g_strdup(""), NULL);
+    return sc_report_new(document, SC_STATUS_OK, g_strdup(""));
 }
 
 const char *scsim_version(void)

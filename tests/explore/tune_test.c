@@ -30,7 +30,9 @@ static cJSON *tune_and_run(const char *workload, const char *options)
 {
     assert_exit(test_shell("mkdir -p out"), 0, "");
     cJSON *tuning = test_scsim_json(0, "tune %s %s --write out/tuned.yaml", workload, options);
-    cJSON *run = test_scsim_json(0, "run out/tuned.yaml --verify");
+    /* With every table on the TensorCore there is nothing to verify. */
+    cJSON *run = test_scsim_json(0, "run out/tuned.yaml %s",
+                                 json_length(tuning, "stacks") > 0 ? "--verify" : "");
     ck_assert_double_eq(test_json_number(run, "step_seconds"),
                         test_json_number(tuning, "step_seconds"));
     return run;
@@ -48,8 +50,7 @@ static void assert_as_good_as_grid(const char *workload, const char *options, co
 {
     cJSON *run = tune_and_run(workload, options);
     ck_assert_double_eq(dropped_share(run), 0);
-    /* Not of `run`: --verify warns when every table is on the TensorCore. */
-    ck_assert_int_eq(json_length(test_scsim_json(0, "run out/tuned.yaml"), "warnings"), 0);
+    ck_assert_int_eq(json_length(run, "warnings"), 0);
     ck_assert_double_le(test_json_number(run, "step_seconds"),
                         1.02 * best_of_grid(workload, grid, 0));
 }
@@ -57,7 +58,7 @@ static void assert_as_good_as_grid(const char *workload, const char *options, co
 static const struct {
     const char *file, *settings, *grid;
 } examples[] = {
-    {"shop.yaml", "--set steps=1",
+    {"shop.yaml", "--set steps=1 --set machine.chips=1 --set batch_size=128",
      MODES "--vary " LIMITS "=48,auto,256 --vary 'stacking=auto,[[customers, countries, items]],"
            "[[customers, countries]],[[customers, items]],[[countries, items]]'"},
     {"spmem_overflow.yaml", NO_TABLE_LIMITS, MODES "--vary " LIMITS "=128,256,auto,4096"},
@@ -69,8 +70,9 @@ static const struct {
 /* With placement kept, so that the gain of the TensorCore cannot hide a poor search. */
 START_TEST(examples_are_tuned_as_well_as_by_a_grid)
 {
-    g_autofree char *workload = g_strdup_printf("%s/%s %s", test_source_path("workloads"),
-                                                examples[_i].file, examples[_i].settings);
+    g_autofree char *workload =
+        g_strdup_printf("%s/%s --set machine.tiles=4 %s", test_source_path("workloads"),
+                        examples[_i].file, examples[_i].settings);
     assert_as_good_as_grid(workload, LIKE_GRID "--keep placement", examples[_i].grid);
 }
 
@@ -80,7 +82,7 @@ START_TEST(retail_is_tuned_as_well_as_by_a_grid)
     if (data == NULL)
         return;
     test_write("retail.yaml",
-               "machine: {preset: v5p, chips: 2}\nbatch_size: 1024\nsteps: 2\n"
+               "machine: {preset: v5p, chips: 2, tiles: 4}\nbatch_size: 1024\nsteps: 2\n"
                "data: {list_separator: '|'}\n"
                "tables: [{name: customer, vocab: 2588, width: 32},\n"
                "  {name: country, vocab: 36, width: 8}, {name: items, vocab: 3480, width: 64}]\n"
@@ -104,7 +106,7 @@ START_TEST(placement_is_searched)
 static void write_crowded_workload(const char *shape)
 {
     g_autofree char *yaml = g_strdup_printf(
-        "machine: {preset: v5p, chips: 1, spmem_bytes: 49152}\n"
+        "machine: {preset: v5p, chips: 1, tiles: 4, spmem_bytes: 49152}\n"
         "features: [{name: f, table: t, generate: {distribution: uniform, ids_per_sample: %s\n",
         shape);
     test_write("crowded.yaml", yaml);
@@ -138,8 +140,9 @@ START_TEST(an_operand_that_does_not_fit_goes_to_hbm_if_asked)
 START_TEST(dropping_stays_within_its_share)
 {
     g_autofree char *workload =
-        g_strdup_printf("%s --set steps=1", test_source_path("workloads/bottlenecks/skew.yaml"));
-    cJSON *run = tune_and_run(workload, "--keep placement --max-drop 20%");
+        g_strdup_printf("%s --set steps=1 --set machine.tiles=4",
+                        test_source_path("workloads/bottlenecks/skew.yaml"));
+    cJSON *run = tune_and_run(workload, "--horizon 0 --keep placement --max-drop 20%");
     ck_assert_double_gt(dropped_share(run), 0.1);
     ck_assert_double_le(dropped_share(run), 0.2);
     ck_assert_double_le(test_json_number(run, "step_seconds"),

@@ -96,12 +96,12 @@ ScStackLayout *sc_layout_new(ScWorker *worker, const ScWorkload *original, GByte
         stacks != NULL ? sc_worker_needs(worker, layout->changes, stacks, NULL) : NULL;
     if (needs == NULL)
         return NULL;
-    layout->needs = g_new0(ScTarget, stacks->count + 1);
-    layout->targets = g_new0(ScTarget, stacks->count + 1);
+    layout->needs = g_new0(ScStackSizes, stacks->count + 1);
+    layout->targets = g_new0(ScStackSizes, stacks->count + 1);
     for (int k = 0; k < stacks->count; k++)
         layout->needs[k] =
-            (ScTarget){{MAX(needs[k].max_ids, 1), MAX(needs[k].max_unique_ids, 1),
-                        MAX(needs[k].required_buffer_size, 1) * stacks->cores_per_device}};
+            (ScStackSizes){{MAX(needs[k].max_ids, 1), MAX(needs[k].max_unique_ids, 1),
+                            MAX(needs[k].required_buffer_size, 1) * stacks->cores_per_device}};
     sc_layout_grow(layout, (double[]){1, 1, 1});
     return g_steal_pointer(&layout);
 }
@@ -207,6 +207,12 @@ static bool read_data(const ScStackLayout *layout, Applied *applied)
     return applied->feed != NULL && sc_feed_drain(applied->feed, NULL);
 }
 
+/* Only jax-tpu-embedding lets a job choose the size. */
+static bool sizes_buffers(const ScStackLayout *layout, const ScChoice *choice)
+{
+    return choice->sizes_buffers && layout->workload->library == SC_LIBRARY_JAX;
+}
+
 /* Minibatches add padding, which only a pass over the data shows. XLA wants room for at least one
  * full partition on each core. */
 static int64_t buffer_size(const ScStackLayout *layout, const Applied *applied, int k)
@@ -225,7 +231,7 @@ static int64_t buffer_size(const ScStackLayout *layout, const Applied *applied, 
 char **sc_choice_changes(const ScStackLayout *layout, const ScChoice *choice)
 {
     g_auto(Applied) applied = {0};
-    if (!choice->sizes_buffers || !apply(layout, choice, &applied) ||
+    if (!sizes_buffers(layout, choice) || !apply(layout, choice, &applied) ||
         (choice->minibatching != SC_MINIBATCHING_OFF && !read_data(layout, &applied)))
         return changes_with(layout, choice, NULL);
     g_autofree int64_t *buffers = g_new(int64_t, layout->stacks->count + 1);
@@ -239,7 +245,7 @@ bool sc_choice_fits(const ScStackLayout *layout, const ScChoice *choice)
     g_auto(Applied) applied = {0};
     if (!apply(layout, choice, &applied))
         return false;
-    for (int k = 0; choice->sizes_buffers && k < layout->stacks->count; k++)
+    for (int k = 0; sizes_buffers(layout, choice) && k < layout->stacks->count; k++)
         applied.stacks->stacks[k].limits.suggested_coo_buffer_size.value =
             buffer_size(layout, &applied, k);
     g_autoptr(ScPlan) plan =

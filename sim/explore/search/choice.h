@@ -6,11 +6,10 @@
 #include "sim/explore/search/explorer.h"
 #include "sim/explore/search/grouping.h"
 
-/* What a stack's limits should hold: the data's need, with room for later batches. The buffer is a
- * device's. */
+/* A value for each of a stack's limits. The buffer is a device's. */
 typedef struct {
     int64_t of[SC_NEED_KINDS];
-} ScTarget;
+} ScStackSizes;
 
 /* A stack's limit is its target times `share`, or `ceiling` if that is lower. */
 typedef struct {
@@ -32,7 +31,7 @@ typedef struct {
     char **changes; /* that give the grouping, and clear the old limits */
     ScWorkload *workload;
     ScStacks *stacks;
-    ScTarget *needs, *targets;         /* by stack */
+    ScStackSizes *needs, *targets; /* by stack: a target is the need, with room for later batches */
     int64_t most_ids, most_unique_ids; /* of any stack's target */
     double growth;                     /* the largest ratio of a target to its need, in IDs */
 } ScStackLayout;
