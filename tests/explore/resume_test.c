@@ -8,7 +8,8 @@
 
 START_TEST(a_killed_sweep_resumes_by_itself)
 {
-    const char *sweep = "scsim sweep small.yaml --threads 1 --vary machine.launch_us=1:60:+1";
+    const char *sweep =
+        "scsim sweep small.yaml --threads 1 --set machine.tiles=2 --vary machine.launch_us=1:60:+1";
     TestRun killed = test_shell(
         "export XDG_CACHE_HOME=$PWD/cache; %s --json first.json & "
         "until [ \"$(cat cache/scsim/* 2>/dev/null | wc -l)\" -gt 2 ] || [ -e first.json ]; "

@@ -63,7 +63,8 @@ static const struct {
            "[[customers, countries]],[[customers, items]],[[countries, items]]'"},
     {"spmem_overflow.yaml", NO_TABLE_LIMITS, MODES "--vary " LIMITS "=128,256,auto,4096"},
     {"bottlenecks/minibatches.yaml", "", MODES "--vary " LIMITS "=128,256,auto,1024"},
-    {"bottlenecks/stacking.yaml", "", MODES "--vary stacking=off,auto --vary " LIMITS "=128,auto"},
+    {"bottlenecks/stacking.yaml", "--set machine.chips=1 --set batch_size=256",
+     MODES "--vary stacking=off,auto --vary " LIMITS "=128,auto"},
     {"bottlenecks/skew.yaml", "", MODES "--vary " LIMITS "=256,512,auto"},
 };
 
@@ -106,7 +107,7 @@ START_TEST(placement_is_searched)
 static void write_crowded_workload(const char *shape)
 {
     g_autofree char *yaml = g_strdup_printf(
-        "machine: {preset: v5p, chips: 1, tiles: 4, spmem_bytes: 49152}\n"
+        "machine: {preset: v5p, sparsecores_per_chip: 2, tiles: 4, spmem_bytes: 49152}\n"
         "features: [{name: f, table: t, generate: {distribution: uniform, ids_per_sample: %s\n",
         shape);
     test_write("crowded.yaml", yaml);
@@ -114,8 +115,7 @@ static void write_crowded_workload(const char *shape)
 
 START_TEST(a_need_that_does_not_fit_gets_minibatches)
 {
-    write_crowded_workload(
-        "200}}]\nbatch_size: 256\ntables: [{name: t, vocab: 5000000, width: 8}]");
+    write_crowded_workload("200}}]\nbatch_size: 64\ntables: [{name: t, vocab: 5000000, width: 8}]");
     test_scsim_json(3, "check crowded.yaml --set max_ids_per_partition=auto");
     assert_as_good_as_grid("crowded.yaml", LIKE_GRID,
                            MODES "--set suggested_coo_buffer_size=auto --vary " LIMITS
@@ -130,7 +130,7 @@ START_TEST(a_need_that_does_not_fit_gets_minibatches)
 START_TEST(an_operand_that_does_not_fit_goes_to_hbm_if_asked)
 {
     write_crowded_workload(
-        "1}}]\nbatch_size: 8192\ntables: [{name: t, vocab: 5000000, width: 128}]");
+        "1}}]\nbatch_size: 4096\ntables: [{name: t, vocab: 5000000, width: 128}]");
     test_scsim_json(3, "check crowded.yaml");
     assert_exit(test_scsim("tune crowded.yaml"), 3, "no limits, grouping");
     tune_and_run("crowded.yaml", LIKE_GRID);
@@ -179,8 +179,7 @@ START_TEST(default_limits_hold_on_later_batches)
 
 START_TEST(minibatches_are_of_the_kind_that_libraries_have)
 {
-    write_crowded_workload(
-        "200}}]\nbatch_size: 256\ntables: [{name: t, vocab: 5000000, width: 8}]");
+    write_crowded_workload("200}}]\nbatch_size: 64\ntables: [{name: t, vocab: 5000000, width: 8}]");
     test_scsim_json(0, "tune crowded.yaml --write tuned.yaml");
     assert_contains(test_read("tuned.yaml"), "minibatching: vocab");
     ck_assert_ptr_null(strstr(test_read("tuned.yaml"), "gather_operand"));
