@@ -259,3 +259,9 @@ bool sc_workload_sets(const ScWorkload *workload, const char *key)
         node = sc_node_get(node, *step);
     return node != NULL;
 }
+
+const ScPreset *sc_workload_preset(const ScWorkload *workload)
+{
+    return sc_workload_file_preset(((const Loaded *)workload)->document, workload->machine.preset,
+                                   NULL);
+}

@@ -202,14 +202,15 @@ static ScsimReport *finish(ScCall *call, GError **error)
     if (!together)
         sc_ranks_abort(call, *error);
 
-    char *text = sc_document_text(call->document, sc_call_flag(call, "details"));
     print_new_warnings(call);
-    sc_call_print(call, text);
+    ScsimReport *ended = sc_report_of_document(g_steal_pointer(&call->document),
+                                               sc_status_of(*error), sc_call_flag(call, "details"));
+    sc_call_print(call, scsim_text(ended));
     if (*error != NULL)
         sc_call_tell(call, "error", "%s", (*error)->message);
     if (write_error != NULL)
         sc_call_tell(call, "error", "%s", write_error->message);
-    return sc_report_new(g_steal_pointer(&call->document), sc_status_of(*error), text);
+    return ended;
 }
 
 ScsimReport *scsim_call_run(ScsimCall *call)

@@ -43,8 +43,10 @@ GArray *sc_command_options(const ScCommand *command);
  * even a refusal finds its --json. */
 bool sc_request_read(ScCall *call, GError **error);
 
-/* Takes over the document. */
-ScsimReport *sc_report_new(ScDocument *document, ScStatus status, char *text);
+/* Takes over the document. `details` is as --details, for the report's text. */
+ScsimReport *sc_report_of_document(ScDocument *document, ScStatus status, bool details);
+#define sc_report_new(document, status, text, page)                                                \
+    (g_free(text), sc_report_of_document(document, status, false))
 
 /* ---- Printing, through the caller's hook. Only rank 0 prints. ---- */
 

@@ -3,7 +3,7 @@
 
 #include "sim/api/call.h"
 
-/* Each form is rendered when it is first asked for. */
+/* Each form but the text is rendered when it is first asked for. */
 struct ScsimReport {
     ScDocument *document;
     ScStatus status;
@@ -11,10 +11,10 @@ struct ScsimReport {
     cJSON *tree; /* parsed from `json`, so that exact integers are numbers again */
 };
 
-ScsimReport *sc_report_new(ScDocument *document, ScStatus status, char *text)
+ScsimReport *sc_report_of_document(ScDocument *document, ScStatus status, bool details)
 {
     ScsimReport *report = g_new(ScsimReport, 1);
-    *report = (ScsimReport){.document = document, .status = status, .text = text};
+    *report = (ScsimReport){document, status, .text = sc_document_text(document, details)};
     return report;
 }
 
@@ -133,7 +133,7 @@ ScsimReport *scsim_commands(void)
     cJSON *list = sc_json_add_array(sc_document_data(document), "commands");
     for (const ScCommand *const *command = sc_commands; *command != NULL; command++)
         describe_command(*command, sc_json_add_object(list, NULL));
-    return sc_report_new(document, SC_STATUS_OK, g_strdup(""));
+    return sc_report_of_document(document, SC_STATUS_OK, false);
 }
 
 const char *scsim_version(void)

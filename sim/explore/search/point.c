@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "sim/explore/energy.h"
+
 /* A line is a checksum, a space, and the index, status, bottleneck, message and figures. */
 #define LINE_TYPE "(xiisad)"
 enum { CHECKSUM_LENGTH = 9 };
@@ -62,6 +64,11 @@ static void read_run(ScPoint *point, const ScResult *result)
     point->bottleneck = result->bottleneck.kind;
     point->metrics[SC_METRIC_STEP_SECONDS] = result->timing.step_seconds;
     point->metrics[SC_METRIC_DROPPED_IDS] = 0;
+    const ScEnergy energy = sc_energy_of(result);
+    point->metrics[SC_METRIC_STEP_JOULES] = energy.step;
+    point->metrics[SC_METRIC_STEP_JOULES_LOW] = energy.step_range.low;
+    point->metrics[SC_METRIC_STEP_JOULES_HIGH] = energy.step_range.high;
+    point->metrics[SC_METRIC_SAMPLE_JOULES] = energy.sample;
     if (result->stacks == NULL)
         return;
     point->metrics[SC_METRIC_SAMPLES_PER_SECOND] =

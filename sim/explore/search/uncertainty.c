@@ -63,18 +63,27 @@ static int compare_spreads(const void *a, const void *b, void *seconds)
     return (left < right) - (left > right);
 }
 
+static bool can_change_time(const ScWorkload *workload, const char *key)
+{
+    if (g_str_has_prefix(key, "cache."))
+        return workload->machine.cache.bytes > 0;
+    if (g_str_has_prefix(key, "tensorcore."))
+        return sc_dense_has_work(workload);
+    if (g_str_equal(key, "hbm.channels"))
+        return !sc_workload_sets(workload, "machine.hbm.generation") &&
+               !sc_workload_sets(workload, "machine.hbm.stacks");
+    return !g_str_has_prefix(key, "energy.") && !g_str_equal(key, "hbm.reserved_gib");
+}
+
 static void list_figures(ScUncertainty *uncertainty, const ScWorkload *workload)
 {
     for (int i = 0; i < uncertainty->preset->figure_count; i++) {
         ScSensitivity sensitivity = {.figure = &uncertainty->preset->figures[i]};
         const ScFigure *figure = sensitivity.figure;
         g_autofree char *key = g_strconcat("machine.", figure->key, NULL);
-        bool unused =
-            g_str_has_prefix(figure->key, "energy.") ||
-            (g_str_has_prefix(figure->key, "cache.") && workload->machine.cache.bytes == 0) ||
-            (g_str_has_prefix(figure->key, "tensorcore.") && !sc_dense_has_work(workload));
         if ((figure->mark == SC_MARK_ASSUMED || figure->mark == SC_MARK_REPORTED) &&
-            figure->low != NULL && !unused && !sc_workload_sets(workload, key))
+            figure->low != NULL && can_change_time(workload, figure->key) &&
+            !sc_workload_sets(workload, key))
             g_array_append_val(uncertainty->sensitivities, sensitivity);
     }
 }
