@@ -103,6 +103,12 @@ static bool resolve_features(ScWorkload *workload, Index *tables, GError **error
                            "features '%s' and '%s' (%s) share table '%s' but differ in combiner\n"
                            "  give them the same one, or a table each",
                            feature->name, first->name, first->place, feature->table_name);
+        const ScTable *table = &workload->tables[feature->table];
+        if (table->combiner != SC_COMBINER_SUM && table->combiner != feature->combiner)
+            return fail_at(feature->place, error,
+                           "feature '%s' differs in combiner from its table '%s' (%s)\n"
+                           "  give the feature the table's combiner, or leave the table's out",
+                           feature->name, table->name, table->place);
         first_use[feature->table] = feature;
         workload->tables[feature->table].combiner = feature->combiner;
     }
