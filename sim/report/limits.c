@@ -100,7 +100,7 @@ static void append_memory(ScDocument *document, const ScLimitsResult *result)
 static void add_fit(ScDocument *document, const ScLimitsResult *result)
 {
     const GError *misfit = result->recommended_misfit;
-    sc_document_answer(document, "They fit", "%s", misfit == NULL ? "yes" : "NO");
+    sc_document_finding(document, "They fit", "%s", misfit == NULL ? "yes: " : "NO: ");
     sc_document_alarm(document, misfit != NULL);
     if (misfit == NULL) {
         append_memory(document, result);
@@ -263,37 +263,6 @@ static void add_costs(ScDocument *document, const ScLimitsResult *result)
             document,
             "; none with the values above, or with %.0f%% of headroom over the first batch",
             ceil(100 * headroom));
-}
-
-static void add_data(ScDocument *document, const ScLimitsResult *result)
-{
-    const ScSourceCounts *counts = &result->counts;
-    sc_document_finding(document, "Data", "%s in %s",
-                        sc_count_text((int64_t)counts->lookups, "ID").text,
-                        sc_count_text((int64_t)counts->samples, "sample").text);
-    const struct {
-        uint64_t count;
-        const char *noun, *remark;
-    } asides[] = {{counts->empty_samples, "sample", "without IDs"},
-                  {counts->padding_ids, "padding ID", "left out"},
-                  {counts->wrapped_ids, "ID", "wrapped into the vocabulary, and none lost"},
-                  {counts->out_of_range_ids, "ID", "out of range"},
-                  {counts->cut_ids, "ID", "cut from long sequences"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(asides); i++)
-        if (asides[i].count > 0)
-            sc_document_append(document, "; %s %s",
-                               sc_count_text((int64_t)asides[i].count, asides[i].noun).text,
-                               asides[i].remark);
-    ScGrid *grid = sc_document_table(document, SC_EVERYWHERE, "features", "IDs per sample",
-                                     sc_grid_new("feature|>mean|>most"));
-    grid->screen_rows = FEATURES_ON_SCREEN;
-    for (int f = 0; f < result->workload->feature_count; f++) {
-        const ScSourceCounts *own = &result->feature_counts[f];
-        double mean = (double)own->lookups / (double)counts->samples;
-        sc_grid_add(grid, "%s", result->workload->features[f].name);
-        sc_grid_add_worded(grid, mean, "%.2f", mean);
-        sc_grid_add_count(grid, (int64_t)own->longest_sample);
-    }
 }
 
 /* ---- The need ---- */
@@ -549,7 +518,7 @@ void sc_report_limits(ScDocument *document, const ScLimitsResult *result)
     sc_report_limits_data(document, result);
     add_answer(document, result);
     sc_report_batch(document, result->stacks);
-    add_data(document, result);
+    sc_report_data(document, result->workload, &result->counts, result->feature_counts);
 
     g_autofree int *order = rank_stacks(result);
     ScGrid *needs = sc_document_table(

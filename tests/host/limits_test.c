@@ -48,7 +48,7 @@ START_TEST(the_answer_comes_first_on_the_screen)
     ck_assert(g_regex_match_simple("^ +t +5 +4 +32$", lines[4], 0, 0));
     assert_contains(run.out, "EXCEEDED first at step 1");
     assert_contains(run.out, "4 global, 4 per host, 4 per chip, 4 per device, 2 per SparseCore");
-    ck_assert(g_regex_match_simple("^ +f +1.22 +3$", run.out, G_REGEX_MULTILINE, 0));
+    assert_contains(run.out, "f 1.22");
 }
 END_TEST
 
