@@ -20,10 +20,10 @@ void sc_report_time(ScDocument *document, const ScResult *result)
                        sc_seconds_text(steps * sc_json_number(range->child)).text,
                        sc_seconds_text(steps * sc_json_number(range->child->next)).text);
     if (launches != NULL)
-        sc_document_append(document,
-                           ". That covers the program's %s on the SparseCores, and nothing that it "
-                           "does between them",
-                           sc_count_text(launches->len, "launch").text);
+        sc_document_append(
+            document,
+            ". That is for %s on the SparseCores; what the program does between them is not timed",
+            sc_count_text(launches->len, "launch").text);
 }
 
 static void add_energy_parts(ScDocument *document, cJSON *json, const ScEnergy *energy)

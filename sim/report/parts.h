@@ -20,6 +20,7 @@ void sc_report_memory(ScDocument *document, const ScResult *result, ScWhere wher
 /* program.c: what `check` says of a user's own program. */
 void sc_report_program_check(ScDocument *document, const ScResult *result);
 void sc_report_largest_constants(ScDocument *document, const ScResult *result);
+void sc_report_printed(ScDocument *document, const ScResult *result);
 void sc_report_state(ScDocument *document, const ScFinalState *state);
 
 /* run.c: the answer to "are the values right?", if they were compared. */

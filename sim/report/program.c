@@ -40,6 +40,21 @@ void sc_report_largest_constants(ScDocument *document, const ScResult *result)
     }
 }
 
+void sc_report_printed(ScDocument *document, const ScResult *result)
+{
+    const GString *printed = result->code.printed;
+    if (printed == NULL || printed->len == 0)
+        return;
+    sc_json_add_text(sc_document_data(document), "printed", printed->str);
+    sc_document_section(document, SC_EVERYWHERE, "What the program printed", NULL);
+    sc_document_listing(document, "%s", "");
+    g_auto(GStrv) lines = g_strsplit(printed->str, "\n", -1);
+    for (char **line = lines; *line != NULL; line++) {
+        g_autofree char *safe = sc_printable(*line);
+        sc_document_append(document, "%s%s", line > lines ? "\n" : "", safe);
+    }
+}
+
 void sc_report_program_check(ScDocument *document, const ScResult *result)
 {
     static const ScField fields[] = {
@@ -156,6 +171,7 @@ void sc_report_exec(ScDocument *document, const ScResult *result, const ScFinalS
                             sc_grouped((int64_t)result->traffic.hbm_write_bytes).text);
         sc_report_energy(document, result);
     }
+    sc_report_printed(document, result);
     sc_document_section(document, SC_EVERYWHERE, NULL, NULL);
     if (state->is_known)
         sc_report_state(document, state);

@@ -513,6 +513,7 @@ void sc_report_run(ScDocument *document, const ScResult *result, const ScTimelin
                            sc_bottleneck_title(result->bottleneck.kind));
     sc_report_verification(document, result);
     sc_report_largest_constants(document, result);
+    sc_report_printed(document, result);
     if (result->simulated) {
         sc_document_section(document, SC_EVERYWHERE, "What sets the step time", NULL);
         sc_document_finding(document, "Why", "%s", result->bottleneck.evidence);

@@ -14,9 +14,9 @@
 typedef enum { ON_HOST, ON_CHIP, ON_CORE } Process;
 
 /* Tracks are numbered in the order that viewers show them. After these come the sequencer's and
- * each tile's, with room for as many streams as the deepest queue holds. */
-enum { STEPS = 1, MODULES, OPS, SYNCS, EXCHANGES, FIRST_UNIT = 10, TRACKS_PER_UNIT = 1030 };
-enum { PREPROCESSING = 1, TRANSFER };
+ * each tile's, with one more for each stream that its queue holds. The numbers start high because
+ * Perfetto moves a track to the top if its number is that of its process. */
+enum { STEPS = 100, MODULES, OPS, SYNCS, EXCHANGES, PREPROCESSING, TRANSFER, FIRST_UNIT };
 enum { COUNTERS = 2 };
 
 typedef struct {
@@ -48,7 +48,7 @@ struct ScTrace {
     ScSink sink;
     FILE *out;
     ScXprof *profile;
-    int chips, cores_per_chip, devices_per_chip, tiles;
+    int chips, cores_per_chip, devices_per_chip, tiles, tracks_per_unit;
     const char *separator;
     GHashTable *tracks;    /* of Track, by a gint64 of pid and tid; tid 0 is the process itself */
     GHashTable *quoted;    /* a text, to the same as a JSON string */
@@ -118,21 +118,17 @@ static char *process_name(const ScTrace *trace, Process process, int unit)
     return g_strdup_printf("/device:TPU:%d SparseCore %d", unit / per_device, unit % per_device);
 }
 
-static char *track_name(Process process, int tid)
+static char *track_name(const ScTrace *trace, Process process, int tid)
 {
-    static const char *const names[][FIRST_UNIT] = {
-        [ON_HOST] = {[PREPROCESSING] = "Input preprocessing", [TRANSFER] = "Transfer to HBM"},
-        [ON_CHIP] = {[STEPS] = "Steps", [OPS] = "XLA Ops"},
-        [ON_CORE] = {[STEPS] = "Sparse Core Steps",
-                     [MODULES] = "Sparse Core Modules",
-                     [OPS] = "Sparse Core Ops",
-                     [SYNCS] = "Sparse Core Syncs",
-                     [EXCHANGES] = "Exchanges"},
-    };
+    static const char *const names[] = {
+        "Sparse Core Steps", "Sparse Core Modules", "Sparse Core Ops", "Sparse Core Syncs",
+        "Exchanges",         "Input preprocessing", "Transfer to HBM"};
+    if (process == ON_CHIP)
+        return g_strdup(tid == STEPS ? "Steps" : "XLA Ops");
     if (tid < FIRST_UNIT)
-        return g_strdup(names[process][tid]);
-    int tile = (tid - FIRST_UNIT) / TRACKS_PER_UNIT - 1;
-    const char *streams = (tid - FIRST_UNIT) % TRACKS_PER_UNIT > 0 ? " streams" : "";
+        return g_strdup(names[tid - STEPS]);
+    int tile = (tid - FIRST_UNIT) / trace->tracks_per_unit - 1;
+    const char *streams = (tid - FIRST_UNIT) % trace->tracks_per_unit > 0 ? " streams" : "";
     return tile < 0 ? g_strdup_printf("Sequencer%s", streams)
                     : g_strdup_printf("TEC %d%s", tile, streams);
 }
@@ -163,12 +159,14 @@ static const Track *track_of(ScTrace *trace, Process process, int unit, int tid)
     if (tid != 0)
         track_of(trace, process, unit, 0);
     g_autofree char *name =
-        tid == 0 ? process_name(trace, process, unit) : track_name(process, tid);
+        tid == 0 ? process_name(trace, process, unit) : track_name(trace, process, tid);
     track = g_new(Track, 1);
     *track = (Track){pid, tid, NULL};
     if (trace->profile != NULL && tid != 0)
         track->line = add_profile_line(trace, process, unit, tid, name);
     g_hash_table_insert(trace->tracks, g_memdup2(&key, sizeof key), track);
+    if (tid == MODULES)
+        return track;
     const char *kind = tid == 0 ? "process" : "thread";
     write_event(
         trace,
@@ -184,7 +182,7 @@ static const Track *track_of(ScTrace *trace, Process process, int unit, int tid)
 /* Lane 0 is the unit's own track, and the others hold its streams. */
 static const Track *unit_track(ScTrace *trace, int core, int tile, int lane)
 {
-    return track_of(trace, ON_CORE, core, FIRST_UNIT + (tile + 1) * TRACKS_PER_UNIT + lane);
+    return track_of(trace, ON_CORE, core, FIRST_UNIT + (tile + 1) * trace->tracks_per_unit + lane);
 }
 
 static ScSlice slice_of(ScTrace *trace, const ScEvent *event)
@@ -290,7 +288,7 @@ static void add_stream(ScTrace *trace, const ScEvent *event)
     if (unit->stream_ends == NULL)
         unit->stream_ends = g_array_new(FALSE, FALSE, sizeof(ScPicos));
     guint lane = 0;
-    while (lane < unit->stream_ends->len &&
+    while (lane < MIN(unit->stream_ends->len, (guint)trace->tracks_per_unit - 2) &&
            g_array_index(unit->stream_ends, ScPicos, lane) > event->start)
         lane++;
     g_array_set_size(unit->stream_ends, MAX(unit->stream_ends->len, lane + 1));
@@ -381,17 +379,35 @@ static const Track *track_of_event(ScTrace *trace, const ScEvent *event)
     }
 }
 
+/* Of all the cores that sent to this one, the last is the one that it waited for. An arrow ends at
+ * the start of a slice, so if that data came during the wait, a slice marks the time from then on.
+ */
+static void end_receiving(ScTrace *trace, int core, ScSlice slice)
+{
+    Arrow *arrow = &trace->cores[core].last_received;
+    if (arrow->track == NULL || arrow->time >= slice.end) {
+        arrow->track = NULL;
+        return;
+    }
+    const Track *track = track_of(trace, ON_CORE, core, SYNCS);
+    if (arrow->time > slice.start) {
+        slice.name = keep_text(trace, g_strdup("all data sent"));
+        slice.start = arrow->time;
+        write_slice(trace, track, &slice);
+    }
+    write_arrow(trace, "exchange", arrow, track, &slice);
+}
+
 static void add_slice(ScTrace *trace, const ScEvent *event)
 {
-    const Track *track = track_of_event(trace, event);
     ScSlice slice = slice_of(trace, event);
-    write_slice(trace, track, &slice);
-    if (event->track == SC_TRACK_LAUNCHES)
-        write_slice(trace, track_of(trace, ON_CORE, event->unit, MODULES), &slice);
-    /* Of all the cores that sent to this one, the last is the one that it waited for. */
+    write_slice(trace, track_of_event(trace, event), &slice);
+    /* XProf expects each launch on a line of its own too. */
+    if (event->track == SC_TRACK_LAUNCHES && trace->profile != NULL)
+        sc_xprof_add_slice(track_of(trace, ON_CORE, event->unit, MODULES)->line, &slice);
     if (event->track == SC_TRACK_SYNCS || event->track == SC_TRACK_LAUNCHES) {
         end_exchange(trace, event->unit);
-        write_arrow(trace, "exchange", &trace->cores[event->unit].last_received, track, &slice);
+        end_receiving(trace, event->unit, slice);
     }
 }
 
@@ -422,6 +438,7 @@ ScTrace *sc_trace_new(FILE *out, const ScMachineConfig *machine, int tile_detail
         .cores_per_chip = (int)machine->sparsecores_per_chip,
         .devices_per_chip = (int)MAX(machine->devices_per_chip, 1),
         .tiles = (int)machine->tiles,
+        .tracks_per_unit = 1 + (int)machine->stream.queue_depth,
         .separator = "\n",
         .tracks = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free),
         .quoted = g_hash_table_new_full(NULL, NULL, NULL, g_free),

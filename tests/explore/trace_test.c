@@ -196,7 +196,9 @@ START_TEST(the_default_trace_has_sources_and_exchanges)
         if (is(event, "ph", "s")) {
             arrows++;
             ck_assert(is(slice_around(trace, event), "name", "exchange"));
-            ck_assert(is(slice_around(trace, event->next), "name", "sync"));
+            const cJSON *end = slice_around(trace, event->next);
+            ck_assert(is(end, "name", "sync") || is(end, "name", "all data sent"));
+            ck_assert_double_ge(number(end, "ts"), number(event, "ts"));
             ck_assert_double_ne(number(event, "pid"), number(event->next, "pid"));
         } else if (is(event, "ph", "X") && number(event, "pid") > 1 &&
                    !g_str_has_prefix(test_json_string(event, "name"), "step")) {
@@ -240,7 +242,7 @@ START_TEST(the_profile_has_the_slices_of_the_trace)
     for (const cJSON *event = first_event(test_read_json("trace.json")); event; event = event->next)
         slices += is(event, "ph", "X");
     g_auto(GStrv) events = g_strsplit(run.out, "\n    4 {\n", -1);
-    ck_assert_int_eq(g_strv_length(events) - 1, slices);
+    ck_assert_int_eq(g_strv_length(events) - 1, slices + 1); /* the launch is a module too */
 }
 
 START_TEST(names_stay_text)
@@ -251,7 +253,7 @@ START_TEST(names_stay_text)
     for (const cJSON *event = first_event(test_read_json("trace.json")); event != NULL;
          event = event->next)
         found += is(event, "name", "forward </title>\"'&amp;\\, é");
-    ck_assert_int_eq(found, 4 * 2 * 2); /* cores, steps, and both as a module and as an op */
+    ck_assert_int_eq(found, 8); /* four cores, two steps */
 }
 
 Suite *test_suite(void)
