@@ -12,7 +12,7 @@ typedef struct ScTrainer ScTrainer;
 /* True with a label column in training mode. */
 bool sc_trainer_is_wanted(const ScWorkload *workload);
 
-/* Seeded by the workload, which must outlive it: two trainers fed alike give the same gradients. */
+/* Seeded by the workload, which must outlive it: the same batches give the same gradients. */
 ScTrainer *sc_trainer_new(const ScWorkload *workload, GError **error);
 void sc_trainer_free(ScTrainer *trainer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScTrainer, sc_trainer_free)

@@ -3,7 +3,7 @@
 
 #include "sim/base/status.h"
 #include "sim/input/npy.h"
-#include "sim/run/simulate.h"
+#include "sim/run/run.h"
 #include "tests/support/support.h"
 
 #define ALL_CHECKS "checks={nan: true, bounds: true, sanitizer: true, launch_id: true}"

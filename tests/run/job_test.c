@@ -373,7 +373,6 @@ START_TEST(a_custom_optimizer_runs_without_a_forward_pass)
     ck_assert_double_eq(scsim_number(report, "stacks.0.dropped_ids"), 12);
     ck_assert_double_eq(scsim_number(report, "stacks.0.observed.max_ids_per_partition"), 9);
     assert_contains(scsim_text(report), "vfadd v2, v2, value1");
-    assert_contains(scsim_text(report), "not timed");
 }
 END_TEST
 

@@ -4,5 +4,6 @@ suites += {
   'run-training': files('fixtures.c', 'textbook.c', 'training_test.c'),
   'run-timing': files('fixtures.c', 'timing_test.c'),
   'run-parallel': files('fixtures.c', 'parallel_test.c'),
+  'run-job': files('fixtures.c', 'job_test.c'),
   'run-command': files('fixtures.c', 'command_test.c'),
 }

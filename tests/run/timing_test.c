@@ -63,7 +63,7 @@ START_TEST(a_pipelined_cycle_updates_then_looks_up_beside_the_dense_part)
     ck_assert_double_le(update->end_seconds, lookup->start_seconds);
     ck_assert_double_le(lookup->end_seconds,
                         span_of(result, SC_PHASE_DENSE_BACKWARD, 1)->end_seconds);
-    assert_near(result->timing.step_seconds, 700e-6 + 1.5e-6 /* the meeting */, 1e-4);
+    assert_near(result->timing.step_seconds, 700e-6 + 1.5e-6 /* the barrier */, 1e-4);
     ck_assert_int_eq(result->bottleneck.kind, SC_BOTTLENECK_TENSORCORE);
 }
 END_TEST

@@ -326,7 +326,7 @@ END_TEST
 
 START_TEST(any_number_of_tiles_verifies)
 {
-    static const int64_t tiles[] = {1, 3, 12, 17, 24, 32, 64};
+    static const int64_t tiles[] = {1, 3, 12, 17, 24, 64, 250};
     ScWorkload *workload = workload_of(
         small,
         "mode=train; steps=2; batch_size=%d; machine={preset: v6e, chips: 1}; checks.sanitizer=%s;"

@@ -278,7 +278,7 @@ void sc_job_stack_read(const ScJobStack *stack, int index, ScResult *result)
         to->need.dropped_ids += need->dropped_ids;
     }
     to->minibatches = stack->minibatches;
-    result->counts.lookups += to->need.entries;
+    result->counts.lookups += to->need.entries + to->need.dropped_ids;
     if (to->need.dropped_ids > 0)
         sc_result_warn(result,
                        "the job's preprocessing dropped %s IDs of stack %s; it would drop none "
