@@ -10,8 +10,8 @@ void sc_report_time(ScDocument *document, const ScResult *result)
 {
     const ScTiming *timing = &result->timing;
     const GArray *launches = result->job.launches;
-    bool has_steps = launches == NULL && (result->stacks != NULL || result->steps > 1);
-    double seconds = launches != NULL ? timing->seconds : timing->step_seconds;
+    bool has_steps = result->stacks != NULL || (launches == NULL && result->steps > 1);
+    double seconds = has_steps ? timing->step_seconds : timing->seconds;
     double steps = timing->step_seconds > 0 ? seconds / timing->step_seconds : 0;
     const cJSON *range = sc_json_find(sc_document_data(document), "step_seconds_range");
     sc_document_answer(document, has_steps ? "Step time" : "Time", "about %s",
@@ -19,10 +19,13 @@ void sc_report_time(ScDocument *document, const ScResult *result)
     sc_document_append(document, "%s to %s, as some hardware figures are uncertain",
                        sc_seconds_text(steps * sc_json_number(range->child)).text,
                        sc_seconds_text(steps * sc_json_number(range->child->next)).text);
-    if (launches != NULL)
+    if (launches != NULL && has_steps)
         sc_document_append(
             document,
-            ". That is for %s on the SparseCores; what the program does between them is not timed",
+            ". That is the SparseCores' time. The dense part ran on the CPU and is not timed");
+    else if (launches != NULL)
+        sc_document_append(
+            document, ". That is for %s on the SparseCores; the rest of the program is not timed",
             sc_count_text(launches->len, "launch").text);
 }
 
