@@ -62,6 +62,7 @@ void sc_result_free(ScResult *result)
         g_string_free(result->code.printed, true);
     g_clear_pointer(&result->job.launches, g_array_unref);
     g_free(result->job.recommended);
+    g_free(result->feature_counts);
     g_clear_pointer(&result->headroom, sc_headroom_free);
     g_clear_pointer(&result->plan, sc_plan_free);
     g_clear_pointer(&result->stacks, sc_stacks_free);

@@ -169,6 +169,7 @@ typedef struct {
     ScStackResult *stack_results; /* stacks->count of them */
     int64_t steps;
     ScSourceCounts counts;
+    ScSourceCounts *feature_counts; /* by feature; NULL in a job, which has no features */
 
     /* The rest holds only if this is true: the run ended, if perhaps with a mismatch. */
     bool simulated;
