@@ -346,8 +346,8 @@ ScsimReport *scsim_machine_report(ScsimMachine *machine)
         sc_job_report(machine->job, report_result, &reporting);
     else
         sc_document_fail(reporting.document, machine->error);
-    return sc_report_new(reporting.document, sc_status_of(machine->error),
-                         sc_document_text(reporting.document, machine->request.details), NULL);
+    return sc_report_of_document(reporting.document, sc_status_of(machine->error),
+                                 machine->request.details);
 }
 
 /* ---- Embedding operations ---- */
