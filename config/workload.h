@@ -12,6 +12,7 @@
 #include "config/own_program.h"
 
 struct ScCaller;
+struct ScLoaded;
 
 enum { SC_UNSET = -1, SC_AUTO = -2 };
 enum { SC_MAX_BATCH = 1 << 26 };
@@ -146,6 +147,7 @@ typedef struct {
     double measured_step_us; /* of the user's own job; 0: none */
     ScOwnProgram program;    /* instead of tables and features */
 
+    const struct ScLoaded *loaded; /* the document that it came from, which copies of it share */
     const struct ScCaller *caller; /* for progress, cancellation and Arrow streams; may be NULL */
     GPtrArray *warnings;           /* of char * */
     GPtrArray *inputs;             /* of char *: every path or glob that it reads */

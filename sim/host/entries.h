@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/host/stacks.h"
-#include "sim/input/source.h"
+#include "sim/input/batch.h"
 
 /* A partition that is not empty. */
 typedef struct {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sim/host/demand.h"
+#include "sim/input/source.h"
 
 typedef struct {
     ScBatch *batch;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "sim/host/stacks.h"
-#include "sim/input/source.h"
+#include "sim/input/batch.h"
 
 /* One source core's part of a stack. Segments, one per minibatch, follow each other without gaps.
  * Every partition starts at a multiple of 8, after padding of id = sample = INT32_MAX. Entries

@@ -8,7 +8,7 @@
 enum {
     MOST_DRAWN_BATCHES = 100,
     FEWEST_DRAWN_CORES = 32, /* each source core of each batch is one value for the tail fit */
-    SHUFFLED_IDS = 1 << 20,  /* or a tenth of the data, if that is more */
+    SHUFFLED_IDS = 1 << 20,  /* or a fortieth of the data, if that is more */
     GENERATED_IDS = 1 << 23,
     FEWEST_KEPT_SAMPLES = 16384, /* or four batches */
 };
@@ -188,7 +188,7 @@ static void log_drawn(const ScStacks *stacks, ScStackNotes *notes, const ScBatch
 static bool draw_shuffled(ScLimitsResult *result, ScStackNotes *notes, const ScStacks *unlimited,
                           ScReservoir *reservoir, GError **error)
 {
-    int64_t ids = MAX(SHUFFLED_IDS, (int64_t)result->counts.lookups / 10);
+    int64_t ids = MAX(SHUFFLED_IDS, (int64_t)result->counts.lookups / 40);
     result->shuffled_batches = batches_to_draw(result, ids);
     for (int k = 0; k < unlimited->count; k++)
         notes[k].drawn.drawn_from = sc_reservoir_samples(reservoir);
