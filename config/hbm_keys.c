@@ -1,4 +1,5 @@
 /* `machine.hbm`. Every default is the preset's. */
+#include "config/preset.h"
 #include "config/schema.h"
 
 #define TIME(field, what)                                                                          \
@@ -41,6 +42,12 @@ static const ScSection timing_section = {
     .keys = timing_keys, .size = sizeof(ScHbmTiming), .finish = finish_timing};
 
 static const ScKey hbm_keys[] = {
+    {SC_FIELD(ScHbmConfig, generation, SC_KEY_CHOICE),
+     SC_CHOICES("preset", "hbm2", "hbm2e", "hbm3", "hbm3e", "hbm4"),
+     .meaning = "Replaces the preset's stacks with another generation's, which sets the capacity, "
+                "bandwidth and channels."},
+    {SC_FIELD(ScHbmConfig, stacks, SC_KEY_INT), .min = 1, .max = 32,
+     .meaning = "HBM stacks on a chip. The capacity, bandwidth and channels grow with them."},
     {SC_FIELD(ScHbmConfig, capacity_gib, SC_KEY_REAL), .min = 1e-6, .max = 1 << 20, .unit = "GiB",
      .meaning = "Of one chip."},
     {SC_FIELD(ScHbmConfig, reserved_gib, SC_KEY_REAL), .min = 0, .max = 1 << 20, .unit = "GiB",
@@ -90,3 +97,49 @@ static bool finish_hbm(void *target, const ScNode *map, ScLoader *loader G_GNUC_
 
 const ScSection sc_hbm_section = {
     .keys = hbm_keys, .size = sizeof(ScHbmConfig), .finish = finish_hbm};
+
+typedef struct {
+    double gib, gb_per_s, channels;
+} Stack;
+
+/* A common size of each generation, at its top pin rate. docs/hbm.md has the sources. */
+static const Stack generations[] = {
+    [SC_HBM_2] = {8, 307.2, 8},     [SC_HBM_2E] = {16, 460.8, 8}, [SC_HBM_3] = {16, 819.2, 16},
+    [SC_HBM_3E] = {24, 1228.8, 16}, [SC_HBM_4] = {36, 2048, 32},
+};
+
+static void use_stacks(ScHbmConfig *hbm, const ScHbmConfig *preset, const ScNode *map)
+{
+    double before = (double)preset->stacks, count = (double)hbm->stacks;
+    Stack stack = {preset->capacity_gib / before, preset->gb_per_s / before,
+                   (double)preset->channels / before};
+    if (hbm->generation != SC_HBM_OF_PRESET)
+        stack = generations[hbm->generation];
+    if (sc_node_get(map, "capacity_gib") == NULL)
+        hbm->capacity_gib = stack.gib * count;
+    if (sc_node_get(map, "gb_per_s") == NULL)
+        hbm->gb_per_s = stack.gb_per_s * count;
+    if (sc_node_get(map, "channels") == NULL)
+        hbm->channels = (int64_t)(stack.channels * count);
+    if (sc_node_get(map, "bytes_in_flight") == NULL)
+        hbm->bytes_in_flight =
+            (int64_t)((double)preset->bytes_in_flight * MAX(hbm->gb_per_s / preset->gb_per_s, 1));
+}
+
+bool sc_hbm_settle(ScHbmConfig *hbm, const ScHbmConfig *preset, const ScNode *map, GError **error)
+{
+    if (hbm->generation != SC_HBM_OF_PRESET || hbm->stacks != preset->stacks) {
+        if (preset->stacks == 0)
+            return sc_node_fail(map, error,
+                                "machine.hbm.generation and machine.hbm.stacks need a TPU preset\n"
+                                "  on this one, set capacity_gib, gb_per_s and channels");
+        use_stacks(hbm, preset, map);
+    }
+    if (sc_node_get(map, "reserved_gib") == NULL)
+        hbm->reserved_gib *= MIN(hbm->capacity_gib / preset->capacity_gib, 1);
+    return hbm->reserved_gib < hbm->capacity_gib ||
+           sc_node_fail(sc_node_blame(map, "reserved_gib"), error,
+                        "machine.hbm.reserved_gib (%g) must be less than "
+                        "machine.hbm.capacity_gib (%g)",
+                        hbm->reserved_gib, hbm->capacity_gib);
+}

@@ -86,6 +86,39 @@ static const ScKey ici_keys[] = {
 };
 static const ScSection ici_section = {.keys = ici_keys, .size = sizeof(ScIciConfig)};
 
+static const ScKey cache_keys[] = {
+    {SC_FIELD(ScCacheConfig, bytes, SC_KEY_INT), .min = 0, .max = 0x1p32, .unit = "B",
+     .default_note = "0", .meaning = "Capacity, rounded down to whole sets. 0 means no cache."},
+    {SC_FIELD(ScCacheConfig, ways, SC_KEY_INT), .min = 1, .max = 256, .initial = 16,
+     .default_note = "16", .meaning = "Lines in a set."},
+    {SC_FIELD(ScCacheConfig, line_bytes, SC_KEY_INT), .min = 32, .max = 65536, .initial = 128,
+     .default_note = "128", .flags = SC_KEY_POWER_OF_TWO, .unit = "B",
+     .meaning = "What one tag covers, and what a miss fetches."},
+    {SC_FIELD(ScCacheConfig, policy, SC_KEY_CHOICE), SC_CHOICES("lru", "fifo", "random", "srrip"),
+     .default_note = "lru", .meaning = "Which line of a full set a miss replaces."},
+    {SC_FIELD(ScCacheConfig, latency_ns, SC_KEY_REAL), .min = 0, .max = 1e6, .initial = 10,
+     .default_note = "10", .unit = "ns",
+     .meaning = "What a lookup adds, whether it hits or misses."},
+    {SC_FIELD(ScCacheConfig, gb_per_s, SC_KEY_REAL), .min = 1, .max = 1e7, .unit = "GB/s",
+     .default_note = "four times HBM's", .meaning = "Bandwidth, which hits and fills share."},
+    {0},
+};
+
+static bool finish_cache(void *target, const ScNode *map, ScLoader *loader G_GNUC_UNUSED,
+                         GError **error)
+{
+    const ScCacheConfig *cache = target;
+    if (cache->bytes == 0 || cache->bytes >= cache->ways * cache->line_bytes)
+        return true;
+    return sc_node_fail(sc_node_blame(map, "bytes"), error,
+                        "machine.cache.bytes (%s) is less than one set, of %d ways of %s B",
+                        sc_grouped(cache->bytes).text, (int)cache->ways,
+                        sc_grouped(cache->line_bytes).text);
+}
+
+static const ScSection cache_section = {
+    .keys = cache_keys, .size = sizeof(ScCacheConfig), .finish = finish_cache};
+
 #define ENERGY(field, units, what)                                                                 \
     {                                                                                              \
         SC_FIELD(ScEnergyConfig, field, SC_KEY_REAL), .min = 0, .max = 1e6, .unit = (units),       \
@@ -124,8 +157,8 @@ static const ScKey machine_keys[] = {
      .meaning = "SparseCores on a chip; 0 on a GPU."},
     {SC_FIELD(ScMachineConfig, devices_per_chip, SC_KEY_INT), .min = 1, .max = 16, .initial = 1,
      .meaning = "JAX devices on a chip, which divide its cores and HBM."},
-    {SC_FIELD(ScMachineConfig, tiles, SC_KEY_INT), .min = 1, .max = 64,
-     .flags = SC_KEY_POWER_OF_TWO, .meaning = "Tiles in a SparseCore."},
+    {SC_FIELD(ScMachineConfig, tiles, SC_KEY_INT), .min = 1, .max = 256,
+     .meaning = "Tiles in a SparseCore."},
     {SC_FIELD(ScMachineConfig, lanes, SC_KEY_INT), .min = 4, .max = 32,
      .flags = SC_KEY_POWER_OF_TWO, .meaning = "32-bit lanes of a tile's vector unit."},
     {SC_FIELD(ScMachineConfig, spmem_bytes, SC_KEY_INT), .min = 1024, .max = 1 << 25, .unit = "B",
@@ -152,6 +185,9 @@ static const ScKey machine_keys[] = {
      .meaning = "The links between chips."},
     {SC_FIELD(ScMachineConfig, hbm, SC_KEY_SECTION), .section = &sc_hbm_section,
      .meaning = "One chip's HBM."},
+    {SC_FIELD(ScMachineConfig, cache, SC_KEY_SECTION), .section = &cache_section,
+     .meaning = "An optional cache of gathered rows in front of each chip's HBM. No real "
+                "SparseCore has one that we know of."},
     {SC_FIELD(ScMachineConfig, tensorcore, SC_KEY_SECTION), .section = &sc_tensorcore_section,
      .meaning = "One chip's matrix engines."},
     {SC_FIELD(ScMachineConfig, energy, SC_KEY_SECTION), .section = &energy_section,
@@ -205,18 +241,6 @@ static void keep_one_device(ScMachineConfig *machine)
         *amounts[i] /= (double)parts;
 }
 
-static bool settle_reserve(ScHbmConfig *hbm, const ScHbmConfig *preset, const ScNode *map,
-                           GError **error)
-{
-    if (sc_node_get(map, "reserved_gib") == NULL)
-        hbm->reserved_gib *= MIN(hbm->capacity_gib / preset->capacity_gib, 1);
-    return hbm->reserved_gib < hbm->capacity_gib ||
-           sc_node_fail(sc_node_blame(map, "reserved_gib"), error,
-                        "machine.hbm.reserved_gib (%g) must be less than "
-                        "machine.hbm.capacity_gib (%g)",
-                        hbm->reserved_gib, hbm->capacity_gib);
-}
-
 static bool finish_machine(void *target, const ScNode *map, ScLoader *loader, GError **error)
 {
     ScMachineConfig *machine = target;
@@ -263,8 +287,10 @@ bool sc_workload_read_machine(void *workload, const ScNode *node, ScLoader *load
                             "%s has no figures for SparseCores\n"
                             "  start from a TPU preset, and override its machine.hbm",
                             preset->name);
-    if (!settle_reserve(&machine->hbm, &preset->machine.hbm, sc_node_get(map, "hbm"), error))
+    if (!sc_hbm_settle(&machine->hbm, &preset->machine.hbm, sc_node_get(map, "hbm"), error))
         return false;
+    if (machine->cache.gb_per_s == 0)
+        machine->cache.gb_per_s = 4 * machine->hbm.gb_per_s;
     if (machine->devices == 1)
         keep_one_device(machine);
     return true;

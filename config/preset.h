@@ -6,6 +6,7 @@
 #pragma once
 
 #include "config/machine.h"
+#include "config/node.h"
 #include "sim/base/arena.h"
 
 #define SC_DEFAULT_PRESET "v5p"
@@ -30,6 +31,10 @@ typedef struct ScPreset {
     ScMachineConfig machine;
     ScArena *arena;
 } ScPreset;
+
+/* Fills in the figures of `hbm` that follow from what the workload's `map` changed in the preset.
+ */
+bool sc_hbm_settle(ScHbmConfig *hbm, const ScHbmConfig *preset, const ScNode *map, GError **error);
 
 const char *sc_mark_name(ScMark mark);
 

@@ -43,20 +43,32 @@ static ScRegion *names_for(ScMachine *machine, const ScRegion *relay, guint *tak
     return stack_region(machine, SC_STACK_NAMES, &shape, taken);
 }
 
-static bool is_sent_to(const ScProgram *program, uint32_t buffer)
+/* How the program's streams write each buffer. */
+typedef struct {
+    bool written[SC_MAX_BUFFERS], sent_to[SC_MAX_BUFFERS];
+} Destinations;
+
+static Destinations find_destinations(const ScProgram *program)
 {
-    for (uint32_t i = 0; i < program->length; i++)
-        if (program->code[i].opcode == SC_OP_SEND && program->code[i].operands[0].buffer == buffer)
-            return true;
-    return false;
+    Destinations found = {0};
+    for (const ScInstruction *at = program->code; at < program->code + program->length; at++) {
+        if (sc_op_info(at->opcode)->group == SC_GROUP_STREAM) {
+            found.written[at->operands[0].buffer] = true;
+            found.sent_to[at->operands[0].buffer] |= at->opcode == SC_OP_SEND;
+        }
+    }
+    return found;
 }
 
-static void note_use(ScMachine *machine, uint32_t buffer, guint *taken)
+static void note_use(ScMachine *machine, uint32_t buffer, const Destinations *destinations,
+                     guint *taken)
 {
+    ScRegion *const *given = machine->launch->regions;
     ScRegion *region = machine->bound[buffer];
     ScBufferUse use = use_of(machine, buffer);
     region->locked = sc_machine_runs_ahead(machine) && machine->thread_count > 1 &&
-                     is_sent_to(machine->launch->program, buffer);
+                     destinations->sent_to[buffer];
+    region->scratch = (given == NULL || given[buffer] == NULL) && destinations->written[buffer];
     region->read_once = use == SC_USE_READ_ONCE && region->paged && !region->locked;
     region->names = NULL;
     if (use == SC_USE_ROW_REFERENCES && machine->relayed != NULL) {
@@ -106,7 +118,8 @@ void sc_machine_bind(ScMachine *machine)
             region->shape.record_bytes >= MIN_RELAYED_ROW_BYTES)
             machine->relayed = region;
     }
+    Destinations destinations = find_destinations(launch->program);
     for (uint32_t i = 0; i < launch->program->buffer_count; i++)
         if (machine->bound[i] != NULL)
-            note_use(machine, i, taken);
+            note_use(machine, i, &destinations, taken);
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "sim/machine/memory/hbm.h"
 #include "sim/machine/state.h"
 
 enum {
@@ -73,8 +74,9 @@ void sc_chip_init(ScChip *chip, ScMachine *machine, int number)
     chip->events = g_array_new(FALSE, FALSE, sizeof(ScEvent));
     if (number < machine->first_chip || number >= machine->end_chip)
         return;
-    chip->hbm = sc_hbm_new(&machine->config.hbm);
-    chip->hbm_idle_latency = sc_hbm_idle_latency(chip->hbm);
+    ScHbm *hbm = sc_hbm_new(&machine->config.hbm);
+    chip->hbm_idle_latency = sc_hbm_idle_latency(hbm);
+    chip->port = sc_memory_new(&machine->config, sc_hbm_port(hbm));
     chip->arrivals = g_new0(ScArrivals, 1);
     init_cores(chip);
 }
@@ -111,7 +113,7 @@ void sc_chip_clear(ScChip *chip)
     if (chip->memory != NULL)
         munmap(chip->memory, chip->memory_bytes);
     g_free(chip->cores);
-    g_clear_pointer(&chip->hbm, sc_hbm_free);
+    sc_memory_free(chip->port);
     g_array_unref(chip->events);
     g_free(chip->arrivals);
     g_free(chip->fault);
@@ -201,13 +203,12 @@ static ScCoreCounters count_core(const ScCore *core)
 void sc_chip_update_counters(ScChip *chip)
 {
     ScMachine *machine = chip->machine;
-    machine->chip_counters[chip->number].hbm_read_bytes = sc_hbm_read_bytes(chip->hbm);
-    machine->chip_counters[chip->number].hbm_write_bytes = sc_hbm_write_bytes(chip->hbm);
+    sc_memory_count(chip->port, &machine->chip_counters[chip->number]);
     for (int i = 0; i < machine->cores_per_chip; i++)
         machine->core_counters[chip->cores[i].number] = count_core(&chip->cores[i]);
 }
 
-ScHbm *sc_chip_hbm(ScChip *chip)
+ScMemoryPort *sc_chip_hbm(ScChip *chip)
 {
-    return chip->hbm;
+    return chip->port;
 }

@@ -50,7 +50,7 @@ static void start_group(ScMachine *machine, const ScChipGroup *group)
         ScProgress *progress = &machine->chips[chip].progress;
         progress->cores_halted = 0;
         if (progress->next_agent == SC_NEVER && progress->last_agent <= machine->now)
-            sc_hbm_restart(machine->chips[chip].hbm, machine->origin_time);
+            sc_memory_restart(machine->chips[chip].port, machine->origin_time);
         for (int core = 0; core < machine->cores_per_chip; core++)
             start_core(&machine->chips[chip].cores[core], code);
     }

@@ -147,7 +147,7 @@ void sc_machine_free_regions(ScMachine *machine)
 
 bool sc_machine_holds_core(const ScMachine *machine, int core)
 {
-    return machine->chips[core / MAX(machine->cores_per_chip, 1)].hbm != NULL;
+    return machine->chips[core / MAX(machine->cores_per_chip, 1)].port != NULL;
 }
 
 typedef struct {

@@ -9,7 +9,7 @@
 #include "isa/program.h"
 #include "sim/machine/events.h"
 #include "sim/machine/memory.h"
-#include "sim/machine/memory/hbm.h"
+#include "sim/machine/memory/port.h"
 
 typedef struct ScMachine ScMachine;
 typedef struct ScChip ScChip;
@@ -96,7 +96,8 @@ void sc_machine_start_agent(ScMachine *machine, int chip, ScPicos start, ScAgent
 /* Runs the agents to their end, and returns the time of the last call. Cores do not move. */
 ScPicos sc_machine_finish_agents(ScMachine *machine);
 
-ScHbm *sc_chip_hbm(ScChip *chip);
+/* The port through which the chip's HBM is reached. */
+ScMemoryPort *sc_chip_hbm(ScChip *chip);
 
 /* Sends bytes over one link (2 * axis, + 1 for downward; see topology.h) and returns when they
  * reach the neighbour. */

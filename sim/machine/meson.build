@@ -3,9 +3,21 @@ hot_flags = ['-fopenmp-simd'] + cc.get_supported_arguments('-Wa,-mbranches-withi
 
 machine_sources = files('binding.c', 'chip.c', 'cluster.c', 'events.c', 'launch.c', 'machine.c',
   'ranks.c', 'trace.c', 'window.c', 'ici/ici.c', 'ici/topology.c',
-  'memory/hbm.c', 'memory/indexed_rows.c', 'memory/pool.c', 'memory/region.c', 'memory/rows.c',
+  'memory/hbm.c', 'memory/indexed_rows.c', 'memory/pool.c', 'memory/port.c',
+  'memory/region.c', 'memory/rows.c',
   'stream/arrivals.c', 'stream/data.c', 'stream/deferred.c', 'stream/operands.c',
   'stream/row_reference.c', 'stream/stream.c', 'stream/timing.c')
+
+# What may stand between a chip's cores and its HBM, nearest to the cores first: memory/port.h.
+memory_components = ['row_cache']
+
+component_list = ''
+foreach name : memory_components
+  machine_sources += files('memory' / name + '.c')
+  component_list += 'SC_COMPONENT(@0@) '.format(name)
+endforeach
+configure_file(output: 'components.h', configuration: {'SC_MEMORY_COMPONENTS': component_list})
+
 subdir('core')
 subdir('tensorcore')
 

@@ -54,7 +54,7 @@ struct ScChip {
     ScMachine *machine;
     int number;
     ScCore *cores; /* NULL on a chip that another process holds */
-    ScHbm *hbm;
+    ScMemoryPort *port;
     ScPicos hbm_idle_latency;
     ScQueue queue;
     ScLink links[SC_LINKS];

@@ -91,7 +91,9 @@ void sc_machine_sample_bandwidth(ScMachine *machine, ScPicos time)
         ScChip *chip = &machine->chips[number];
         /* HBM counts bytes as they are requested. What its buses cannot have carried yet belongs to
          * the next sample. */
-        uint64_t requested = sc_hbm_read_bytes(chip->hbm) + sc_hbm_write_bytes(chip->hbm);
+        ScChipCounters counters = {0};
+        sc_memory_count(chip->port, &counters);
+        uint64_t requested = counters.hbm_read_bytes + counters.hbm_write_bytes;
         uint64_t hbm_bytes = MIN(requested - chip->sampled_hbm_bytes, most);
         uint64_t ici_bytes = MAX(sc_ici_carried_bytes(chip, time), chip->sampled_ici_bytes);
         emit_rate(chip, SC_TRACK_HBM_GB_PER_S, hbm_bytes, time);

@@ -153,12 +153,12 @@ START_TEST(rows_at_once_take_as_long_as_one_by_one)
     static const uint32_t sizes[] = {16, 32, 96, 512, 2048, 4096, 65536};
     for (ScPicos now = 0; now < 20000000; now += 50000) {
         int32_t indices[70];
-        ScHbmRows rows = {now,
-                          g_rand_int_range(random, 1, 700),
-                          g_rand_boolean(random) ? 65536 : 32,
-                          indices,
-                          g_rand_int_range(random, 1, G_N_ELEMENTS(indices)),
-                          sizes[g_rand_int_range(random, 0, G_N_ELEMENTS(sizes))]};
+        ScMemoryRows rows = {now,
+                             g_rand_int_range(random, 1, 700),
+                             g_rand_boolean(random) ? 65536 : 32,
+                             indices,
+                             g_rand_int_range(random, 1, G_N_ELEMENTS(indices)),
+                             sizes[g_rand_int_range(random, 0, G_N_ELEMENTS(sizes))]};
         bool writes = g_rand_boolean(random);
         ScPicos expected = 0;
         for (uint32_t i = 0; i < rows.count; i++) {
@@ -168,7 +168,9 @@ START_TEST(rows_at_once_take_as_long_as_one_by_one)
                 rows.address + (uint64_t)indices[i] * rows.row_bytes, rows.row_bytes);
             expected = MAX(expected, done);
         }
-        ck_assert_int_eq((writes ? sc_hbm_write_rows : sc_hbm_read_rows)(at_once, &rows), expected);
+        ScMemoryPort *port = sc_hbm_port(at_once);
+        ck_assert_int_eq(port->access_rows(port, writes ? SC_MEMORY_WRITE : SC_MEMORY_READ, &rows),
+                         expected);
     }
     ck_assert_uint_eq(sc_hbm_read_bytes(at_once), sc_hbm_read_bytes(one_by_one));
     ck_assert_uint_eq(sc_hbm_write_bytes(at_once), sc_hbm_write_bytes(one_by_one));

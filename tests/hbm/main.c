@@ -15,6 +15,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("hbm");
     add_timing_tests(suite);
     add_bandwidth_tests(suite);
+    add_cache_tests(suite);
     add_probe_tests(suite);
     add_reference_tests(suite);
     return suite;

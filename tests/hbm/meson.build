@@ -1,2 +1,2 @@
-suites += {'hbm': files('bandwidth.c', 'main.c', 'probes.c', 'references.c', 'ticking.c',
-  'timing.c')}
+suites += {'hbm': files('bandwidth.c', 'cache.c', 'main.c', 'probes.c', 'references.c',
+  'ticking.c', 'timing.c')}

@@ -5,6 +5,7 @@
 
 void add_timing_tests(Suite *suite);
 void add_bandwidth_tests(Suite *suite);
+void add_cache_tests(Suite *suite);
 void add_probe_tests(Suite *suite);
 void add_reference_tests(Suite *suite);
 

@@ -231,7 +231,7 @@ START_TEST(no_product_beats_the_units_or_hbm)
         ScPipelineRun run;
         ScPicos now = 0;
         sc_pipeline_start(&run, &plan.kernels[0], &machine.tensorcore, &dma, now);
-        while (!sc_pipeline_advance(&run, hbm, now, &now))
+        while (!sc_pipeline_advance(&run, sc_hbm_port(hbm), now, &now))
             ;
         double read = (double)sc_hbm_read_bytes(hbm);
         double inputs = (double)((gemm.m + gemm.n) * gemm.k) * sc_matrix_dtype_bytes(gemm.dtype);

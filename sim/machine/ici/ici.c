@@ -147,8 +147,9 @@ void sc_ici_receive(ScChip *chip, ScPicos now, ScPacket *packet)
     if (packet->to_hbm && packet->bytes > 0) {
         uint64_t address = sc_hbm_address(core, machine->bound[packet->buffer], packet->offset);
         if (packet->adds)
-            stored = sc_hbm_read(chip->hbm, now, address, packet->bytes);
-        ScPicos written = sc_hbm_write(chip->hbm, now, address, packet->bytes);
+            stored = sc_memory_access(chip->port, SC_MEMORY_READ, now, address, packet->bytes);
+        ScPicos written =
+            sc_memory_access(chip->port, SC_MEMORY_WRITE, now, address, packet->bytes);
         stored = MAX(stored, written);
     } else if (packet->bytes > 0) {
         stored += machine->rates.hbm_latency / 2;

@@ -45,6 +45,7 @@ typedef struct {
 } Direction;
 
 struct ScHbm {
+    ScMemoryPort port;
     Channel *channels;
     Bank *banks;
     ScPicos *group_free; /* when each bank group may next activate */
@@ -54,6 +55,7 @@ struct ScHbm {
     unsigned burst_bits, interleave_bits, page_bits, bank_bits, group_bits, in_group_bits;
 
     Direction reads, writes;
+    uint64_t activations; /* so far */
     uint64_t burst_time;
     ScPicos activate, precharge, open, group_gap, four_activates;
     ScPicos turnaround, write_batch;
@@ -161,39 +163,6 @@ static void set_refresh(ScHbm *hbm, const ScHbmConfig *config)
     hbm->working_reciprocal = UINT64_MAX / (uint64_t)hbm->working;
 }
 
-void sc_hbm_restart(ScHbm *hbm, ScPicos now)
-{
-    memset(hbm->banks, 0, (hbm->channel_count << hbm->bank_bits) * sizeof *hbm->banks);
-    memset(hbm->group_free, 0, (hbm->channel_count << hbm->group_bits) * sizeof *hbm->group_free);
-    for (uint64_t index = 0; index < hbm->channel_count; index++) {
-        Channel *channel = &hbm->channels[index];
-        *channel = (Channel){.lead = (ScPicos)index * hbm->stagger - now};
-        for (int i = 0; i < ACTIVATE_WINDOW; i++)
-            channel->activations[i] = -later(hbm->four_activates, hbm->writes.activate_gap);
-    }
-}
-
-ScHbm *sc_hbm_new(const ScHbmConfig *config)
-{
-    ScHbm *hbm = g_new0(ScHbm, 1);
-    set_geometry(hbm, config);
-    set_timing(hbm, config);
-    set_refresh(hbm, config);
-    hbm->channels = g_new(Channel, hbm->channel_count);
-    hbm->banks = g_new(Bank, hbm->channel_count << hbm->bank_bits);
-    hbm->group_free = g_new(ScPicos, hbm->channel_count << hbm->group_bits);
-    sc_hbm_restart(hbm, 0);
-    return hbm;
-}
-
-void sc_hbm_free(ScHbm *hbm)
-{
-    g_free(hbm->channels);
-    g_free(hbm->banks);
-    g_free(hbm->group_free);
-    g_free(hbm);
-}
-
 /* The high bits are the good ones; 0 when the map is not hashed. One multiply alone is linear: two
  * streams that met on a channel would then stay together for good. */
 static inline uint64_t hash(const ScHbm *hbm, uint64_t value)
@@ -262,6 +231,7 @@ ALWAYS_INLINE Opening open_page(ScHbm *hbm, const Direction *direction, Place pl
         later(later(now, closable) + precharge,
               activation_turn(hbm, place, now + precharge, direction->activate_gap));
     bank->row = place.row;
+    hbm->activations++;
     return (Opening){now + precharge + hbm->activate, activation + hbm->activate,
                      activation + hbm->open};
 }
@@ -355,6 +325,7 @@ static ScPicos serve_stripes(ScHbm *hbm, ScPicos time, uint64_t stripes, bool wr
     uint64_t bytes = stripes << hbm->interleave_bits;
     Direction *direction = write ? &hbm->writes : &hbm->reads;
     direction->bursts += (bytes >> hbm->burst_bits) * hbm->channel_count;
+    hbm->activations += (bytes * hbm->channel_count) >> hbm->page_bits;
     ScPicos page_gap = later(direction->activate_gap, later(hbm->four_activates / ACTIVATE_WINDOW,
                                                             hbm->group_gap >> hbm->group_bits));
     ScPicos length = later(bus_time(hbm, bytes >> hbm->burst_bits),
@@ -422,7 +393,7 @@ ScPicos sc_hbm_write(ScHbm *hbm, ScPicos now, uint64_t address, uint32_t bytes)
 }
 
 /* Whether every row is one piece of whole bursts. */
-static bool are_pieces(const ScHbm *hbm, const ScHbmRows *rows)
+static bool are_pieces(const ScHbm *hbm, const ScMemoryRows *rows)
 {
     uint64_t bytes = rows->row_bytes;
     return ((bytes | rows->address) & (bytes - 1)) == 0 && bytes - 1 <= hbm->piece_mask &&
@@ -430,7 +401,7 @@ static bool are_pieces(const ScHbm *hbm, const ScHbmRows *rows)
 }
 
 /* All places are found first, so that the host's multiplier and cache work ahead of the banks. */
-ALWAYS_INLINE ScPicos serve_rows(ScHbm *hbm, const ScHbmRows *rows, bool write)
+ALWAYS_INLINE ScPicos serve_rows(ScHbm *hbm, const ScMemoryRows *rows, bool write)
 {
     const ScPicos interval = rows->interval;
     ScPicos time = rows->first;
@@ -461,14 +432,71 @@ ALWAYS_INLINE ScPicos serve_rows(ScHbm *hbm, const ScHbmRows *rows, bool write)
     return done;
 }
 
-ScPicos sc_hbm_read_rows(ScHbm *hbm, const ScHbmRows *rows)
+static ScPicos access_rows(ScMemoryPort *port, ScMemoryAccess kind, const ScMemoryRows *rows)
 {
-    return serve_rows(hbm, rows, false);
+    return kind == SC_MEMORY_WRITE ? serve_rows((ScHbm *)port, rows, true)
+                                   : serve_rows((ScHbm *)port, rows, false);
 }
 
-ScPicos sc_hbm_write_rows(ScHbm *hbm, const ScHbmRows *rows)
+static ScPicos access_hbm(ScMemoryPort *port, ScMemoryAccess kind, ScPicos now, uint64_t address,
+                          uint32_t bytes)
 {
-    return serve_rows(hbm, rows, true);
+    return kind == SC_MEMORY_WRITE ? sc_hbm_write((ScHbm *)port, now, address, bytes)
+                                   : sc_hbm_read((ScHbm *)port, now, address, bytes);
+}
+
+static void count(const ScMemoryPort *port, ScChipCounters *counters)
+{
+    const ScHbm *hbm = (const ScHbm *)port;
+    counters->hbm_read_bytes = sc_hbm_read_bytes(hbm);
+    counters->hbm_write_bytes = sc_hbm_write_bytes(hbm);
+    counters->hbm_activations = hbm->activations;
+}
+
+static void free_port(void *port)
+{
+    sc_hbm_free(port);
+}
+
+/* Closes all pages, empties the queues and starts the refresh schedule anew. */
+static void restart(ScMemoryPort *port, ScPicos now)
+{
+    ScHbm *hbm = (ScHbm *)port;
+    memset(hbm->banks, 0, (hbm->channel_count << hbm->bank_bits) * sizeof *hbm->banks);
+    memset(hbm->group_free, 0, (hbm->channel_count << hbm->group_bits) * sizeof *hbm->group_free);
+    for (uint64_t index = 0; index < hbm->channel_count; index++) {
+        Channel *channel = &hbm->channels[index];
+        *channel = (Channel){.lead = (ScPicos)index * hbm->stagger - now};
+        for (int i = 0; i < ACTIVATE_WINDOW; i++)
+            channel->activations[i] = -later(hbm->four_activates, hbm->writes.activate_gap);
+    }
+}
+
+ScHbm *sc_hbm_new(const ScHbmConfig *config)
+{
+    ScHbm *hbm = g_new0(ScHbm, 1);
+    hbm->port = (ScMemoryPort){access_hbm, access_rows, restart, count, .free = free_port};
+    set_geometry(hbm, config);
+    set_timing(hbm, config);
+    set_refresh(hbm, config);
+    hbm->channels = g_new(Channel, hbm->channel_count);
+    hbm->banks = g_new(Bank, hbm->channel_count << hbm->bank_bits);
+    hbm->group_free = g_new(ScPicos, hbm->channel_count << hbm->group_bits);
+    restart(&hbm->port, 0);
+    return hbm;
+}
+
+void sc_hbm_free(ScHbm *hbm)
+{
+    g_free(hbm->channels);
+    g_free(hbm->banks);
+    g_free(hbm->group_free);
+    g_free(hbm);
+}
+
+ScMemoryPort *sc_hbm_port(ScHbm *hbm)
+{
+    return &hbm->port;
 }
 
 ScPicos sc_hbm_idle_latency(const ScHbm *hbm)

@@ -48,6 +48,7 @@ struct ScRegion {
 
     /* For the present launch. */
     bool locked;     /* other chips' threads write to it */
+    bool scratch;    /* it is on the HBM stack, and the program writes it */
     bool read_once;  /* so that a page can go as soon as it has been read */
     ScRegion *names; /* of the rows that it relays, which stand in for its contents; or NULL */
 };

@@ -347,6 +347,7 @@ static void describe_transfer(const ScUnit *unit, const ScOp *op, ScStream *stre
         .from_hbm = op->space[1] == SC_SPACE_HBM,
         .to_hbm = op->space[0] == SC_SPACE_HBM,
         .sends = view->sends,
+        .reads_table = view->from.indexed && stream->from != NULL && !stream->from->scratch,
     };
     transfer->path = choose_path(unit, stream);
     transfer->through_port = transfer->path <= SC_PATH_SHARED || is_own(unit, &view->from);

@@ -36,6 +36,7 @@ typedef struct {
     uint8_t to_buffer;
     int8_t semaphore;
     bool indirect : 1, adds : 1, from_hbm : 1, to_hbm : 1, through_port : 1, sends : 1;
+    bool reads_table : 1; /* a gather from what is not the launch's scratch space */
 } ScTransfer;
 
 /* A stream instruction's checked operands. */

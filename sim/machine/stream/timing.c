@@ -21,7 +21,8 @@ typedef struct {
 typedef struct {
     ScPath path;
     const ScRates *rates;
-    ScHbm *hbm;
+    ScMemoryPort *memory;
+    ScMemoryAccess read;
     uint64_t granule_bits;
     uint64_t from, to; /* addresses in this chip's HBM */
     bool through_port, reads_hbm, writes_hbm, adds;
@@ -106,12 +107,15 @@ FOLDED void request(Burst *burst, const Route *route, uint64_t row, uint64_t off
               : route->writes_hbm ? target.bytes
                                   : bytes);
     if (route->reads_hbm && bytes > 0)
-        served_at(burst, sc_hbm_read(route->hbm, burst->start, source.address, source.bytes));
+        served_at(burst, sc_memory_access(route->memory, route->read, burst->start, source.address,
+                                          source.bytes));
 
     if (route->writes_hbm) {
         if (route->adds)
-            served_at(burst, sc_hbm_read(route->hbm, burst->start, target.address, target.bytes));
-        served_at(burst, sc_hbm_write(route->hbm, burst->start, target.address, target.bytes));
+            served_at(burst, sc_memory_access(route->memory, SC_MEMORY_READ, burst->start,
+                                              target.address, target.bytes));
+        served_at(burst, sc_memory_access(route->memory, SC_MEMORY_WRITE, burst->start,
+                                          target.address, target.bytes));
     } else if (path == SC_PATH_SHARED) {
         ScPicos *bank_free =
             &serving_unit(burst->unit->core, transfer, row, from)->engine.bank_free;
@@ -129,7 +133,8 @@ FOLDED Route route_of(const ScUnit *unit, const ScTransfer *transfer, ScPath pat
     return (Route){
         .path = path,
         .rates = &machine->rates,
-        .hbm = unit->core->chip->hbm,
+        .memory = unit->core->chip->port,
+        .read = transfer->reads_table ? SC_MEMORY_GATHER : SC_MEMORY_READ,
         .granule_bits = (uint64_t)machine->config.stream.granule_bytes - 1,
         .from = transfer->from_address,
         .to = path == SC_PATH_REMOTE ? 0 : transfer->to_address,
@@ -164,13 +169,14 @@ FOLDED uint32_t request_even_rows(Burst *burst, const Route *route, const int32_
         return 0;
 
     bool reads = route->path == SC_PATH_READ;
-    ScHbmRows rows = {burst->issued,
-                      MAX(sc_transfer_time(route->rates->port, row_bytes), route->rates->cycle),
-                      reads ? route->from : route->to,
-                      indices,
-                      count,
-                      row_bytes};
-    served_at(burst, (reads ? sc_hbm_read_rows : sc_hbm_write_rows)(route->hbm, &rows));
+    ScMemoryRows rows = {burst->issued,
+                         MAX(sc_transfer_time(route->rates->port, row_bytes), route->rates->cycle),
+                         reads ? route->from : route->to,
+                         indices,
+                         count,
+                         row_bytes};
+    served_at(burst, route->memory->access_rows(route->memory,
+                                                reads ? route->read : SC_MEMORY_WRITE, &rows));
     burst->issued += count * rows.interval;
     burst->bytes = bytes;
     burst->requests = count;

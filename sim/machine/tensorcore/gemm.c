@@ -227,7 +227,7 @@ ScPicos sc_gemm_time(const ScMachineConfig *machine, const ScGemmPlan *plan)
     for (int i = 0; i < plan->kernel_count; i++) {
         ScPipelineRun run;
         sc_pipeline_start(&run, &plan->kernels[i], &machine->tensorcore, &dma, now);
-        while (!sc_pipeline_advance(&run, hbm, now, &now))
+        while (!sc_pipeline_advance(&run, sc_hbm_port(hbm), now, &now))
             continue;
     }
     return now;

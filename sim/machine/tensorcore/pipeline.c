@@ -106,9 +106,10 @@ ScDma sc_dma(const ScMachineConfig *machine)
     return (ScDma){.request_bytes = (uint32_t)bytes};
 }
 
-ScPicos sc_dma_issue(ScDma *dma, ScHbm *hbm, ScPicos now, uint32_t bytes, bool write)
+ScPicos sc_dma_issue(ScDma *dma, ScMemoryPort *memory, ScPicos now, uint32_t bytes, bool write)
 {
-    ScPicos done = (write ? sc_hbm_write : sc_hbm_read)(hbm, now, dma->address, bytes);
+    ScPicos done = sc_memory_access(memory, write ? SC_MEMORY_WRITE : SC_MEMORY_READ, now,
+                                    dma->address, bytes);
     dma->address += dma->request_bytes;
     dma->done[dma->oldest] = done;
     dma->oldest = (dma->oldest + 1) % SC_REQUESTS_IN_FLIGHT;
@@ -192,18 +193,18 @@ static ScPicos write_due(const ScPipelineRun *run)
     return run->drain_start + (ScPicos)(share * (double)run->pipeline.drain);
 }
 
-static void issue(ScPipelineRun *run, ScHbm *hbm, ScPicos now, bool write)
+static void issue(ScPipelineRun *run, ScMemoryPort *memory, ScPicos now, bool write)
 {
     uint64_t *issued = write ? &run->written_bytes : &run->read_bytes;
     uint64_t left = (write ? run->pipeline.write_bytes : run->pipeline.read_bytes) - *issued;
     uint32_t bytes = (uint32_t)MIN(left, run->dma->request_bytes);
-    ScPicos done = sc_dma_issue(run->dma, hbm, now, bytes, write);
+    ScPicos done = sc_dma_issue(run->dma, memory, now, bytes, write);
     ScPicos *latest = write ? &run->write_done : &run->read_done;
     *latest = MAX(*latest, done);
     *issued += bytes;
 }
 
-bool sc_pipeline_advance(ScPipelineRun *run, ScHbm *hbm, ScPicos now, ScPicos *next)
+bool sc_pipeline_advance(ScPipelineRun *run, ScMemoryPort *memory, ScPicos now, ScPicos *next)
 {
     while (run->written < run->pipeline.waves) {
         if (compute_step(run) || finish_load(run) || start_drain(run) || finish_write(run))
@@ -213,7 +214,7 @@ bool sc_pipeline_advance(ScPipelineRun *run, ScHbm *hbm, ScPicos now, ScPicos *n
         *next = MAX(MIN(read, write), run->dma->done[run->dma->oldest]);
         if (*next > now)
             return false;
-        issue(run, hbm, now, write < read);
+        issue(run, memory, now, write < read);
     }
     *next = MAX(run->write_done + run->latency, now);
     return true;

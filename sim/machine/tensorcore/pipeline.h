@@ -6,7 +6,7 @@
  *     compute    | 0 | 1 | 2 | 3 |       | 0 | 1 |
  *     drain                      | wave 0 |
  *
- * The bytes go through the chip's HBM model, so whatever else uses it delays them. */
+ * The bytes go through the chip's memory port, so whatever else uses it delays them. */
 #pragma once
 
 #include "config/machine.h"
@@ -46,7 +46,7 @@ typedef struct {
 ScDma sc_dma(const ScMachineConfig *machine);
 
 /* Issues a request now, in the oldest one's place, and returns when HBM has served it. */
-ScPicos sc_dma_issue(ScDma *dma, ScHbm *hbm, ScPicos now, uint32_t bytes, bool write);
+ScPicos sc_dma_issue(ScDma *dma, ScMemoryPort *memory, ScPicos now, uint32_t bytes, bool write);
 
 /* A pipeline under way. The fields are its own. */
 typedef struct {
@@ -69,4 +69,4 @@ void sc_pipeline_start(ScPipelineRun *run, const ScPipeline *pipeline,
 
 /* Issues the requests that are due by `now`. Returns true when none is left, with the kernel's end
  * in `next`; otherwise `next` is when to call again. */
-bool sc_pipeline_advance(ScPipelineRun *run, ScHbm *hbm, ScPicos now, ScPicos *next);
+bool sc_pipeline_advance(ScPipelineRun *run, ScMemoryPort *memory, ScPicos now, ScPicos *next);
