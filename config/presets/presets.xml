@@ -7,6 +7,7 @@
     <file>v5p.yaml</file>
     <file>v6e.yaml</file>
     <file>7x.yaml</file>
+    <file>8t.yaml</file>
     <file>h100.yaml</file>
     <file>b200.yaml</file>
     <file>rubin.yaml</file>

@@ -2,7 +2,8 @@ description: NVIDIA Vera Rubin, memory and matrix units only
 order: 7
 include: [common/gpu.yaml]
 hbm:
-  capacity_gib: {value: 288, mark: reported, range: [256, 288], source: "announced"}
+  capacity_gib: {value: 279.8, mark: published,
+    source: "286,524 MiB of the nominal 288 GB, in NVIDIA's MLPerf Training v6.1 submission"}
   gb_per_s: {value: 22000, mark: published, source: "NVIDIA's specifications"}
   channels: {value: 512, mark: assumed, range: [256, 512], source: "8 stacks of 64 pseudo-channels"}
   interleave_bytes: {value: 256, mark: assumed, range: [128, 512],

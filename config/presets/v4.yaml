@@ -19,6 +19,7 @@ ici:
   link_gb_per_s: {value: 50, mark: reported, range: [45, 50],
     source: "TPU v4 paper, table 4, second-hand; 45 is what traffic reaches"}
 hbm:
+  stacks: {value: 4, mark: derived, source: "its capacity and bandwidth, in stacks of HBM2"}
   capacity_gib: {value: 32, mark: published, source: "Cloud TPU docs"}
   reserved_gib: {value: 1.25, mark: derived, source: "XLA's out-of-memory messages give 30.75 GiB"}
   gb_per_s: {value: 1230, mark: published, source: "JAX tpu_info.py; Cloud TPU docs say 1200"}

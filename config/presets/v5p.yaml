@@ -17,6 +17,7 @@ ici:
   wrap_chips: {value: 4, mark: published, source: "Cloud TPU docs"}
   link_gb_per_s: {value: 100, mark: derived, source: "the chip's ICI bandwidth over its links"}
 hbm:
+  stacks: {value: 6, mark: derived, source: "its capacity and bandwidth, in stacks of HBM2E"}
   capacity_gib: {value: 96, mark: published, source: "Pallas SparseCore guide; Cloud TPU docs say 95"}
   reserved_gib: {value: 1.25, mark: assumed, range: [0.25, 3], source: "as on v4"}
   gb_per_s: {value: 2765, mark: published, source: "Cloud TPU docs; JAX tpu_info.py says 2460"}

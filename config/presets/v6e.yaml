@@ -17,6 +17,7 @@ ici:
   wrap_chips: {value: 16, mark: published, source: "Cloud TPU docs"}
   link_gb_per_s: {value: 100, mark: derived, source: "the chip's ICI bandwidth over its links"}
 hbm:
+  stacks: {value: 2, mark: derived, source: "its capacity and bandwidth, in stacks of HBM3"}
   capacity_gib: {value: 32, mark: published, source: "Cloud TPU docs"}
   reserved_gib: {value: 0.75, mark: derived, source: "XLA's out-of-memory messages give 31.25 GiB"}
   gb_per_s: {value: 1638, mark: published, source: "Cloud TPU docs"}

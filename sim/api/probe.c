@@ -383,3 +383,54 @@ const ScCommand sc_command_probe_abs_sum = {
     .options = abs_sum_options,
     .run = probe_abs_sum,
 };
+
+#define STEPS "xor, histogram, sparse_histogram or compress"
+
+static const ScOption waves_options[] = {
+    SC_OPTION("machine", "NAME", "A TPU preset (default: v5p)"),
+    SC_OPTION("waves", "N", "Rows that each tile reads, one after another"),
+    SC_OPTION("words", "N", "32-bit words in a row"),
+    SC_OPTION("copies", "N", "Equal copies that bring a row in (default: 1)"),
+    SC_OPTION("pipelined", NULL, "Keep two copies in flight, instead of awaiting each"),
+    SC_OPTION("passes", "N", "Passes over each row (default: 0)"),
+    SC_OPTION("step", "STEP", "What a pass does: " STEPS " (default: xor)"),
+    {0},
+};
+
+static bool read_step(const char *name, ScWaveStep *step, GError **error)
+{
+    static const char *const names[] = {"xor", "histogram", "sparse_histogram", "compress"};
+    for (*step = 0; *step < G_N_ELEMENTS(names); ++*step)
+        if (name == NULL || g_str_equal(name, names[*step]))
+            return true;
+    return sc_node_fail(NULL, error, "--step must be " STEPS ", not '%.80s'", name);
+}
+
+static bool probe_waves(ScCall *call, GError **error)
+{
+    ScWavesProbe probe = {.copies = 1, .pipelined = sc_call_flag(call, "pipelined")};
+    if (!read_size(call, "waves", 1 << 16, 1, &probe.waves, error) ||
+        !read_size(call, "words", 1 << 23, 1, &probe.words, error) ||
+        !read_size(call, "copies", 1 << 16, 1, &probe.copies, error) ||
+        !sc_call_number(call, "passes", 0, 1024, &probe.passes, error) ||
+        !read_step(sc_call_text(call, "step"), &probe.step, error))
+        return false;
+    g_autoptr(ScWorkload) workload = load_machine(call, error);
+    ScKernelCost cost;
+    if (workload == NULL || !sc_probe_waves(&workload->machine, &probe, &cost, error))
+        return false;
+    report_cost(call, &workload->machine, cost);
+    return true;
+}
+
+const ScCommand sc_command_probe_waves = {
+    .name = "probe waves",
+    .arguments = "--waves N --words N",
+    .summary = "Time linear reads and short vector loops, as tile code on all of one chip's tiles",
+    .details = "In each wave, every tile reads a row of its own from HBM, and then makes\n"
+               "passes over it. --set devices=1 runs it on one device of a 7x chip.",
+    .example = "scsim probe waves --machine 7x --set devices=1 --waves 16 --words 10240 --copies 4",
+    .flags = SC_TAKES_SET | SC_TAKES_THREADS,
+    .options = waves_options,
+    .run = probe_waves,
+};

@@ -11,27 +11,16 @@ enum { MAX_THREADS = 1024 };
 
 extern const ScCommand sc_command_init, sc_command_limits, sc_command_check, sc_command_run,
     sc_command_sweep, sc_command_tune, sc_command_machines, sc_command_probe, sc_command_probe_hbm,
-    sc_command_probe_gather, sc_command_probe_gemm, sc_command_probe_abs_sum, sc_command_asm,
-    sc_command_disasm, sc_command_exec, sc_command_debug;
+    sc_command_probe_gather, sc_command_probe_gemm, sc_command_probe_abs_sum,
+    sc_command_probe_waves, sc_command_asm, sc_command_disasm, sc_command_exec, sc_command_debug;
 
 const ScCommand *const sc_commands[] = {
-    &sc_command_init,
-    &sc_command_limits,
-    &sc_command_check,
-    &sc_command_run,
-    &sc_command_sweep,
-    &sc_command_tune,
-    &sc_command_machines,
-    &sc_command_probe,
-    &sc_command_probe_hbm,
-    &sc_command_probe_gather,
-    &sc_command_probe_gemm,
-    &sc_command_probe_abs_sum,
-    &sc_command_asm,
-    &sc_command_disasm,
-    &sc_command_exec,
-    &sc_command_debug,
-    NULL,
+    &sc_command_init,         &sc_command_limits,     &sc_command_check,
+    &sc_command_run,          &sc_command_sweep,      &sc_command_tune,
+    &sc_command_machines,     &sc_command_probe,      &sc_command_probe_hbm,
+    &sc_command_probe_gather, &sc_command_probe_gemm, &sc_command_probe_abs_sum,
+    &sc_command_probe_waves,  &sc_command_asm,        &sc_command_disasm,
+    &sc_command_exec,         &sc_command_debug,      NULL,
 };
 
 /* Members of any request that are not options of the command line. */

@@ -5,10 +5,9 @@ static const struct {
     const char *name;
     int cores, devices, lanes, spmem_kib, hbm_gib, hbm_gb_per_s, max_chips, tflops;
 } published[] = {
-    {"v4", 4, 1, 8, 160, 32, 1230, 4096, 275},
-    {"v5p", 4, 1, 8, 512, 96, 2765, 8960, 459},
-    {"v6e", 2, 1, 8, 256, 32, 1638, 256, 918},
-    {"7x", 4, 2, 16, 512, 192, 7380, 9216, 2307},
+    {"v4", 4, 1, 8, 160, 32, 1230, 4096, 275},   {"v5p", 4, 1, 8, 512, 96, 2765, 8960, 459},
+    {"v6e", 2, 1, 8, 256, 32, 1638, 256, 918},   {"7x", 4, 2, 16, 512, 192, 7380, 9216, 2307},
+    {"8t", 2, 1, 16, 256, 216, 6528, 9600, 996},
 };
 
 START_TEST(tpus_have_their_published_figures)
@@ -118,6 +117,21 @@ START_TEST(devices_select_chips_or_part_of_one)
     assert_error(both, SC_STATUS_BAD_INPUT, "give only one of them");
 }
 
+START_TEST(a_memory_generation_sets_what_is_not_given)
+{
+    g_autoptr(ScWorkload) newer = sc_workload_of_machine(
+        "v5p", SETTINGS("hbm.generation=hbm4", "hbm.capacity_gib=100"), NULL);
+    ck_assert_double_eq(newer->machine.hbm.gb_per_s, 6 * 2048);
+    ck_assert_int_eq(newer->machine.hbm.channels, 6 * 32);
+    ck_assert_double_eq(newer->machine.hbm.capacity_gib, 100);
+    g_autoptr(ScWorkload) more = sc_workload_of_machine("v6e", SETTINGS("hbm.stacks=4"), NULL);
+    ck_assert_double_eq(more->machine.hbm.gb_per_s, 2 * 1638);
+    ck_assert_double_eq(more->machine.hbm.capacity_gib, 64);
+    g_autoptr(GError) error = NULL;
+    ck_assert_ptr_null(sc_workload_of_machine("h100", SETTINGS("hbm.generation=hbm4"), &error));
+    assert_error(error, SC_STATUS_BAD_INPUT, "need a TPU preset");
+}
+
 void add_preset_tests(Suite *suite)
 {
     TCase *tests = test_case(suite, "presets");
@@ -127,6 +141,7 @@ void add_preset_tests(Suite *suite)
     tcase_add_test(tests, product_names_select_their_generations);
     tcase_add_test(tests, xlas_reserve_is_not_usable);
     tcase_add_test(tests, devices_select_chips_or_part_of_one);
+    tcase_add_test(tests, a_memory_generation_sets_what_is_not_given);
     tcase_add_test(tests, every_preset_loads);
     tcase_add_test(tests, a_machine_alone_takes_settings);
 }

@@ -7,7 +7,9 @@ tensorcore:
   fp4_tflops: {value: 35000, mark: published, source: "NVIDIA's specifications"}
   k_step_bytes: {value: 64, mark: reported, range: [32, 64],
     source: "ThunderKittens, pull request 208"}
-  vmem_bytes: {value: 335872, mark: reported, range: [233472, 335872], source: "third-party figure"}
+  vmem_bytes: {value: 335872, mark: published, source: "NVIDIA's CUTLASS 4.8 release notes"}
+  accumulator_bytes: {value: 294912, mark: published,
+    source: "NVIDIA's CUTLASS 4.8 release notes: tensor memory of 128 x 576 words"}
   vmem_gb_per_s: {value: 305, mark: assumed, range: [152, 610],
     source: "the H100's, scaled by the clock"}
   drain_gb_per_s: {value: 53, mark: assumed, range: [40, 80],

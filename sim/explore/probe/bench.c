@@ -50,6 +50,7 @@ const ScProgram *sc_bench_assemble(ScBench *bench, const char *file, const ScCon
                                    int constant_count, GError **error)
 {
     const ScConstant predefined[] = {
+        sc_integer_constant("LANES", bench->config.lanes),
         sc_integer_constant("TILES", bench->config.tiles),
         sc_integer_constant("CORES", bench->config.sparsecores_per_chip),
         sc_integer_constant("SPMEM_BYTES", bench->config.spmem_bytes),

@@ -3,5 +3,6 @@
   <gresource prefix="/scsim/probe">
     <file>abs_sum.s</file>
     <file>gather.s</file>
+    <file>waves.s</file>
   </gresource>
 </gresources>

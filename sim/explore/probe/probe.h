@@ -58,3 +58,22 @@ typedef struct {
 /* sum(abs(x)) by abs_sum.s; on a machine without tiles, the same traffic through its HBM alone. */
 bool sc_probe_abs_sum(const ScMachineConfig *machine, const ScAbsSumProbe *probe,
                       ScKernelCost *cost, GError **error);
+
+/* What one step of a pass does with the words that it loads. */
+typedef enum {
+    SC_WAVE_XOR,              /* shift, and, xor, and store in place */
+    SC_WAVE_HISTOGRAM,        /* add 1 at 256 x lane + the top byte */
+    SC_WAVE_SPARSE_HISTOGRAM, /* the same, only where the low 8 bits are zero */
+    SC_WAVE_COMPRESS,         /* append the positions where the low 4 bits are zero to a list */
+} ScWaveStep;
+
+typedef struct {
+    int64_t waves, words, copies, passes;
+    bool pipelined;
+    ScWaveStep step;
+} ScWavesProbe;
+
+/* Runs waves.s on all of one chip's tiles. The words are the bits of normally distributed floats.
+ */
+bool sc_probe_waves(const ScMachineConfig *machine, const ScWavesProbe *probe, ScKernelCost *cost,
+                    GError **error);
