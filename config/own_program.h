@@ -3,7 +3,14 @@
 
 #include "isa/assemble.h"
 
-typedef enum { SC_ELEMENT_AUTO, SC_ELEMENT_F32, SC_ELEMENT_I32, SC_ELEMENT_U32 } ScElementType;
+typedef enum {
+    SC_ELEMENT_AUTO,
+    SC_ELEMENT_F32,
+    SC_ELEMENT_I32,
+    SC_ELEMENT_U32,
+    SC_ELEMENT_BF16,
+    SC_ELEMENT_F16
+} ScElementType;
 typedef enum { SC_FILL_ZEROS, SC_FILL_IOTA, SC_FILL_RANDOM } ScFillKind;
 
 /* Numbers from an npy file, or written in the workload. */
@@ -30,6 +37,7 @@ typedef struct {
     int rank;
     bool split;
     double tolerance;
+    bool has_tolerance;
 } ScOwnBuffer;
 
 typedef struct {

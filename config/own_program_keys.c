@@ -74,7 +74,7 @@ static const char *buffer_problem(const ScOwnBuffer *buffer, const ScNode *map)
     if (buffer->dtype == SC_ELEMENT_AUTO && buffer->from.path == NULL &&
         (buffer->expect.path == NULL || buffer->from.values != NULL ||
          buffer->fill != SC_FILL_ZEROS))
-        return "needs a 'dtype' (f32, i32 or u32), as no npy file gives it one";
+        return "needs a 'dtype' (f32, bf16, f16, i32 or u32), as no npy file gives it one";
     if ((sc_node_get(map, "high") != NULL && !is_random) ||
         (sc_node_get(map, "step") != NULL && buffer->fill != SC_FILL_IOTA) ||
         (sc_node_get(map, "low") != NULL && buffer->fill == SC_FILL_ZEROS))
@@ -89,6 +89,7 @@ static bool finish_buffer(void *target, const ScNode *map, ScLoader *loader, GEr
 {
     ScOwnBuffer *buffer = target;
     buffer->place = sc_node_place(map, loader->arena);
+    buffer->has_tolerance = sc_node_get(map, "tolerance") != NULL;
     if (buffer->rank > MAX_RANK)
         return sc_node_fail(sc_node_get(map, "shape"), error, "a shape has at most %d axes",
                             MAX_RANK);
@@ -116,9 +117,12 @@ static const ScKey buffer_keys[] = {
      .meaning = "The bound of a random `fill`."},
     {SC_FIELD(ScOwnBuffer, step, SC_KEY_REAL), .min = -1e38, .max = 1e38, .initial = 1,
      .meaning = "From one value of `iota` to the next."},
-    {SC_FIELD(ScOwnBuffer, dtype, SC_KEY_CHOICE), SC_CHOICES("auto", "f32", "i32", "u32"),
+    {SC_FIELD(ScOwnBuffer, dtype, SC_KEY_CHOICE),
+     SC_CHOICES("auto", "f32", "i32", "u32", "bf16", "f16"),
      .meaning = "The elements' type, to which numbers are converted. `auto` is that of the npy "
-                "file, with 64-bit types and booleans made 32 bits wide."},
+                "file, with 64-bit types and booleans made 32 bits wide. NumPy has no bf16, so its "
+                "files hold "
+                "float32 values, or uint16 bits."},
     {SC_FIELD(ScOwnBuffer, split, SC_KEY_BOOL),
      .meaning =
          "The numbers are all cores' buffers, one after another. Otherwise every core starts "
@@ -130,8 +134,10 @@ static const ScKey buffer_keys[] = {
     {SC_FIELD(ScOwnBuffer, expect, SC_KEY_CUSTOM), .read = read_expect, NUMBERS,
      .meaning = "What `--verify` expects the buffer to start with at the end."},
     {SC_FIELD(ScOwnBuffer, tolerance, SC_KEY_REAL), .min = 0, .max = 1, .initial = 1e-5,
-     .meaning = "For floats, relative to the expected value or the mean magnitude of them all, "
-                "whichever is larger. Integers must be equal."},
+     .meaning =
+         "For floats, relative to the expected value or the mean magnitude of them all, "
+         "whichever is larger. Without it, bf16 gets 2^-7 and f16 2^-10, which is a unit in their "
+         "last place. Integers must be equal."},
     {0},
 };
 static const ScSection buffer_section = {

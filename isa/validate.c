@@ -214,3 +214,37 @@ bool sc_program_validate(const ScProgram *program, GError **error)
     return validate_data(program, error) && validate_code(program, error) &&
            validate_labels(program, error);
 }
+
+/* Streams move bytes, so the size of their elements shows only in how the program uses them. */
+char *sc_program_hardware_warning(const ScProgram *program, const bool is_narrow[SC_MAX_BUFFERS])
+{
+    bool loaded_narrow[SC_MAX_BUFFERS] = {0};
+    bool stored_narrow[SC_MAX_BUFFERS] = {0};
+    const ScInstruction *end = program->code + program->length;
+    for (const ScInstruction *at = program->code; at < end; at++) {
+        if (sc_element_bytes(at->opcode) < 4 && sc_op_info(at->opcode)->slot == SC_SLOT_LOAD)
+            loaded_narrow[at->operands[1].buffer] = true;
+        else if (sc_element_bytes(at->opcode) < 4)
+            stored_narrow[at->operands[0].buffer] = true;
+    }
+    for (const ScInstruction *at = program->code; at < end; at++) {
+        const ScOpInfo *info = sc_op_info(at->opcode);
+        if (info->group != SC_GROUP_STREAM || sc_find_operand(at->opcode, "a") < 0)
+            continue;
+        int to = at->operands[0].buffer;
+        int from = at->operands[1].buffer;
+        bool gathers = info->to == SC_END_LOCAL;
+        const ScOperand *row_bytes = &at->operands[4];
+        if (!is_narrow[to] && !is_narrow[from] &&
+            !(gathers ? loaded_narrow[to] : stored_narrow[from]) &&
+            (row_bytes->reg != 0 || row_bytes->value % 4 == 0))
+            continue;
+        const ScSourceLine *line = &program->lines[at - program->code];
+        return g_strdup_printf(
+            "%s:%u: this %s moves 8- or 16-bit elements of '%s', and a TPU's indirect streams take "
+            "only "
+            "32-bit elements. A real kernel must keep them packed in 32-bit words",
+            line->file, line->line, info->mnemonic, program->buffers[gathers ? from : to].name);
+    }
+    return NULL;
+}

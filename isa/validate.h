@@ -14,3 +14,7 @@ const char *sc_instruction_problem(const ScInstruction *instruction, const ScBuf
 const char *sc_buffer_problem(const ScBuffer *buffer);
 
 bool sc_program_validate(const ScProgram *program, GError **error);
+
+/* Says where a valid program does what scsim runs but a TPU refuses, or returns NULL. `is_narrow`
+ * marks the buffers known to hold elements of under 32 bits. Free the text with g_free. */
+char *sc_program_hardware_warning(const ScProgram *program, const bool is_narrow[SC_MAX_BUFFERS]);

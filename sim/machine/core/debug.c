@@ -8,7 +8,7 @@
 enum { MAX_PRINTED_BYTES = 1 << 20, MAX_SCOPES = 64 };
 
 typedef struct {
-    const char *name;
+    uint32_t instruction;
     uint64_t start;
 } Scope;
 
@@ -115,15 +115,15 @@ bool sc_debug_scope(ScUnit *unit, const ScOp *op)
         log->depth = 0;
     log->task_start = unit->task_start;
     if (op->opcode == SC_OP_SCOPE && log->depth < MAX_SCOPES) {
-        log->scopes[log->depth++] =
-            (Scope){unit->code->program->code[op->number].text, unit->cycle};
+        log->scopes[log->depth++] = (Scope){op->number, unit->cycle};
     } else if (op->opcode == SC_OP_SCOPE) {
         sc_unit_fault(unit, op->number, "scopes nest more than %d deep; end each with endscope",
                       MAX_SCOPES);
     } else if (log->depth > 0) {
         const Scope *scope = &log->scopes[--log->depth];
-        sc_core_emit(unit->core, unit->tile < 0 ? SC_TRACK_OPS : SC_TRACK_TILE, unit->tile,
-                     scope->name, -1, scope->start, unit->cycle);
+        sc_unit_emit(unit, unit->tile < 0 ? SC_TRACK_OPS : SC_TRACK_TILE,
+                     unit->code->program->code[scope->instruction].text, -1, scope->instruction,
+                     scope->start, unit->cycle);
     } else {
         sc_unit_fault(unit, op->number, "there is no scope to end");
     }

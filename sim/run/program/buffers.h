@@ -9,13 +9,14 @@
 typedef struct {
     const ScOwnBuffer *settings;
     const ScBuffer *declared;
-    int index; /* in the program */
-    ScNpyType type;
-    int64_t count; /* elements in one copy */
-    int sharers;   /* cores that use one copy of it */
-    int parts;     /* its copies if it is split, else 1 */
+    int index;      /* in the program */
+    ScNpyType type; /* of its elements in HBM; uint16 for bf16 */
+    int64_t count;  /* elements in one copy */
+    int sharers;    /* cores that use one copy of it */
+    int parts;      /* its copies if it is split, else 1 */
     uint64_t seed;
-    ScArray *from, *expected; /* or NULL */
+    ScArray *from;     /* of `type`, or NULL */
+    ScArray *expected; /* likewise, but float32 for 16-bit floats, so that it is not rounded */
     const ScMachine *machine;
     ScRegion *region;
 } ScBoundBuffer;
@@ -27,7 +28,12 @@ GArray *sc_buffers_bind(const ScWorkload *workload, const ScProgram *program, bo
 /* Gives the buffer its region and its first contents. It must outlive the machine's launches. */
 void sc_buffer_place(ScBoundBuffer *buffer, ScMachine *machine);
 
-/* `count` elements, flat: as many from the start of each part. */
+static inline bool sc_buffer_is_bf16(const ScBoundBuffer *buffer)
+{
+    return buffer->settings->dtype == SC_ELEMENT_BF16;
+}
+
+/* `count` elements, flat: as many from the start of each part. bf16 comes as float32. */
 ScArray *sc_buffer_read(const ScBoundBuffer *buffer, int64_t count);
 
 /* All of it, under its name and in its shape. */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "isa/floats.h"
 #include "sim/base/status.h"
 #include "sim/base/text.h"
 #include "sim/run/program/buffers.h"
@@ -22,11 +23,13 @@ bool sc_can_verify(const GArray *buffers, GError **error)
     return false;
 }
 
-/* A narrow type is compared, and shown, as its bits. */
+/* A narrow integer is compared, and shown, as its bits. */
 static double element(const ScArray *array, int64_t i)
 {
     if (array->type == SC_NPY_F32)
         return ((const float *)array->data)[i];
+    if (array->type == SC_NPY_F16)
+        return sc_f16_to_f32(((const uint16_t *)array->data)[i]);
     if (array->type == SC_NPY_I32)
         return ((const int32_t *)array->data)[i];
     uint32_t bits = 0;
@@ -51,12 +54,21 @@ static double relative_error(double actual, double expected, double scale)
     return isnan(error) ? INFINITY : error;
 }
 
+static double tolerance_of(const ScBoundBuffer *buffer)
+{
+    if (buffer->expected->type != SC_NPY_F32)
+        return 0;
+    if (buffer->settings->has_tolerance || buffer->type == SC_NPY_F32)
+        return buffer->settings->tolerance;
+    return sc_buffer_is_bf16(buffer) ? 0x1p-7 : 0x1p-10;
+}
+
 static void compare(const ScBoundBuffer *buffer, ScVerification *verification, GString *first)
 {
     const ScArray *expected = buffer->expected;
     g_autoptr(ScArray) actual = sc_buffer_read(buffer, expected->count);
     double scale = mean_magnitude(expected);
-    double tolerance = buffer->type == SC_NPY_F32 ? buffer->settings->tolerance : 0;
+    double tolerance = tolerance_of(buffer);
     verification->tolerance = fmax(verification->tolerance, tolerance);
     verification->activations += (uint64_t)expected->count;
     for (int64_t i = 0; i < expected->count; i++) {

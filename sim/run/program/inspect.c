@@ -14,7 +14,9 @@ void sc_view_read(const ScView *view, int buffer, uint64_t offset, void *to, uin
     if (bytes == 0)
         return;
     memset(to, 0, bytes);
-    if (declared->space == SC_SPACE_HBM) {
+    if (declared->space == SC_SPACE_HBM || (declared->flags & SC_BUFFER_SHARED) != 0) {
+        if (declared->space == SC_SPACE_SPMEM) /* the part that this tile holds */
+            offset += (uint64_t)sc_view_holder(view, buffer) * declared->bytes;
         sc_region_read(sc_machine_region(view->machine, buffer), view->core, offset, to, bytes);
         return;
     }
@@ -203,8 +205,11 @@ void sc_show_buffers(const ScView *view, GString *out)
 static void append_end(const ScView *view, const char *direction, ScStreamEnd end, GString *out)
 {
     const ScBuffer *buffer = &view->program->buffers[end.buffer];
-    g_string_append_printf(out, " %s [%s + %" PRId64 "]", direction, buffer->name,
-                           (int64_t)(end.address - buffer->address));
+    g_string_append_printf(
+        out, " %s [%s + %" PRId64 "]", direction, buffer->name,
+        (int64_t)(end.address - (end.tile == SC_NO_TILE && (buffer->flags & SC_BUFFER_SHARED)
+                                     ? 0
+                                     : buffer->address)));
 }
 
 static void append_semaphore(const ScView *view, int semaphore, GString *out)

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "isa/floats.h"
 #include "isa/operands.h"
 #include "sim/base/status.h"
 #include "sim/verify/checks/checker.h"
@@ -20,6 +21,7 @@ typedef struct {
     const ScUnit *unit;
     uint32_t number;
     const char *verb;
+    const ScStreamView *stream; /* or NULL */
 } Site;
 
 ScNanCheck *sc_nan_new(const ScChecker *checker)
@@ -72,18 +74,11 @@ static G_GNUC_PRINTF(2, 3) void record(const Site *site, const char *place_forma
         line->text + strspn(line->text, " \t"));
 }
 
-static bool is_nan(const void *word)
-{
-    float value;
-    memcpy(&value, word, sizeof value);
-    return isnan(value);
-}
-
 static bool holds_nan(uint32_t word, char type)
 {
     if (type == 'b')
         return (word & 0x7fff) > 0x7f80 || (word >> 16 & 0x7fff) > 0x7f80;
-    return is_nan(&word);
+    return isnan(sc_f32_from_bits(word));
 }
 
 static void look_at_register(const Site *site, int reg, char type, ScMask enabled)
@@ -98,17 +93,50 @@ static void look_at_register(const Site *site, int reg, char type, ScMask enable
     }
 }
 
+/* A word of any kind of memory, or 0 where there is none. */
+static uint32_t word_at(const Site *site, const ScAccess *access, uint64_t address)
+{
+    ScMachine *machine = site->checker->machine;
+    const ScBuffer *buffer = &site->checker->program->buffers[access->buffer];
+    uint32_t word = 0;
+    if (access->tile == SC_NO_TILE) {
+        uint64_t size =
+            buffer->bytes *
+            (uint64_t)(buffer->space == SC_SPACE_HBM ? 1 : site->checker->config->tiles);
+        if (address < size)
+            sc_region_read(sc_machine_region(machine, access->buffer), access->core, address, &word,
+                           MIN(4, size - address));
+        return word;
+    }
+    const uint8_t *bytes =
+        sc_local_bytes(sc_machine_unit(machine, access->core, access->tile), address, 4);
+    if (bytes != NULL)
+        memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
 static bool look_at_memory(void *data, const ScAccess *access)
 {
     const Site *site = data;
-    const uint8_t *bytes = sc_local_bytes(site->unit, access->address, access->bytes);
-    for (uint64_t i = 0; bytes != NULL && i + 4 <= access->bytes; i += 4) {
-        if (is_nan(bytes + i)) {
-            const ScBuffer *buffer = &site->checker->program->buffers[access->buffer];
+    const ScStreamView *stream = site->stream;
+    const ScBuffer *buffer = &site->checker->program->buffers[access->buffer];
+    char type = stream != NULL && stream->addition == SC_ADD_BF16 ? 'b' : 'f';
+    if (!access->writes || !sc_machine_holds_core(site->checker->machine, access->core))
+        return true;
+    for (uint64_t done = 0; done < access->bytes; done += 4) {
+        uint64_t address = access->address + done;
+        if (!holds_nan(word_at(site, access, address) &
+                           (access->bytes - done < 4 ? 0xffff : UINT32_MAX),
+                       type))
+            continue;
+        if (stream != NULL && stream->to.indexed && stream->to.stride > 0)
+            record(site, "element %" PRIu64 " of row %" PRIu64 " of %s",
+                   (address - stream->to.address) % stream->to.stride / 4,
+                   (address - stream->to.address) / stream->to.stride, buffer->name);
+        else
             record(site, "[%s + %" PRId64 "]", buffer->name,
-                   (int64_t)(access->address + i - buffer->address));
-            return false;
-        }
+                   (int64_t)(address - (access->tile == SC_NO_TILE ? 0 : buffer->address)));
+        return false;
     }
     return true;
 }
@@ -142,7 +170,7 @@ void sc_nan_instruction(ScChecker *checker, ScUnit *unit, uint32_t number)
     uint32_t *unchecked =
         &checker->nan->unchecked[sc_unit_number(checker, sc_unit_core(unit), tile)];
     if (*unchecked != 0 && worth_looking(checker, unit))
-        look_at_operands(&(Site){checker, unit, *unchecked - 1, "makes"}, true);
+        look_at_operands(&(Site){checker, unit, *unchecked - 1, "makes", NULL}, true);
     *unchecked = 0;
     const ScOpInfo *info = sc_op_info(checker->program->code[number].opcode);
     bool is_vector = sc_op_is_vector(info);
@@ -150,44 +178,18 @@ void sc_nan_instruction(ScChecker *checker, ScUnit *unit, uint32_t number)
         (is_vector && tile < 0))
         return;
     if (worth_looking(checker, unit))
-        look_at_operands(&(Site){checker, unit, number, "reads"}, false);
+        look_at_operands(&(Site){checker, unit, number, "reads", NULL}, false);
     *unchecked = number + 1;
     sc_unit_charge(unit, is_vector ? sc_lane_issues(checker, sc_unit_vector_length(unit)) : 1);
 }
 
-static void look_at_hbm_row(const Site *site, const ScStreamView *stream, int32_t index)
-{
-    const ScBuffer *buffer = &site->checker->program->buffers[stream->to.buffer];
-    uint64_t offset = stream->to.address + (uint64_t)index * stream->row_bytes;
-    if (offset > buffer->bytes || stream->row_bytes > buffer->bytes - offset)
-        return;
-    g_autofree float *row = g_malloc0(stream->row_bytes);
-    sc_region_read(sc_machine_region(site->checker->machine, stream->to.buffer),
-                   sc_unit_core(site->unit), offset, row, stream->row_bytes);
-    for (uint64_t i = 0; i < stream->row_bytes / sizeof *row; i++)
-        if (isnan(row[i]))
-            record(site, "element %" PRIu64 " of row %d of %s", i, index, buffer->name);
-}
-
 void sc_nan_stream(ScChecker *checker, ScUnit *unit, const ScStreamView *stream, bool finished)
 {
-    if (sc_op_info(stream->opcode)->types[0] != 'f')
+    if (stream->addition != SC_ADD_F32 && stream->addition != SC_ADD_BF16)
         return;
-    if (!finished) {
+    if (!finished)
         sc_unit_charge(unit, sc_lane_issues(checker, stream->rows * stream->row_bytes / 4));
-        return;
-    }
-    Site site = {checker, unit, stream->instruction, "leaves"};
-    const uint8_t *indices = sc_local_bytes(unit, stream->indices, 4 * stream->rows);
-    for (uint64_t row = 0; row < stream->rows && worth_looking(checker, unit); row++) {
-        int32_t index;
-        memcpy(&index, indices + 4 * row, sizeof index);
-        if (index >= 0 && stream->opcode == SC_OP_SCATTER_FADD)
-            look_at_hbm_row(&site, stream, index);
-        else if (index >= 0)
-            look_at_memory(&site,
-                           &(ScAccess){.buffer = stream->to.buffer,
-                                       .address = stream->to.address + row * stream->row_bytes,
-                                       .bytes = stream->row_bytes});
-    }
+    else if (worth_looking(checker, unit))
+        sc_visit_stream(checker->program, unit, (int)checker->config->tiles, stream, look_at_memory,
+                        &(Site){checker, unit, stream->instruction, "leaves", stream});
 }
