@@ -389,7 +389,7 @@ static bool select_column(ScReader *reader, const char *name, GError **error)
                            reader->name, name, column->schema->format);
     Cursor *cursor = &arrow->cursors[arrow->cursor_count++];
     cursor->column = column;
-    cursor->copies = g_byte_array_new();
+    cursor->copies = g_byte_array_sized_new(1);
     cursor->missing = g_byte_array_new();
     return true;
 }

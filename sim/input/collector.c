@@ -429,35 +429,63 @@ static bool add_row(ScIdCollector *collector, const ScCollection *rows, GError *
 DEFINE_NARROW(narrow_32, uint32_t)
 DEFINE_NARROW(narrow_64, uint64_t)
 
-/* Copies rows of 32- or 64-bit integers at once, if all are in range and need nothing done.
- * Otherwise it leaves `rows` as they are. */
+/* These do the same but leave padding out, and move the `ends` of the rows to suit. */
+#define DEFINE_STRIP(name, Type)                                                                   \
+    static bool name(const Type *restrict from, Type padding, Type last, uint32_t *restrict ends,  \
+                     int64_t rows, int32_t *restrict to)                                           \
+    {                                                                                              \
+        bool outside = false;                                                                      \
+        for (uint32_t row = 0, taken = 0, kept = 0; row < rows; ends[row++] = kept) {              \
+            for (; taken < ends[row]; taken++) {                                                   \
+                to[kept] = (int32_t)from[taken];                                                   \
+                kept += from[taken] != padding;                                                    \
+                outside |= (from[taken] != padding) & (from[taken] > last);                        \
+            }                                                                                      \
+        }                                                                                          \
+        return !outside;                                                                           \
+    }
+DEFINE_STRIP(strip_32, uint32_t)
+DEFINE_STRIP(strip_64, uint64_t)
+
+/* Copies rows of 32- or 64-bit integers at once, if all are in range or padding. Otherwise it
+ * leaves `rows` as they are. */
 static void add_rows_at_once(ScIdCollector *collector, ScCollection *rows)
 {
-    const ScCells *cells = rows->ids;
+    const ScCells cells = *rows->ids; /* a copy, which the stores below cannot alias */
     const ScFeatureInput *input = &collector->feature->input;
-    if (cells->text || sc_npy_type_is_float(cells->type) || sc_npy_type_bytes(cells->type) < 4 ||
-        (cells->starts == NULL && cells->stride != cells->width) || rows->weights != NULL ||
-        cells->missing != NULL || input->max_sequence_length > 0 || rows->one_sample ||
-        input->ids == SC_IDS_TEXT || input->has_padding_id)
+    if (cells.text || sc_npy_type_is_float(cells.type) || sc_npy_type_bytes(cells.type) < 4 ||
+        (cells.starts == NULL && cells.stride != cells.width) || cells.missing != NULL ||
+        rows->weights != NULL || input->max_sequence_length > 0 || rows->one_sample ||
+        input->ids == SC_IDS_TEXT)
         return;
-    size_t start = sc_cells_start(cells, rows->row);
-    size_t count = sc_cells_start(cells, rows->end) - start;
+    size_t start = sc_cells_start(&cells, rows->row);
+    size_t count = sc_cells_start(&cells, rows->end) - start;
     if (count > SC_MAX_IDS_PER_SAMPLE || !reserve(collector, count, NULL))
         return;
 
     int32_t *to = collector->batch->ids + collector->count;
-    uint32_t last = (uint32_t)collector->table->vocab - 1;
-    if (sc_npy_type_bytes(cells->type) == sizeof(uint64_t)
-            ? !narrow_64((const uint64_t *)cells->values + start, count, last, to)
-            : !narrow_32((const uint32_t *)cells->values + start, count, last, to))
-        return;
-    ScCells layout = *cells; /* a copy, which the stores below cannot alias */
     uint32_t *ends = collector->batch->offsets + rows->sample + 1;
-    uint32_t shift = collector->count - (uint32_t)start;
-    for (int64_t row = rows->row + 1; row <= rows->end; row++)
-        *ends++ = shift + (uint32_t)sc_cells_start(&layout, row);
+    uint32_t last = (uint32_t)collector->table->vocab - 1;
+    int64_t row_count = rows->end - rows->row, padding = input->padding_id;
+    for (int64_t i = 0; i < row_count; i++)
+        ends[i] = (uint32_t)(sc_cells_start(&cells, rows->row + i + 1) - start);
+    bool wide = sc_npy_type_bytes(cells.type) == sizeof(uint64_t), copied;
+    const void *from = (const char *)cells.values + start * sc_npy_type_bytes(cells.type);
+    if (!input->has_padding_id)
+        copied = wide ? narrow_64(from, count, last, to) : narrow_32(from, count, last, to);
+    else if (wide)
+        copied = strip_64(from, (uint64_t)padding, last, ends, row_count, to);
+    else
+        copied = padding == (cells.type == SC_NPY_I32 ? (int64_t)(int32_t)padding
+                                                      : (int64_t)(uint32_t)padding) &&
+                 strip_32(from, (uint32_t)padding, last, ends, row_count, to);
+    if (!copied)
+        return;
+    collector->counts.padding_ids += count - ends[row_count - 1];
+    for (int64_t i = 0; i < row_count; i++)
+        ends[i] += collector->count;
+    collector->count = ends[row_count - 1];
     rows->row = rows->end;
-    collector->count += (uint32_t)count;
 }
 
 bool sc_id_collector_add(ScIdCollector *collector, ScCollection *rows, GError **error)

@@ -10,7 +10,13 @@
 
 #include "sim/input/formats.h"
 
-enum { MAX_DEPTH = 32, MAX_NAME_BYTES = 1024, MAX_NAMES = 1 << 16, RECOGNISED_LINES = 20 };
+enum {
+    MAX_DEPTH = 32,
+    MAX_NAME_BYTES = 1024,
+    MAX_NAMES = 1 << 16,
+    RECOGNISED_LINES = 20,
+    RECOGNISED_BYTES = 1 << 14
+};
 
 typedef struct {
     bool listed;             /* it has been seen in an array */
@@ -227,10 +233,9 @@ static bool parse_line(ScFields *fields, char *text, size_t length, int64_t row,
         return true;
     g_autofree char *place = sc_reader_place(fields->reader, row);
     return sc_bad_data(
-        error, "%s: is not %s, at byte %td\n  %s", place,
-        json ? "one JSON object" : "a libsvm or libffm line", fields->at - text + 1,
-        json ? "write each sample as an object on a line of its own, nested at most 32 deep"
-             : "set data.separator if the file is delimited text");
+        error, "%s: is not %s, at byte %td\n  %sset data.separator if the file is delimited text",
+        place, json ? "one JSON object" : "a libsvm or libffm line", fields->at - text + 1,
+        json ? "write each sample as an object on a line of its own, or " : "");
 }
 
 static bool looks_like_libsvm(const ScByteStream *stream)
@@ -262,10 +267,14 @@ ScFormat sc_fields_format(const ScReader *reader)
         (!reader->lists_columns &&
          sc_column_positions(sc_reader_column(reader, 0)->name, &positions)))
         return SC_FORMAT_TEXT;
-    if (g_regex_match_simple("^[\\s[]*+\\{\\s*+(\\}\\s*\\{|(\"[^\"]*\"|'[^']*')\\s*:)",
-                             reader->stream->data, G_REGEX_RAW, 0))
+    /* An object at the start of the file, or alone on one of its first lines. */
+    g_autofree char *start = g_strndup(reader->stream->data, RECOGNISED_BYTES);
+    if (strchr(start, '{') != NULL &&
+        g_regex_match_simple("(\\A[\\s[]*+|^(?=.*\\}\\s*$))\\{\\s*+(\"[^\"]*+\"|'[^']*+')\\s*+:",
+                             start, G_REGEX_RAW | G_REGEX_MULTILINE, 0))
         return SC_FORMAT_JSON;
-    return looks_like_libsvm(reader->stream) ? SC_FORMAT_LIBSVM : SC_FORMAT_TEXT;
+    return strchr(start, ':') != NULL && looks_like_libsvm(reader->stream) ? SC_FORMAT_LIBSVM
+                                                                           : SC_FORMAT_TEXT;
 }
 
 static bool survey(ScFields *fields, const ScRowSplitter *lines, GError **error)
@@ -277,7 +286,7 @@ static bool survey(ScFields *fields, const ScRowSplitter *lines, GError **error)
     for (guint i = 0; fields->reader->format == SC_FORMAT_JSON && i < lines->rows->len; i++) {
         ScSubstring line = sc_rows_cell(lines, sc_rows_at(lines, i), 0);
         g_autofree char *copy = g_strndup(line.start, line.length);
-        if (!parse_line(fields, copy, line.length, i, error))
+        if (*copy != '#' && !parse_line(fields, copy, line.length, i, error))
             return false;
     }
     fields->surveying = false;

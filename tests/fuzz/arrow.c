@@ -171,7 +171,7 @@ void fuzz_arrow(const char *data, size_t size)
         workload = sc_workload_new(document, NULL, NULL);
         workload->caller = &caller;
     }
-    g_autoptr(GPtrArray) memory = input.memory = g_ptr_array_new_with_free_func(g_free);
+    input.memory = g_ptr_array_new_with_free_func(g_free);
     input.at = (const uint8_t *)data;
     input.end = input.at + size;
     input.given = false;
@@ -188,4 +188,5 @@ void fuzz_arrow(const char *data, size_t size)
             g_string_append_printf(ids, "%d ", batch->features->ids[i]);
         g_assert_cmpstr(ids->str, ==, input.table->expected[row]);
     }
+    g_ptr_array_unref(input.memory);
 }

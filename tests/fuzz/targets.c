@@ -17,7 +17,7 @@
 #include "sim/input/npy_stream.h"
 #include "sim/input/source.h"
 
-enum { MAX_BATCHES = 64, MAX_GENERATED_IDS = 1 << 16 };
+enum { MAX_BATCHES = 64, DRAFT_EVERY = 5 /* as a draft is slow */, MAX_GENERATED_IDS = 1 << 16 };
 
 static const ScConstant machine_constants[] = {
     {.name = "LANES", .integer = 8},
@@ -151,16 +151,34 @@ void fuzz_fdo(const char *data, size_t size)
     g_assert_true((stacks == NULL) == (error != NULL));
 }
 
-static void read_by_hand_written(const char *path, const char *data_keys, const char *feature_keys)
+/* Loading a workload takes longer than reading a small file, so each is loaded once. */
+static void read_by_hand_written(char *path, size_t choice)
 {
-    g_autofree char *text = g_strdup_printf("{machine: v5p, batch_size: 4, data: {path: %s%s}, "
-                                            "tables: [{name: t, vocab: 300, width: 8}], "
-                                            "features: [{name: items, table: t%s}]}",
-                                            path, data_keys, feature_keys);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(ScWorkload) workload = parse_workload(text, -1, NULL, &error);
-    g_assert_no_error(error);
-    read_batches(workload, MAX_BATCHES);
+    static const char *const keys[][2] = {
+        {"", ", weights: items_weights, out_of_range: mod"},
+        {", group_by: 1", ", column: 2, out_of_range: drop, padding_id: 0"},
+        {", list_separator: ' '", ", column: 2-, ids: hex, out_of_range: mod, rehash: true"},
+        {", header: true, skip_lines: 1, separator: '::'", ", column: 1, ids: text"},
+        {", shuffle: true, raw_type: int32",
+         ", combiner: none, max_sequence_length: 2, long_sequences: keep_last, out_of_range: drop"},
+        {", raw_type: bytes, null_words: x", ", ids: text, suffix_separator: '-'"},
+        {", samples_per_record: 5, encoding: latin1", ""},
+        {"", ", column: indices, weights: values"},
+        {"", ", ids: text"},
+    };
+    static ScWorkload *workloads[G_N_ELEMENTS(keys)];
+    size_t i = choice % G_N_ELEMENTS(keys);
+    if (workloads[i] == NULL) {
+        g_autofree char *text = g_strdup_printf("{machine: v5p, batch_size: 4, data: {path: d%s}, "
+                                                "tables: [{name: t, vocab: 300, width: 8}], "
+                                                "features: [{name: items, table: t%s}]}",
+                                                keys[i][0], keys[i][1]);
+        g_autoptr(GError) error = NULL;
+        workloads[i] = parse_workload(text, -1, NULL, &error);
+        g_assert_no_error(error);
+    }
+    workloads[i]->data.paths[0] = path;
+    read_batches(workloads[i], MAX_BATCHES);
 }
 
 static void read_by_draft(const char *path)
@@ -179,22 +197,12 @@ static void read_by_draft(const char *path)
 
 static void read_file(const void *data, size_t size)
 {
-    static const char *const keys[][2] = {
-        {"", ", weights: items_weights, out_of_range: mod"},
-        {", group_by: 1", ", column: 2, out_of_range: drop, padding_id: 0"},
-        {", list_separator: ' '", ", column: 2-, ids: hex, out_of_range: mod, rehash: true"},
-        {", header: true, skip_lines: 1, separator: '::'", ", column: 1, ids: text"},
-        {", shuffle: true, raw_type: int32",
-         ", combiner: none, max_sequence_length: 2, long_sequences: keep_last, out_of_range: drop"},
-        {", raw_type: bytes, null_words: x", ", ids: text, suffix_separator: '-'"},
-        {", samples_per_record: 5, encoding: latin1", ""},
-    };
     int descriptor = memfd_create("fuzz", 0);
     g_assert_cmpint(write(descriptor, data, size), ==, (ssize_t)size);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", descriptor);
-    read_by_draft(path);
-    read_by_hand_written(path, keys[size % G_N_ELEMENTS(keys)][0],
-                         keys[size % G_N_ELEMENTS(keys)][1]);
+    if (size % DRAFT_EVERY == 0)
+        read_by_draft(path);
+    read_by_hand_written(path, size);
     sc_array_free(sc_npy_load(path, size % 2 ? SC_NPY_F32 : SC_NPY_I32, NULL));
     close(descriptor);
 }

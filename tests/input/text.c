@@ -89,6 +89,7 @@ static const Case forms[] = {
     FORM("{'a': [{'b': 1}, {'b': 2}, {'b': 3}]}\n{'a': {'b': 260}}\n{'b': 9}\n{'a': {'b': [5, "
          "6]}}\n",
          NULL, "column: a.b"),
+    FORM("# exported\n{}\n{\"items\": 4}\n", NULL, NULL, ";4"),
     FORM("{\"items\": 18446744073709551615}\n", NULL, "out_of_range: mod", "615"),
     FORM("# made by a script\n+1 qid:4 1:1 2:1 3:1 # first\n-1 260:1\n0\n1,2 5:1 6:1\n", NULL,
          "column: indices"),
@@ -144,6 +145,7 @@ static const Case mistakes[] = {
     FORM("[{\"items\": [1]}]\n", NULL, NULL, "d.csv:1: is not one JSON object"),
     FORM("{\"items\": 1}\n{\"items\": [1}\n", NULL, NULL,
          "d.csv:2: is not one JSON object, at byte 13"),
+    FORM("// exported\n{\"items\": 1}\n", NULL, NULL, "d.csv:1: is not one JSON object"),
     FORM("{\"user\": 1}\n", NULL, NULL, "no column \"items\"\n  it has \"user\""),
     FORM("items\n\"['a' 'b' ... 'z']\"\n", NULL, "ids: text", "the list was printed short"),
     FORM("items\n\"{'a': 1, 'b': 2}\"\n", NULL, "ids: text", "is a mapping, not a list"),
