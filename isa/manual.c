@@ -40,7 +40,8 @@ static const char *const groups[] = {[SC_GROUP_CONTROL] = "Control",
                                      [SC_GROUP_STREAM] = "Streams",
                                      [SC_GROUP_STREAM_OPTION] = "Options for the next stream alone",
                                      [SC_GROUP_SYNC] = "Synchronisation",
-                                     [SC_GROUP_DEBUG] = "Printing and tracing"};
+                                     [SC_GROUP_DEBUG] =
+                                         "Printing, tracing and checking, which take no time"};
 
 static const char *const slots[] = {
     [SC_SLOT_SCALAR] = "scalar", [SC_SLOT_ALU] = "vector ALU",   [SC_SLOT_LOAD] = "load",
@@ -65,7 +66,8 @@ static void append_row(GString *page, ScOpcode opcode)
     /* Some Markdown viewers take what lies between two dollar signs for mathematics. */
     g_autoptr(GRegex) operand = g_regex_new("\\$\\d(\\[i\\])?", 0, 0, NULL);
     g_autofree char *summary = g_regex_replace(operand, info->summary, -1, 0, "`\\0`", 0, NULL);
-    g_string_append_printf(page, "| `%s` | %s | %s | %s |\n", syntax, summary, slots[info->slot],
+    g_string_append_printf(page, "| `%s` | %s | %s | %s |\n", syntax, summary,
+                           info->group == SC_GROUP_DEBUG ? "none" : slots[info->slot],
                            latencies[info->latency]);
 }
 

@@ -4,7 +4,7 @@
 
 #include "sim/base/status.h"
 #include "sim/debug/session.h"
-#include "sim/run/simulate.h"
+#include "sim/run/run.h"
 
 static void flush(ScSession *session)
 {

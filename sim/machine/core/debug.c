@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "isa/floats.h"
+#include "sim/machine/core/vector.h"
 #include "sim/machine/state.h"
 
 enum { MAX_PRINTED_BYTES = 1 << 20, MAX_SCOPES = 64 };
@@ -14,6 +15,8 @@ typedef struct {
 
 typedef struct {
     GString *printed;
+    GString *warnings;   /* each ends with a zero byte */
+    GHashTable *warned;  /* the instructions that have one */
     uint64_t task_start; /* of the task that opened the scopes */
     int depth;
     Scope scopes[MAX_SCOPES];
@@ -22,6 +25,8 @@ typedef struct {
 static void free_log(void *log)
 {
     g_string_free(((Log *)log)->printed, TRUE);
+    g_string_free(((Log *)log)->warnings, TRUE);
+    g_hash_table_unref(((Log *)log)->warned);
     g_free(log);
 }
 
@@ -36,6 +41,8 @@ static Log *log_of(ScUnit *unit)
     if (log == NULL) {
         log = g_new0(Log, 1);
         log->printed = g_string_new(NULL);
+        log->warnings = g_string_new(NULL);
+        log->warned = g_hash_table_new(NULL, NULL);
         g_hash_table_insert(unit->code->logs, unit, log);
     }
     return log;
@@ -79,16 +86,62 @@ void sc_debug_print_scalar(ScUnit *unit, const ScOp *op)
 void sc_debug_print_vector(ScUnit *tile, const ScOp *op)
 {
     int64_t values[SC_MAX_VECTOR_LENGTH];
-    for (uint32_t i = 0; i < tile->vl; i++)
-        values[i] = tile->v[op->reg[1]].i[i];
-    print(tile, op, values, tile->vl);
+    uint32_t count = 0;
+    ScMask mask = sc_enabled(tile, op);
+    SC_FOR_ENABLED (n, mask)
+        values[count++] = tile->v[op->reg[1]].i[n];
+    print(tile, op, values, count);
 }
 
-static void take_lines(const ScUnit *unit, GString *out)
+void sc_unit_warn(ScUnit *unit, const ScOp *op, const char *format, ...)
 {
-    Log *log = unit->code != NULL ? g_hash_table_lookup(unit->code->logs, unit) : NULL;
-    if (log == NULL)
+    Log *log = log_of(unit);
+    if (!g_hash_table_add(log->warned, (void *)op))
         return;
+    const ScSourceLine *line = &unit->code->program->lines[op->number];
+    g_string_append_printf(log->warnings, "%s:%u: ", line->file, line->line);
+    sc_append_unit_name(log->warnings, unit);
+    g_string_append(log->warnings, ": ");
+    va_list arguments;
+    va_start(arguments, format);
+    g_string_append_vprintf(log->warnings, format, arguments);
+    va_end(arguments);
+    g_string_append_c(log->warnings, '\0');
+}
+
+bool sc_debug_out_of_range(ScUnit *unit, const ScOp *op, int64_t value)
+{
+    g_autofree char *message = g_strdup_printf("%s is %" PRId64 ", outside 0 to %" PRId64,
+                                               unit->code->program->code[op->number].text, value,
+                                               (int64_t)sc_operand(unit, op, 2));
+    bool warns = op->opcode == SC_OP_CHECK_RANGE_WARN || op->opcode == SC_OP_VCHECK_RANGE_WARN;
+    if (warns)
+        sc_unit_warn(unit, op, "%s", message);
+    else
+        sc_unit_fault(unit, op->number, "%s", message);
+    return warns;
+}
+
+bool sc_debug_check_vector(ScUnit *tile, const ScOp *op)
+{
+    const int32_t *values = tile->v[op->reg[1]].i;
+    int64_t limit = (int64_t)sc_operand(tile, op, 2);
+    uint32_t count = (uint32_t)(CLAMP(limit, -1, INT32_MAX) + 1);
+    int any_outside = 0;
+#pragma omp simd reduction(| : any_outside)
+    for (uint32_t n = 0; n < tile->vl; n++)
+        any_outside |= (uint32_t)values[n] >= count;
+    if (!any_outside)
+        return true;
+    ScMask mask = sc_enabled(tile, op);
+    SC_FOR_ENABLED (n, mask)
+        if ((uint32_t)values[n] >= count)
+            return sc_debug_out_of_range(tile, op, values[n]);
+    return true;
+}
+
+static void take_lines(const ScUnit *unit, Log *log, GString *out)
+{
     for (const char *line = log->printed->str; *line != '\0';) {
         int length = (int)strcspn(line, "\n");
         sc_append_unit_name(out, unit);
@@ -98,14 +151,45 @@ static void take_lines(const ScUnit *unit, GString *out)
     g_string_truncate(log->printed, 0);
 }
 
-char *sc_machine_take_printed(ScMachine *machine)
+static void take_warnings(const ScUnit *unit G_GNUC_UNUSED, Log *log, GString *out)
+{
+    g_string_append_len(out, log->warnings->str, (gssize)log->warnings->len);
+    g_string_truncate(log->warnings, 0);
+}
+
+/* What `take` gives for each unit of every process, in order. */
+static GByteArray *take_from_all(ScMachine *machine, void (*take)(const ScUnit *, Log *, GString *))
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (int core = sc_first_core(machine); core < sc_end_core(machine); core++)
-        for (int tile = -1; tile < machine->config.tiles; tile++)
-            take_lines(sc_machine_unit(machine, core, tile), text);
-    g_autoptr(GByteArray) all = sc_cluster_gather(machine->options.cluster, text->str, text->len);
+    for (int core = sc_first_core(machine); core < sc_end_core(machine); core++) {
+        for (int tile = -1; tile < machine->config.tiles; tile++) {
+            const ScUnit *unit = sc_machine_unit(machine, core, tile);
+            Log *log = unit->code != NULL ? g_hash_table_lookup(unit->code->logs, unit) : NULL;
+            if (log != NULL)
+                take(unit, log, text);
+        }
+    }
+    return sc_cluster_gather(machine->options.cluster, text->str, text->len);
+}
+
+char *sc_machine_take_printed(ScMachine *machine)
+{
+    g_autoptr(GByteArray) all = take_from_all(machine, take_lines);
     return all->len > 0 ? g_strndup((const char *)all->data, all->len) : NULL;
+}
+
+static gboolean is_about_same_line(gconstpointer known, gconstpointer warning)
+{
+    size_t place = (size_t)(strstr(warning, ": core ") - (const char *)warning);
+    return strncmp(known, warning, place + strlen(": core ")) == 0;
+}
+
+void sc_machine_take_warnings(ScMachine *machine, GPtrArray *warnings)
+{
+    g_autoptr(GByteArray) all = take_from_all(machine, take_warnings);
+    for (size_t at = 0; at < all->len; at += strlen((const char *)all->data + at) + 1)
+        if (!g_ptr_array_find_with_equal_func(warnings, all->data + at, is_about_same_line, NULL))
+            g_ptr_array_add(warnings, g_strdup((const char *)all->data + at));
 }
 
 bool sc_debug_scope(ScUnit *unit, const ScOp *op)
@@ -115,7 +199,7 @@ bool sc_debug_scope(ScUnit *unit, const ScOp *op)
         log->depth = 0;
     log->task_start = unit->task_start;
     if (op->opcode == SC_OP_SCOPE && log->depth < MAX_SCOPES) {
-        log->scopes[log->depth++] = (Scope){op->number, unit->cycle};
+        log->scopes[log->depth++] = (Scope){op->number, sc_unit_cycle(unit)};
     } else if (op->opcode == SC_OP_SCOPE) {
         sc_unit_fault(unit, op->number, "scopes nest more than %d deep; end each with endscope",
                       MAX_SCOPES);
@@ -123,7 +207,7 @@ bool sc_debug_scope(ScUnit *unit, const ScOp *op)
         const Scope *scope = &log->scopes[--log->depth];
         sc_unit_emit(unit, unit->tile < 0 ? SC_TRACK_OPS : SC_TRACK_TILE,
                      unit->code->program->code[scope->instruction].text, -1, scope->instruction,
-                     scope->start, unit->cycle);
+                     scope->start, sc_unit_cycle(unit));
     } else {
         sc_unit_fault(unit, op->number, "there is no scope to end");
     }

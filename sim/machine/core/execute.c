@@ -69,8 +69,6 @@ static inline bool hand_over(ScUnit *unit, const ScOp *op)
     }
     if (op->is_stream)
         return sc_stream_execute(unit, op);
-    if (op->opcode == SC_OP_SCOPE || op->opcode == SC_OP_ENDSCOPE)
-        return sc_debug_scope(unit, op);
     return op->opcode == SC_OP_HALT ? sc_sync_halt(unit) : sc_sync_execute(unit, op);
 }
 
@@ -128,6 +126,9 @@ static inline __attribute__((always_inline)) bool access_quickly(ScUnit *unit, S
     address = U(operand);                                                                          \
     OR_STOP((op->space[operand] == own_space || sc_unit_bad_space(unit, op, operand, unit)) &&     \
             access_quickly(unit, stores, op, address, size, (operand) == 1, (operand) == 0))
+#define NEEDS_VECTORS                                                                              \
+    if (v == NULL)                                                                                 \
+    goto no_vectors
 #define BEGIN_VECTOR                                                                               \
     if (G_UNLIKELY(v == NULL || unit->repeats > op->max_repeats))                                  \
         goto no_vectors;                                                                           \
@@ -242,7 +243,15 @@ LD:         SCALAR_ACCESS(1, 4); WORD(*(uint32_t *)(unit->memory + address));
 ST:         SCALAR_ACCESS(0, 4); *(uint32_t *)(unit->memory + address) = W(1); NEXT;
 LD_64:      SCALAR_ACCESS(1, 8); memcpy(&r[op->reg[0]], unit->memory + address, 8); NEXT;
 ST_64:      SCALAR_ACCESS(0, 8); memcpy(unit->memory + address, &(uint64_t){U(1)}, 8); NEXT;
+
 PRINT:      sc_debug_print_scalar(unit, op); NEXT;
+VPRINT:     NEEDS_VECTORS; sc_debug_print_vector(unit, op); NEXT;
+SCOPE:
+ENDSCOPE:   unit->op = op; OR_STOP(sc_debug_scope(unit, op)); NEXT;
+CHECK_RANGE:
+CHECK_RANGE_WARN:  OR_STOP((S(1) >= 0 && S(1) <= S(2)) || sc_debug_out_of_range(unit, op, S(1))); NEXT;
+VCHECK_RANGE:
+VCHECK_RANGE_WARN: NEEDS_VECTORS; OR_STOP(sc_debug_check_vector(unit, op)); NEXT;
     /* clang-format on */
 
 arithmetic:

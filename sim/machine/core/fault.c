@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "sim/base/text.h"
+#include "sim/machine/core/debug.h"
 #include "sim/machine/state.h"
 
 static const ScSourceLine *line_of(const ScUnit *unit, uint32_t instruction)
@@ -85,22 +86,26 @@ bool sc_unit_check_bounds(ScUnit *unit, const ScOp *op, int operand, uint64_t ad
 {
     const ScBuffer *buffer = buffer_of(unit, op, operand);
     uint64_t offset = address - buffer->address;
-    bool is_guarded = stores ? (buffer->flags & SC_BUFFER_UNGUARDED) == 0
-                             : (buffer->flags & SC_BUFFER_GUARDED) != 0;
-    if (!is_guarded || bytes == 0 || (offset <= buffer->bytes && bytes <= buffer->bytes - offset))
+    bool is_checked = stores || (buffer->flags & (SC_BUFFER_GUARDED | SC_BUFFER_UNGUARDED)) != 0;
+    if (!is_checked || bytes == 0 || (offset <= buffer->bytes && bytes <= buffer->bytes - offset))
         return true;
     const ScProgram *program = unit->code->program;
     const ScBuffer *other = buffer_at(
         program, buffer->space, offset < buffer->bytes ? buffer->address + buffer->bytes : address);
     if (other == NULL && (int64_t)offset >= 0)
         other = buffer_at(program, buffer->space, address + bytes - 1);
-    sc_unit_fault(unit, op->number,
-                  "out of bounds: a %s of %s B at offset %s of %s, which has %s B, would %s %s",
-                  stores ? "store" : "load", sc_grouped((int64_t)bytes).text,
-                  sc_grouped((int64_t)offset).text, buffer->name,
-                  sc_grouped((int64_t)buffer->bytes).text, stores ? "overwrite" : "read",
-                  other != NULL ? other->name : "memory that belongs to no buffer");
-    return false;
+    g_autofree char *access = g_strdup_printf(
+        "out of bounds: a %s of %s B at offset %s of %s, which has %s B", stores ? "store" : "load",
+        sc_grouped((int64_t)bytes).text, sc_grouped((int64_t)offset).text, buffer->name,
+        sc_grouped((int64_t)buffer->bytes).text);
+    const char *victim = other != NULL ? other->name : "memory that belongs to no buffer";
+    bool goes_on = (buffer->flags & SC_BUFFER_UNGUARDED) != 0;
+    if (goes_on)
+        sc_unit_warn(unit, op, "%s, %s %s", access, stores ? "overwrote" : "read", victim);
+    else
+        sc_unit_fault(unit, op->number, "%s, would %s %s", access, stores ? "overwrite" : "read",
+                      victim);
+    return goes_on;
 }
 
 void sc_unit_no_vectors(ScUnit *unit, const ScOp *op)

@@ -224,7 +224,7 @@ static ScBlock *time_block(ScCode *code, const ScBlock *key, uint32_t length)
             use = sc_register_use(&code->program->code[op->number]);
         if (op->opcode == SC_OP_NOP) /* the interpreter holds the whole tile */
             block->issues.instructions++;
-        else
+        else if (sc_op_info(op->opcode)->group != SC_GROUP_DEBUG)
             issue(&schedule, op, &use, &block->steps[i]);
         block->steps[i].issue = schedule.cycle;
         block->operand_cycles += (uint32_t)block->steps[i].stalled;

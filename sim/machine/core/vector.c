@@ -3,7 +3,6 @@
 #include "sim/machine/core/vector.h"
 
 #include "isa/floats.h"
-#include "sim/machine/core/debug.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): arguments name members and operators. */
 
@@ -312,12 +311,6 @@ BODY(VLDX)
     const uint32_t *memory = (const uint32_t *)tile->memory;
     SC_FOR_ENABLED (n, mask)
         result->u[n] = memory[base + indices[n]];
-    return true;
-}
-
-BODY(VPRINT)
-{
-    sc_debug_print_vector(tile, op);
     return true;
 }
 

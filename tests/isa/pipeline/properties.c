@@ -19,7 +19,7 @@ static const char epilogue[] = "sub r9, r9, 1\n blt 0, r9, loop\n halt\n";
 
 /* clang-format off */
 static const char *const changes_no_value[] = {
-    "nop", "bne r0, 0, loop", "wait 0, 0", "add r3, r3, 0", "mov r1, r1", "div r20, r4, 3", "vmov v0, v0",
+    "nop", "check.range.warn \"\", r3, 9", "bne r0, 0, loop", "wait 0, 0", "add r3, r3, 0", "mov r1, r1", "div r20, r4, 3", "vmov v0, v0",
     "vmov v1, 1, m7", "vfdiv v2, v0, v1, m7", "vmax v3, v3, v3", "mor m5, m0, m1", "vfsqrt v10, v2",
     "vld v10, [a + r1]", "vld.i8 v10, [a]", "vld v0, [a + r2], m7", "vst.add [a + r2], 0", "vst [a], v1, m7",
     "ld r20, [a + r1]", "ld r20, [far - 1024 + r1]", "ld r20, [far]", "st [low + 1024], 0",

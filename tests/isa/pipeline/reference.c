@@ -255,8 +255,8 @@ Cycles reference_cycles(const ScMachineConfig *config, const ScProgram *program,
     for (guint i = 0; i < executed->len; i++) {
         const Executed *next = &g_array_index(executed, Executed, i);
         Work work = work_of(tile, next);
-        if (work.instruction->opcode == SC_OP_NOP) {
-            tile->cycles.busy++;
+        if (work.instruction->opcode == SC_OP_NOP || work.info->group == SC_GROUP_DEBUG) {
+            tile->cycles.busy += work.instruction->opcode == SC_OP_NOP;
             continue;
         }
         while (!can_issue(tile, &work))
