@@ -17,7 +17,7 @@ struct ScWorkloadFile {
     GHashTable *files;   /* path -> ScNode */
 };
 
-typedef struct {
+typedef struct ScLoaded {
     ScWorkload workload; /* first, so that one is the other */
     ScArena *arena;
     ScWorkloadFile *document;
@@ -121,6 +121,7 @@ static ScWorkload *start_loading(const ScWorkloadFile *document, const char *con
     loaded->arena = sc_arena_new();
     loaded->document = g_atomic_rc_box_acquire((ScWorkloadFile *)document);
     loaded->root = document->root;
+    workload->loaded = loaded;
     workload->path = document->path;
     workload->caller = document->caller;
     workload->warnings = g_ptr_array_new_with_free_func(g_free);
@@ -254,7 +255,7 @@ char *sc_workload_file_write(const ScWorkloadFile *document, const char *const *
 bool sc_workload_sets(const ScWorkload *workload, const char *key)
 {
     g_auto(GStrv) steps = g_strsplit(key, ".", -1);
-    const ScNode *node = ((const Loaded *)workload)->root;
+    const ScNode *node = workload->loaded->root;
     for (char **step = steps; *step != NULL; step++)
         node = sc_node_get(node, *step);
     return node != NULL;
@@ -262,6 +263,5 @@ bool sc_workload_sets(const ScWorkload *workload, const char *key)
 
 const ScPreset *sc_workload_preset(const ScWorkload *workload)
 {
-    return sc_workload_file_preset(((const Loaded *)workload)->document, workload->machine.preset,
-                                   NULL);
+    return sc_workload_file_preset(workload->loaded->document, workload->machine.preset, NULL);
 }

@@ -45,8 +45,6 @@ bool sc_request_read(ScCall *call, GError **error);
 
 /* Takes over the document. `details` is as --details, for the report's text. */
 ScsimReport *sc_report_of_document(ScDocument *document, ScStatus status, bool details);
-#define sc_report_new(document, status, text, page)                                                \
-    (g_free(text), sc_report_of_document(document, status, false))
 
 /* ---- Printing, through the caller's hook. Only rank 0 prints. ---- */
 

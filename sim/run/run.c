@@ -139,6 +139,26 @@ static bool survey(ScResult *result, const ScRunOptions *options, GArray *loads,
     return false;
 }
 
+static bool run_step(ScEmbeddingRun *run, ScHostBatch *next, double weight,
+                     const ScRunOptions *options, GError **error)
+{
+    if (options->first_batch != NULL && *options->first_batch == NULL)
+        *options->first_batch = sc_batch_ref(next->batch);
+    return sc_embedding_run_step(run, next, weight, error);
+}
+
+static bool run_only_batch(ScResult *result, ScEmbeddingRun *run, const ScRunOptions *options,
+                           GError **error)
+{
+    ScHostBatch *next = g_new0(ScHostBatch, 1);
+    next->batch = sc_batch_ref(options->only_batch);
+    next->partitioned =
+        sc_partition(result->stacks, next->batch, SC_WANT_BUFFERS, options->threads);
+    g_assert(!next->partitioned->refused);
+    result->steps = 1;
+    return sc_embedding_run_step(run, next, 1, error);
+}
+
 static bool run_every_step(ScResult *result, ScEmbeddingRun *run, const ScRunOptions *options,
                            GError **error)
 {
@@ -147,7 +167,7 @@ static bool run_every_step(ScResult *result, ScEmbeddingRun *run, const ScRunOpt
         g_autoptr(ScHostBatch) next = sc_feed_next(feed, error);
         if (next == NULL || next->partitioned->refused)
             return *error == NULL && sc_feed_drain(feed, error) && read_demand(result, feed, error);
-        sc_embedding_run_step(run, g_steal_pointer(&next), 1, error);
+        run_step(run, g_steal_pointer(&next), 1, options, error);
     }
     return false;
 }
@@ -187,7 +207,7 @@ static bool run_sampled_steps(ScResult *result, ScEmbeddingRun *run, const ScRun
         if (next == NULL)
             return false;
         next->progress = (i + 1.0) / chosen->len;
-        sc_embedding_run_step(run, next, step->weight, error);
+        run_step(run, next, step->weight, options, error);
     }
     return *error == NULL;
 }
@@ -222,8 +242,9 @@ static void simulate(ScResult *result, const ScRunOptions *options)
     if (options->start_up && !sc_start_up(result->plan, &result->start_up, error))
         return;
     g_autoptr(ScEmbeddingRun) run = sc_embedding_run_new(result->plan, options, error);
-    if (run != NULL && (options->sample_steps > 0 ? run_sampled_steps
-                                                  : run_every_step)(result, run, options, error))
+    if (run != NULL && (options->only_batch != NULL ? run_only_batch
+                        : options->sample_steps > 0 ? run_sampled_steps
+                                                    : run_every_step)(result, run, options, error))
         sc_embedding_run_finish(run, result, error);
 }
 

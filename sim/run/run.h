@@ -31,6 +31,8 @@ typedef struct {
     const ScCluster *cluster;
     ScCompiler *compiler;     /* one to reuse, or NULL */
     const ScStacks *resolved; /* of an equal workload, whose `auto` limits to take; or NULL */
+    ScBatch **first_batch;    /* if not NULL, receives the first batch that is simulated, to free */
+    ScBatch *only_batch; /* if not NULL, the only step, from an earlier run under these limits */
     /* Called now and then with the steps done, and their share of the run: negative if its end is
      * not known. False cancels the run. */
     bool (*progress)(void *data, double steps, double share);

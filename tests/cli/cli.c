@@ -171,7 +171,7 @@ START_TEST(a_dump_joins_a_folder_but_spares_an_input)
                 2, "is an input");
     assert_exit(test_shell("cmp before a/out/tables/t.npy"), 0, "");
     assert_exit(test_scsim("run w.yaml --dump new/deep/ --xprof new"), 0, "");
-    ck_assert_ptr_nonnull(test_read("new/plugins/profile/scsim/scsim.xplane.pb"));
+    assert_exit(test_shell("test -s new/plugins/profile/scsim*/scsim.xplane.pb"), 0, "");
     ck_assert_ptr_nonnull(test_read("new/deep/activations/t.npy"));
 }
 

@@ -272,6 +272,8 @@ ScPoint sc_worker_evaluate(ScWorker *worker, char **changes, ScDepth depth)
     if (depth != SC_DEPTH_FIT)
         return simulate(worker, workload, stacks, depth);
     g_autoptr(ScPlan) plan = sc_plan_new(worker->compiler, stacks, SC_PLAN_FIT, &error);
+    if (plan != NULL && plan->status == SC_STATUS_OK && !sc_stacks_check_buffers(stacks, &error))
+        return sc_point_of_error(error);
     return plan != NULL ? sc_point_of_plan(plan) : sc_point_of_error(error);
 }
 

@@ -64,6 +64,13 @@ static void read_run(ScPoint *point, const ScResult *result)
     point->bottleneck = result->bottleneck.kind;
     point->metrics[SC_METRIC_STEP_SECONDS] = result->timing.step_seconds;
     point->metrics[SC_METRIC_DROPPED_IDS] = 0;
+    const ScChipCounters *chips = &result->balance.chip_totals;
+    if (chips->cache_lookups > 0)
+        point->metrics[SC_METRIC_CACHE_HIT_RATE] =
+            (double)chips->cache_hits / (double)chips->cache_lookups;
+    const ScRange range = sc_step_range(result);
+    point->metrics[SC_METRIC_STEP_SECONDS_LOW] = range.low;
+    point->metrics[SC_METRIC_STEP_SECONDS_HIGH] = range.high;
     const ScEnergy energy = sc_energy_of(result);
     point->metrics[SC_METRIC_STEP_JOULES] = energy.step;
     point->metrics[SC_METRIC_STEP_JOULES_LOW] = energy.step_range.low;
