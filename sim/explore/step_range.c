@@ -156,6 +156,9 @@ ScRange sc_step_range(const ScResult *result)
     double as_run = step_seconds(&(Corner){result, preset, AS_RUN});
     if (as_run <= 0)
         return (ScRange){seconds, seconds};
-    return (ScRange){seconds * fmin(step_seconds(&(Corner){result, preset, FAST}) / as_run, 1),
-                     seconds * fmax(step_seconds(&(Corner){result, preset, SLOW}) / as_run, 1)};
+    /* A run that simulated only some of its steps has the error of that sample too. */
+    double error = result->timing.step_seconds_error;
+    return (ScRange){
+        fmax(seconds - error, 0) * fmin(step_seconds(&(Corner){result, preset, FAST}) / as_run, 1),
+        (seconds + error) * fmax(step_seconds(&(Corner){result, preset, SLOW}) / as_run, 1)};
 }

@@ -16,7 +16,7 @@ void sc_report_time(ScDocument *document, const ScResult *result)
     const cJSON *range = sc_json_find(sc_document_data(document), "step_seconds_range");
     sc_document_answer(document, has_steps ? "Step time" : "Time", "about %s",
                        sc_seconds_text(seconds).text);
-    sc_document_append(document, "%s to %s, as some hardware figures are uncertain",
+    sc_document_append(document, "the range is %s to %s, as some hardware figures are uncertain",
                        sc_seconds_text(steps * sc_json_number(range->child)).text,
                        sc_seconds_text(steps * sc_json_number(range->child->next)).text);
     if (launches != NULL && has_steps)

@@ -137,6 +137,9 @@ void sc_report_fit(ScDocument *document, const ScResult *result)
     const ScPlan *plan = result->plan;
     sc_document_answer(document, "Fits", "%s", plan->status == SC_STATUS_OK ? "yes" : "NO");
     sc_document_alarm(document, plan->status != SC_STATUS_OK);
+    if (plan->status != SC_STATUS_OK)
+        sc_document_append(document, "%s is too small. The job needs ",
+                           plan->status == SC_STATUS_HBM_OVERFLOW ? "HBM" : "SPMEM");
     if (plan->stacks->count > 0) {
         const ScStackPlan *fullest = &plan->stack_plans[fullest_stack(plan)];
         sc_document_append(document, "SPMEM %s of %s per tile, ",
@@ -163,7 +166,7 @@ static void add_hbm(ScDocument *document, const ScHbmUse *hbm, ScWhere where)
         {"inputs", "batches that the host has sent ahead", hbm->input_bytes},
         {"activations", "activations and gradients of the steps under way", hbm->activation_bytes},
         {"dense", "dense weights and the outputs of their layers", hbm->dense_bytes},
-        {"total", padding, hbm->total_bytes},
+        {"total", hbm->padding_bytes > 0 ? padding : "", hbm->total_bytes},
     };
     g_autofree char *heading = g_strdup_printf(
         "What each chip's HBM holds. It offers %s, besides the %s that XLA keeps for itself",
@@ -185,7 +188,7 @@ static void add_hbm(ScDocument *document, const ScHbmUse *hbm, ScWhere where)
         sc_grid_add_value(grid, SC_AS_SHARE, bytes / (double)hbm->capacity_bytes);
         sc_grid_add(grid, "%s", parts[i].meaning);
         g_autofree char *words = g_strdup_printf("%s %s", parts[i].name, sc_bytes_text(bytes).text);
-        if (parts[i].meaning != padding)
+        if (i + 1 < G_N_ELEMENTS(parts))
             sc_lanes_add(bar, before, before + bytes, parts[i].name, words, "%s: %s", words,
                          parts[i].meaning);
         before += bytes;
@@ -224,7 +227,8 @@ static void add_plans(ScDocument *document, const ScResult *result, ScWhere wher
 
 static void add_spmem_map(ScDocument *document, const ScStackPlan *plan, const char *title)
 {
-    g_autofree char *caption = g_strdup_printf("The buffers of %s, which takes most", title);
+    g_autofree char *caption =
+        g_strdup_printf("The buffers of %s, the stack that takes most room", title);
     ScChart *lanes =
         sc_document_chart(document, caption, sc_lanes_new((ScAxis){"address", SC_AS_BYTES, 0, 0}));
     for (ScPass index = 0; index < SC_PASS_COUNT; index++) {
@@ -304,14 +308,15 @@ static void add_room(ScDocument *document, const ScResult *result)
                             "%s is the largest global batch that fits on these chips",
                             sc_grouped(headroom->largest_batch).text);
     else
-        sc_document_finding(document, "Max batch", "no batch fits on these chips");
+        sc_document_finding(document, "Max batch",
+                            "no batch fits, unless other settings change too");
     if (headroom->fewest_chips > 0)
         sc_document_finding(document, "Fewest chips",
                             "%s is the smallest power of two on which this batch fits",
                             sc_grouped(headroom->fewest_chips).text);
     else
         sc_document_finding(document, "Fewest chips",
-                            "this job fits on no slice of this chip, however large");
+                            "no slice of chips fits, unless other settings change too");
     if (headroom->all.both > 0 && result->stacks->count > 0)
         sc_document_finding(document, "Max limits",
                             "%s is the largest value that fits as both limits of every stack",

@@ -169,6 +169,7 @@ void sc_report_exec(ScDocument *document, const ScResult *result, const ScFinalS
                             sc_count_text((int64_t)timing->instructions, "instruction").text,
                             sc_grouped((int64_t)result->traffic.hbm_read_bytes).text,
                             sc_grouped((int64_t)result->traffic.hbm_write_bytes).text);
+        sc_document_section(document, SC_IN_DETAILS, NULL, NULL);
         sc_report_energy(document, result);
     }
     sc_report_printed(document, result);

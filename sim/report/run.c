@@ -56,7 +56,11 @@ static void add_limits(ScDocument *document, const ScResult *result, int tightes
         dropped += result->stack_results[i].need.dropped_ids;
         minibatches = MAX(minibatches, result->stack_results[i].minibatches);
     }
-    bool exceeded = limit_use(result, tightest) > 1 || dropped > 0;
+    ScStatus status = sc_status_of(result->error);
+    bool over_a_limit = limit_use(result, tightest) > 1;
+    bool exceeded = over_a_limit || dropped > 0 || status == SC_STATUS_LIMIT_EXCEEDED;
+    if (!exceeded && status == SC_STATUS_BAD_INPUT)
+        return;
     const ScLimits *limits = &result->stacks->stacks[tightest].limits;
     const ScStackNeed *need = &result->stack_results[tightest].need;
     g_autofree char *title = sc_stack_title(result->stacks, tightest);
@@ -74,6 +78,12 @@ static void add_limits(ScDocument *document, const ScResult *result, int tightes
                            sc_percent_text((double)dropped, (double)result->counts.lookups).text);
     if (minibatches > 1)
         sc_document_append(document, "a step is split into up to %d minibatches; ", minibatches);
+    if (exceeded && !over_a_limit) {
+        sc_document_append(document, "%s",
+                           result->error != NULL ? "the error says by what"
+                                                 : "a buffer is too small");
+        return;
+    }
     sc_document_append(
         document, "%s needs %s IDs per partition (limit %s) and %s unique (limit %s)", title,
         sc_grouped(need->max_ids).text, sc_grouped(limits->max_ids_per_partition.value).text,
@@ -111,12 +121,14 @@ void sc_report_verification(ScDocument *document, const ScResult *result)
                            verification->tolerance);
 }
 
-static void add_need(ScGrid *grid, ScChart *bars, const char *key, int64_t need, int64_t limit)
+/* A limit that is `auto` only repeats the need, so it is left out. */
+static void add_need(ScGrid *grid, ScChart *bars, const char *key, int64_t need, int64_t limit,
+                     bool is_auto)
 {
     g_autofree char *words = g_strdup_printf("%s %s %s", sc_grouped(need).text,
                                              need > limit ? ">" : "of", sc_grouped(limit).text);
-    sc_grid_add_worded(grid, (double)need, "%s", words);
-    if (bars != NULL)
+    sc_grid_add_worded(grid, (double)need, "%s", is_auto ? sc_grouped(need).text : words);
+    if (bars != NULL && !is_auto)
         sc_lanes_add(bars, 0, (double)need / (double)limit, key, words, "%s: %s", key, words);
 }
 
@@ -125,9 +137,13 @@ static void add_needs(ScDocument *document, const ScResult *result, const int *o
     sc_document_section(
         document, SC_EVERYWHERE, "Limits",
         "The fullest partition of any step. `scsim limits --html` shows each batch.");
-    ScChart *bars = sc_document_chart(
-        document, NULL, sc_lanes_new((ScAxis){"need, as a share of the limit", SC_AS_SHARE, 0, 1}));
-    sc_lanes_mark(bars, 1, "limit");
+    ScChart *bars = NULL;
+    if (limit_use(result, order[0]) >= 0) {
+        bars = sc_document_chart(
+            document, NULL,
+            sc_lanes_new((ScAxis){"need, as a share of the limit", SC_AS_SHARE, 0, 1}));
+        sc_lanes_mark(bars, 1, "limit");
+    }
     ScGrid *grid = sc_document_table(
         document, SC_EVERYWHERE, "stacks",
         "What each stack needs: IDs in one partition, and buffer entries on one core",
@@ -136,15 +152,18 @@ static void add_needs(ScDocument *document, const ScResult *result, const int *o
     grid->screen_rows = STACKS_ON_SCREEN;
     for (int i = 0; i < result->stacks->count; i++) {
         const ScLimits *limits = &result->stacks->stacks[order[i]].limits;
+        const ScLimits *stated = &result->stacks->stacks[order[i]].stated;
         const ScStackResult *stack = &result->stack_results[order[i]];
         sc_grid_add_stack(grid, result->stacks, order[i]);
-        bars = i < MOST_BARS ? bars : NULL;
+        bars = i < MOST_BARS && limit_use(result, order[i]) >= 0 ? bars : NULL;
         if (bars != NULL)
             sc_lanes_start(bars, sc_grid_cell(grid, i, 0)->text);
         add_need(grid, bars, "max_ids_per_partition", stack->need.max_ids,
-                 limits->max_ids_per_partition.value);
+                 limits->max_ids_per_partition.value,
+                 stated->max_ids_per_partition.value == SC_AUTO);
         add_need(grid, bars, "max_unique_ids_per_partition", stack->need.max_unique_ids,
-                 limits->max_unique_ids_per_partition.value);
+                 limits->max_unique_ids_per_partition.value,
+                 stated->max_unique_ids_per_partition.value == SC_AUTO);
         sc_grid_add_count(grid, stack->need.required_buffer_size);
         if (!result->simulated)
             continue;
@@ -432,7 +451,7 @@ static void add_figures(ScDocument *document, const ScResult *result)
     if (has_batches)
         sc_report_batch(document, result->stacks);
     if (has_batches && result->stack_results != NULL)
-        sc_report_data(document, result->workload, &result->counts, NULL);
+        sc_report_data(document, result->workload, &result->counts, result->feature_counts);
     if (!result->simulated)
         return;
     if (has_batches) {

@@ -8,6 +8,8 @@ ScText sc_percent_text(double part, double whole)
     double percent = whole > 0 ? 100 * part / whole : 0;
     if (percent > 0 && percent < 0.05)
         g_strlcpy(out.text, "<0.1%", sizeof out.text);
+    else if (percent >= 99.5 && percent < 100 - 1e-9)
+        g_strlcpy(out.text, ">99%", sizeof out.text);
     else
         g_snprintf(out.text, sizeof out.text, "%.*f%%", percent > 0 && percent < 9.95, percent);
     return out;

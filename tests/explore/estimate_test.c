@@ -157,6 +157,20 @@ START_TEST(energy_is_events_times_figures)
             1, 1e-9);
 }
 
+/* Random rows of a large table each lie on a page of their own. */
+START_TEST(each_scattered_row_opens_a_page)
+{
+    cJSON *report = test_scsim_json(
+        0, "run small.yaml --set steps=1 --set batch_size=1024 --timing-only " GENERATED(
+               64, 16) "--set 'machine.energy={hbm_pj_per_bit: 0, hbm_activation_pj_per_kib: 1}' "
+                       "--set machine.hbm.page_bytes=1024");
+    double pages = 1e12 * test_json_number(report, "energy.components.hbm");
+    ck_assert_double_gt(pages, 0.95 * 1024 * 16);
+    ck_assert_double_lt(pages, (test_json_number(report, "hbm.read_bytes") +
+                                test_json_number(report, "hbm.write_bytes")) /
+                                   128);
+}
+
 START_TEST(a_sampled_run_estimates_the_energy_of_all_steps)
 {
     const char *run = TRAINING "--set batch_size=8 --timing-only";
@@ -167,6 +181,37 @@ START_TEST(a_sampled_run_estimates_the_energy_of_all_steps)
             ck_assert_msg(fabs(test_json_number(sampled, part->string) / part->valuedouble - 1) <
                               0.15,
                           "%s", part->string);
+}
+
+static bool is_as_good(const cJSON *a, const cJSON *b)
+{
+    return test_json_number(a, "samples_per_second") >= test_json_number(b, "samples_per_second") &&
+           test_json_number(a, "joules_per_sample") <= test_json_number(b, "joules_per_sample") &&
+           test_json_number(a, "chips") <= test_json_number(b, "chips");
+}
+
+START_TEST(the_pareto_front_is_the_points_that_none_beats)
+{
+    cJSON *report =
+        test_scsim_json(0, "sweep small.yaml --set steps=1 --vary machine.preset=v4,v6e,7x "
+                           "--vary machine.chips=1,2 --vary batch_size=32,128");
+    const cJSON *points = test_json(report, "points");
+    unsigned listed = 0;
+    for (const cJSON *index = test_json(report, "pareto_front")->child; index; index = index->next)
+        listed |= 1U << index->valueint;
+    unsigned expected = 0;
+    unsigned bit = 1;
+    for (const cJSON *point = points->child; point != NULL; point = point->next, bit *= 2) {
+        bool beaten = false;
+        for (const cJSON *other = points->child; other != NULL; other = other->next)
+            beaten |= other != point && is_as_good(other, point);
+        expected |= beaten ? 0 : bit;
+        ck_assert_double_eq_tol(test_json_number(point, "samples_per_second_per_chip") *
+                                    test_json_number(point, "chips"),
+                                test_json_number(point, "samples_per_second"), 1e-3);
+    }
+    ck_assert_uint_eq(listed, expected);
+    ck_assert_int_gt(json_length(report, "pareto_front"), 1);
 }
 
 void add_estimate_tests(Suite *suite)
@@ -182,5 +227,7 @@ void add_estimate_tests(Suite *suite)
     tcase_add_test(tests, setting_a_figure_narrows_the_range);
     tcase_add_test(tests, energy_adds_up_and_lies_in_its_range);
     tcase_add_test(tests, energy_is_events_times_figures);
+    tcase_add_test(tests, each_scattered_row_opens_a_page);
     tcase_add_test(tests, a_sampled_run_estimates_the_energy_of_all_steps);
+    tcase_add_test(tests, the_pareto_front_is_the_points_that_none_beats);
 }

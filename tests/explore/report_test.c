@@ -103,6 +103,7 @@ START_TEST(shares_and_magnitudes_round_well)
     ck_assert_str_eq(sc_percent_text(0, 0).text, "0%");
     ck_assert_str_eq(sc_percent_text(1, 1e6).text, "<0.1%");
     ck_assert_str_eq(sc_percent_text(999, 10000).text, "10%");
+    ck_assert_str_eq(sc_percent_text(9999, 10000).text, ">99%");
     ck_assert_str_eq(sc_magnitude_text(999700).text, "1 M");
     ck_assert_str_eq(sc_count_text(2000, "minibatch").text, "2,000 minibatches");
 }
@@ -131,6 +132,10 @@ START_TEST(drops_and_minibatches_are_in_the_headline)
                         test_json_number(test_read_json("report.json"), "stacks.1.dropped_ids"));
     assert_contains(dropping.out, dropped);
     assert_contains(test_scsim("%s minibatching=sample", run).out, "a step is split into up to");
+    run = "run small.yaml --set max_ids_per_partition=48 --set suggested_coo_buffer_size=192";
+    assert_contains(test_scsim("%s", run).out, "\nLimits       EXCEEDED: the error says");
+    assert_contains(test_scsim("%s --set allow_id_dropping=true", run).out,
+                    "; a buffer is too small");
 }
 
 START_TEST(auto_limits_are_not_said_to_hold)
@@ -151,6 +156,14 @@ START_TEST(the_batch_is_divided_among_hosts_and_devices)
     ck_assert_double_eq(test_json_number(report, "batch.per_chip"), 512);
     ck_assert_double_eq(test_json_number(report, "batch.per_device"), 256);
     ck_assert_double_eq(test_json_number(report, "batch.per_core"), 128);
+}
+
+START_TEST(each_feature_has_its_ids_per_sample)
+{
+    write_small_workload();
+    TestRun run = test_scsim("run small.yaml --json report.json");
+    assert_contains(run.out, "IDs per sample: x 1, y 8\n");
+    ck_assert_double_eq(test_json_number(test_read_json("report.json"), "ids_per_sample.y"), 8);
 }
 
 START_TEST(json_has_the_promised_fields)
@@ -237,6 +250,7 @@ Suite *test_suite(void)
     tcase_add_test(reports, drops_and_minibatches_are_in_the_headline);
     tcase_add_test(reports, auto_limits_are_not_said_to_hold);
     tcase_add_test(reports, the_batch_is_divided_among_hosts_and_devices);
+    tcase_add_test(reports, each_feature_has_its_ids_per_sample);
     tcase_add_test(reports, json_has_the_promised_fields);
     tcase_add_test(reports, a_refusal_shows_its_plan);
     tcase_add_test(reports, names_stay_text_in_json_and_csv);
