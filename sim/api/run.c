@@ -4,6 +4,7 @@
 
 #include "config/node.h"
 #include "sim/api/run.h"
+#include "sim/explore/search/experiments.h"
 #include "sim/report/limits.h"
 #include "sim/report/report.h"
 
@@ -13,6 +14,7 @@ static const ScOption run_options[] = {
     SC_OPTION("sample", "N", "Simulate N steps, the heaviest among them, and estimate the rest"),
     SC_OPTION("details", NULL, "Report on every stack, core and stall cause"),
     SC_OPTION("profile", NULL, "List the programs with each line's cycles"),
+    SC_OPTION("gains", NULL, "Measure what each resource would gain, in up to 18 more runs"),
     SC_OPTION("uncertainty", NULL,
               "Run again with each assumed figure of the preset at the ends of its range"),
     SC_OPTION("trace", "FILE", "Write a trace for Perfetto or Chromium"),
@@ -98,22 +100,21 @@ static bool show_progress(void *data, double steps, double share)
 }
 
 /* The step time scaled to a measured one, and its range, both of which take further runs. */
-static bool report_estimate(ScCall *call, const ScResult *result, int64_t sample_steps,
+static bool report_estimate(ScCall *call, const ScResult *result, const ScExploration *exploration,
                             GError **error)
 {
-    const ScExploration exploration = sc_call_exploration(call, sample_steps);
     g_autoptr(ScUncertainty) range = NULL;
     if (sc_call_flag(call, "uncertainty") &&
-        (range = sc_uncertainty_new(&exploration, result, error)) == NULL)
+        (range = sc_uncertainty_new(exploration, result, error)) == NULL)
         return false;
     ScAnchor anchor;
     g_autoptr(GError) unanchored = NULL;
-    if (!sc_anchor_of_result(&exploration, result, &anchor, &unanchored))
+    if (!sc_anchor_of_result(exploration, result, &anchor, &unanchored))
         sc_document_warn(call->document, "%s", unanchored->message);
     sc_report_anchor(call->document, &anchor, result->timing.step_seconds);
     if (range != NULL)
         sc_report_uncertainty(call->document, range);
-    return sc_caller_continues(exploration.caller, error);
+    return sc_caller_continues(exploration->caller, error);
 }
 
 bool sc_call_end_run(ScCall *call, const ScResult *result, const ScTracing *tracing, GError **error)
@@ -141,6 +142,8 @@ static bool run(ScCall *call, GError **error)
 {
     g_autoptr(ScWorkload) workload = sc_call_workload(call, error);
     g_auto(Outputs) outputs = {0};
+    g_autoptr(ScCompiler) compiler = sc_compiler_new();
+    g_autoptr(ScBatch) first_batch = NULL;
     ScRunOptions how = {.threads = sc_call_threads(call),
                         .timing_only = sc_call_flag(call, "timing-only"),
                         .verify = sc_call_flag(call, "verify"),
@@ -148,6 +151,8 @@ static bool run(ScCall *call, GError **error)
                         .portable = sc_call_flag(call, "portable"),
                         .start_up = true,
                         .cluster = sc_call_cluster(call),
+                        .compiler = compiler,
+                        .first_batch = &first_batch,
                         .progress = show_progress,
                         .progress_data = workload};
     if (workload == NULL ||
@@ -157,9 +162,14 @@ static bool run(ScCall *call, GError **error)
         return false;
     show_progress(workload, 0, 0);
     g_autoptr(ScResult) result = sc_simulate(workload, &how);
+    const ScExploration exploration = sc_call_exploration(call, how.sample_steps);
+    if (result->error == NULL && !sc_call_flag(call, "gains"))
+        sc_measure_affordable_gains(&exploration, &how, first_batch, result);
+    else if (result->error == NULL && !sc_measure_all_gains(&exploration, &how, result, error))
+        return false;
     sc_report_run(call->document, result, outputs.timeline);
     return sc_call_end_run(call, result, &outputs.tracing, error) &&
-           (sc_call_rank(call) > 0 || report_estimate(call, result, how.sample_steps, error));
+           (sc_call_rank(call) > 0 || report_estimate(call, result, &exploration, error));
 }
 
 const ScCommand sc_command_run = {
@@ -196,6 +206,10 @@ static bool check(ScCall *call, GError **error)
                                            : NULL;
     if (limits != NULL)
         sc_report_recommended_fit(call->document, limits);
+    else if (result->plan != NULL)
+        sc_document_finding(call->document, "Recommended",
+                            "limits are not known, as the data was not read; `scsim limits` gives "
+                            "them or says why not");
     if (!sc_caller_continues(&call->caller, error))
         return false;
     if (result->error == NULL)

@@ -38,6 +38,9 @@ static void add_gain(ScDocument *document, const ScTuning *tuning)
         add_time(document, "Step time", after, gain);
         add_time(document, "Before", before, "as the workload stands");
     }
+    sc_document_finding(document, "Range", "%s to %s, as some hardware figures are uncertain",
+                        sc_seconds_text(after->metrics[SC_METRIC_STEP_SECONDS_LOW]).text,
+                        sc_seconds_text(after->metrics[SC_METRIC_STEP_SECONDS_HIGH]).text);
     sc_document_answer(document, "Bottleneck", "%s", sc_bottleneck_title(after->bottleneck));
 }
 

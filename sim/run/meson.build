@@ -1,5 +1,5 @@
 library_sources += files(
-  'activations.c', 'bottleneck.c', 'device.c', 'embedding.c', 'host_stage.c', 'measure.c',
+  'activations.c', 'bottleneck.c', 'device.c', 'embedding.c', 'gains.c', 'host_stage.c', 'measure.c',
   'result.c', 'run.c', 'runner.c', 'sampling.c', 'schedule.c', 'start_up.c', 'tables.c', 'tally.c',
   'values.c',
 )

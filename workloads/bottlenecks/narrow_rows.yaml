@@ -1,6 +1,6 @@
 # Rows of two floats are padded to eight, and cost as much to look up as far wider ones.
-# Try packed_narrow_rows=true, and tables.items.width=16.
-machine: {preset: v5p, chips: 1}
+# Try tables.items.width=16. Launches and the host are made fast, so that they do not hide this.
+machine: {preset: v5p, chips: 1, launch_us: 5, host_link_gb_per_s: 128}
 mode: inference
 batch_size: 4096
 max_ids_per_partition: auto

@@ -1,2 +1,3 @@
-library_sources += files('anchor.c', 'checkpoint.c', 'choice.c', 'explorer.c', 'grouping.c',
+library_sources += files('anchor.c', 'checkpoint.c', 'choice.c', 'experiments.c',
+  'explorer.c', 'grouping.c',
   'point.c', 'sweep.c', 'trials.c', 'tune.c', 'uncertainty.c', 'variation.c')
