@@ -34,6 +34,5 @@ def pytest_terminal_summary(terminalreporter):
     """The line that tools/test adds up over all suites."""
     count = {key: len(value) for key, value in terminalreporter.stats.items()}
     failed = count.get("failed", 0) + count.get("error", 0)
-    terminalreporter.write_line(
-        f"tests: {count.get('passed', 0)} passed, {failed} failed, {count.get('skipped', 0)} skipped"
-    )
+    passed, skipped = count.get("passed", 0), count.get("skipped", 0)
+    terminalreporter.write_line(f"tests: {passed} passed, {failed} failed, {skipped} skipped")

@@ -47,7 +47,8 @@ def test_a_report_shows_its_page_and_gives_its_tables():
     report = scsim.run(SMALL)
     assert "<svg" in report._repr_html_()
     assert report.to_pandas()["observed.max_ids_per_partition"][0] > 0
-    assert all(len(report.to_pandas(name)) for name in report.tables)
+    assert "cores" in report.tables
+    assert len(report.to_pandas("cores")) == 2
     assert len(scsim.sweep(SMALL, {"tables.*.width": "8:32:x2"}).to_pandas()) == 3
     assert str(pickle.loads(pickle.dumps(report))) == str(report)
 

@@ -402,6 +402,11 @@ def _workload(
     workload["features"] = [
         entry for feature in _in_row_order(features, stacks) for entry in _features(feature, batch)
     ]
+    pooled = {entry["table"] for entry in workload["features"] if entry["combiner"] != "none"}
+    combiners = {feature.table: feature.combiner for feature in features}
+    for table in tables:
+        if table["name"] not in pooled:  # its combiner still decides what it stacks with
+            table["combiner"] = combiners[table["name"]]
     if all(f.path for f in features) and any(list(f.path) != [f.name] for f in features):
         # For batches that have the structure of the specs. The library ignores an x- key.
         workload["x-paths"] = {feature.name: list(feature.path) for feature in features}

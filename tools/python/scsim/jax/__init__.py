@@ -7,33 +7,22 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from scsim._commands import Path, Settings
 from scsim._report import Error
 from scsim.jax import hooks
-from scsim.jax.simulation import Simulation
+from scsim.jax.simulation import Options, Simulation
 
-__all__ = ["Simulation", "simulate"]
+__all__ = ["Options", "Simulation", "simulate"]
 
 
 @contextlib.contextmanager
 def simulate(
-    machine: str | Mapping[str, Any] = "v5p",
-    devices: int = 1,
-    *,
-    set: Settings = None,
-    trace: Path | None = None,
-    trace_tiles: int | None = None,
-    profile: bool = False,
-    workload: Path | None = None,
-    threads: int | None = None,
+    machine: str | Mapping[str, Any] = "v5p", devices: int = 1, **options: Any
 ) -> Iterator[Simulation]:
     """Inside the block, JAX has `devices` devices, and their SparseCore operations are simulated.
 
-    `machine` is a preset, or a workload's `machine` section. `trace` is a file to write, and
-    `workload` one to write the job to, with its batches beside it.
+    `machine` is a preset, or a workload's `machine` section. Options lists the other keywords.
     """
-    options = {"trace_tiles": trace_tiles, "profile": profile, "threads": threads}
-    simulation = Simulation(machine, devices, set, trace, workload, options)
+    simulation = Simulation(machine, devices, Options(**options))
     try:
         with contextlib.closing(simulation), hooks.installed(simulation):
             yield simulation

@@ -1,16 +1,26 @@
 """python -m scsim.jax: runs a script, with the simulator as its SparseCore."""
 
 import argparse
+import dataclasses
 import json
 import os
 import runpy
 import sys
 import traceback
 from pathlib import Path
+from typing import Any
 
 from scsim import Error, Report
 from scsim._report import bad_input
-from scsim.jax import Simulation, outputs, simulate
+from scsim.jax import Options, Simulation, outputs, simulate
+
+
+def _constant(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    try:
+        return name, int(value, 0) if "." not in value else float(value)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text} is not NAME=NUMBER") from None
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -31,6 +41,23 @@ def _parser() -> argparse.ArgumentParser:
     add("--profile", action="store_true", help="list the programs with each line's cycles")
     add(
         "--workload", metavar="FILE", help="write the job as a workload, with its batches beside it"
+    )
+    add("--xprof", metavar="DIR", help="write a profile for XProf")
+    add("--details", action="store_true", help="report on every stack, core and stall cause")
+    add("--listing", metavar="FILE", help="write the tile code of the Pallas kernels")
+    add(
+        "--no-race-check",
+        dest="check_races",
+        action="store_false",
+        help="do not look for races in Pallas kernels",
+    )
+    add(
+        "-D",
+        dest="constants",
+        type=_constant,
+        action="append",
+        metavar="NAME=VALUE",
+        help="define a constant for the assembler, in Pallas kernels; repeatable",
     )
     add("--threads", type=int, metavar="N", help="host threads to use (default: all cores)")
     add("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as python -m does")
@@ -59,55 +86,57 @@ def _exit_code(ending: BaseException) -> int:
     return 130 if isinstance(ending, KeyboardInterrupt) else 1
 
 
-def _run(options: argparse.Namespace, command: list[str]) -> tuple[Report, int]:
+def _run(
+    arguments: argparse.Namespace, options: dict[str, Any], command: list[str]
+) -> tuple[Report, str, int]:
+    """Returns the report, the listing and the exit code."""
     simulation: Simulation | None = None
     try:
-        with simulate(
-            options.machine,
-            options.devices,
-            set=options.set,
-            trace=options.trace,
-            trace_tiles=options.trace_tiles,
-            profile=options.profile,
-            workload=options.workload,
-            threads=options.threads,
-        ) as simulation:
-            if not options.module and not os.path.exists(command[0]):
-                raise bad_input(f"{command[0]}: there is no such script")
-            _execute(command, bool(options.module))
+        if not arguments.module and not os.path.exists(command[0]):
+            raise bad_input(f"{command[0]}: there is no such script")
+        with simulate(arguments.machine, arguments.devices, **options) as simulation:
+            _execute(command, bool(arguments.module))
     except Error as error:
         report = simulation.report if simulation else error.report
         report.update(status=error.status, error=error.report["error"])
-        return report, error.report.exit_code
+        return report, simulation.listing() if simulation else "", error.report.exit_code
     except BaseException as ending:
         if simulation is None:
             raise
-        return simulation.report, _exit_code(ending)
-    return simulation.report, 0
+        return simulation.report, simulation.listing(), _exit_code(ending)
+    return simulation.report, simulation.listing(), 0
 
 
 def main() -> int:
     parser = _parser()
-    options = parser.parse_args()
-    command = (options.module or []) + options.script
+    arguments = parser.parse_args()
+    command = (arguments.module or []) + arguments.script
     if command[:1] == ["--"]:
         del command[0]
     if not command:
         parser.error("name a script, or a module after -m")
-    files = [options.json, options.html, options.trace, options.workload]
+    given: dict[str, Any] = vars(arguments) | {
+        "name": command[0],
+        "constants": dict(arguments.constants or ()),
+    }
+    options = {field.name: given[field.name] for field in dataclasses.fields(Options)}
+    files = [
+        (arguments.json, "a JSON report"),
+        (arguments.html, "a page from scsim"),
+        (arguments.listing, "a listing"),
+    ]
+    folder = Path.cwd()  # the script may leave it
     try:
-        outputs.check([file for file in files if file and file != "-"], inputs=command[:1])
-        # The script may change the current folder.
-        json_path, html_path = (f if f in (None, "-") else os.path.abspath(f) for f in files[:2])
-        report, code = _run(options, command)
+        outputs.check([*files, *Options(**options).files()])
+        report, listing, code = _run(arguments, options, command)
         sys.stdout.flush()
         for warning in report["warnings"]:
             print(f"warning: {warning}", file=sys.stderr)
         print(report, file=sys.stderr)
-        if json_path:
-            outputs.write_text(json_path, json.dumps(report, indent="\t") + "\n")
-        if html_path and report.html:
-            outputs.write_text(html_path, report.html)
+        texts = (json.dumps(report, indent="\t") + "\n", report.html, listing)
+        for (path, _), text in zip(files, texts, strict=True):
+            if path and text is not None:
+                outputs.write_text(path if path == "-" else folder / path, text)
     except Error as error:
         print(error.report, file=sys.stderr)
         return error.report.exit_code

@@ -104,8 +104,20 @@ def _compile(
         **own,
     }
     machine = simulation.machine(host_call.device_count(ctx))
+    _check_core_count(simulation, machine.figures["devices"], operation)
     number = machine.compile_embedding({k: v for k, v in operation.items() if v not in (None, [])})
     return name, functools.partial(machine.launch_embedding, number)
+
+
+def _check_core_count(simulation: Simulation, devices: int, operation: dict[str, Any]) -> None:
+    """A TPU does not notice buffers that were made for another chip, and gives wrong values."""
+    cores, found = simulation.figures["sparsecores_per_device"], operation["row_pointers"]
+    if not operation["minibatching"] and found != (expected := cores * max(cores * devices, 8)):
+        simulation.warnings.append(
+            f"stack {operation['stack']}: its buffers were made for other SparseCores, so its "
+            f"values are wrong, as on a TPU ({found} row pointers, not {expected}). Preprocess "
+            f"with num_sc_per_device={cores} and global_device_count={devices}"
+        )
 
 
 def _lower_forward(
@@ -177,7 +189,7 @@ def _lower_built_in(
 ) -> list[ir.Value]:
     optimizer = {"name": name}
     for key in ("min_value", "max_value", "multiply_linear_by_learning_rate"):
-        if (value := parameters.pop(key, None)) is not None:
+        if (value := parameters.pop(key, None)) is not None and math.isfinite(value):
             optimizer[key] = value
     variables = range(_OWN_OPERANDS, _OWN_OPERANDS + len(ctx.avals_out))
     return _lower_backward(
@@ -234,7 +246,6 @@ def _lower_rearrangement(
     simulation: Simulation,
     ctx: mlir.LoweringRuleContext,
     *operands: ir.Value,
-    origin: Origin | None = None,
     **parameters: Any,
 ) -> Any:
     on_cores = functools.partial(function, simulation.figures["sparsecores_per_device"])

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import json
+import os
 import threading
 from collections.abc import Mapping, Sequence
 from ctypes import POINTER, c_char_p, c_float, c_int, c_int32, c_int64, c_void_p
@@ -18,6 +19,9 @@ MAX_SLOTS = 4
 
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "scsim_machine_new": (c_void_p, c_char_p),
+    "scsim_machine_finish": (c_int, c_void_p),
+    "scsim_machine_messages": (c_char_p, c_void_p),
+    "scsim_machine_listing": (c_char_p, c_void_p, c_int),
     "scsim_machine_free": (None, c_void_p),
     "scsim_machine_describe": (c_char_p, c_void_p),
     "scsim_machine_report": (c_void_p, c_void_p),
@@ -104,6 +108,10 @@ class Machine:
         self.figures: dict[str, Any] = json.loads(description)
         """preset, devices, sparsecores_per_device, tiles, lanes, spmem_bytes and so on."""
 
+    def finish(self) -> None:
+        """Completes the trace. Only reports can follow."""
+        self._call("finish")
+
     def close(self) -> None:
         with self._lock:
             _load().scsim_machine_free(self._handle)
@@ -113,10 +121,14 @@ class Machine:
         return _report.take(self._call("report"))
 
     def compile_embedding(self, operation: Mapping[str, Any]) -> int:
-        return self._call("compile_embedding", to_json(operation).encode())
+        return int(self._call("compile_embedding", to_json(operation).encode()))
 
     def compile_program(self, operation: Mapping[str, Any]) -> int:
-        return self._call("compile_program", to_json(operation).encode())
+        return int(self._call("compile_program", to_json(operation).encode()))
+
+    def listing(self, operation: int) -> str:
+        """An operation's tile code, as assembly."""
+        return str(self._call("listing", operation).decode())
 
     def launch_embedding(
         self,
@@ -157,14 +169,18 @@ class Machine:
 
     def _launch(self, function: str, operation: int, launch: ctypes.Structure) -> None:
         with self._lock:
-            self._call(function, operation, ctypes.byref(launch))
-            self._launch_order.append(self)
+            try:
+                self._call(function, operation, ctypes.byref(launch))
+                self._launch_order.append(self)
+            finally:
+                if messages := self._call("messages"):  # its warnings are in the report too
+                    os.write(2, json.loads(messages)["printed"].encode())
 
-    def _call(self, function: str, *arguments: Any) -> int:
+    def _call(self, function: str, *arguments: Any) -> Any:
         with self._lock:
             if self._handle is None:
                 raise _report.bad_input("this function was compiled in a simulation that has ended")
-            result: int = getattr(_load(), f"scsim_machine_{function}")(self._handle, *arguments)
-            if result < 0:
+            result = getattr(_load(), f"scsim_machine_{function}")(self._handle, *arguments)
+            if result == -1:
                 raise Error(self.report())
             return result

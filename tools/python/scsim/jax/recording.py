@@ -4,6 +4,7 @@ import collections
 import copy
 import dataclasses
 import functools
+import hashlib
 import math
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
@@ -45,14 +46,20 @@ def write(
         specs, copy.deepcopy(machine), keys, lambda t: _optimizer(t, batches)
     )
     workload.pop("x-paths", None)
+    for table in workload["tables"]:
+        if routine := table["optimizer"].pop("text", None):
+            digest = hashlib.sha256(routine.encode()).hexdigest()[:8]
+            table["optimizer"]["program"] = name = f"{path.stem}-optimizer-{digest}.s"
+            outputs.write_text(path.with_name(name), routine)
     for setting in settings:
         _apply_setting(workload, setting)
 
     with outputs.replacing(path.with_suffix(".npz")) as file, zipfile.ZipFile(file, "w") as archive:
+        _add_array(archive, outputs.BATCHES_MARK, "<i8", lambda: iter([np.array([steps])]))
         for spec in specs:
             for name, arrange in _arrangements(spec, batch_size, cores).items():
                 _add_feature(archive, name, lambda: map(arrange, columns(spec)))  # noqa: B023
-    outputs.write_text(path, "# A JAX job, as `python -m scsim.jax` ran it.\n" + _yaml(workload))
+    outputs.write_text(path, outputs.WORKLOAD_HEADING + _yaml(workload))
 
     expected = (steps, steps if training else 0)
     if all((len(h.batches), h.updates) == expected for h in batches.history.values()):

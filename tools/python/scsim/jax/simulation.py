@@ -2,7 +2,10 @@
 
 import collections
 import contextlib
+import dataclasses
+import shutil
 import sys
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,69 +17,104 @@ from scsim.jax.batches import Batches
 from scsim.jax.machine import Machine
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Options:
+    """The keywords of `simulate`."""
+
+    set: _commands.Settings = None
+    """Workload keys under `machine`, `kernel` or `checks`."""
+    trace: _commands.Path | None = None
+    trace_tiles: int | None = None
+    xprof: _commands.Path | None = None
+    """A folder to write a profile for XProf to."""
+    workload: _commands.Path | None = None
+    """A file to write the job to, with its batches beside it."""
+    profile: bool = False
+    details: bool = False
+    check_races: bool = True
+    """In Pallas kernels."""
+    constants: Mapping[str, float] | None = None
+    """For the assembler, in Pallas kernels."""
+    threads: int | None = None
+    name: str | None = None
+    """What the report's title calls the program."""
+
+    def files(self) -> list[tuple[_commands.Path | None, str]]:
+        batches = Path(self.workload).with_suffix(".npz") if self.workload else None
+        return [
+            (self.trace, "a trace"),
+            (self.workload, "a job's workload"),
+            (batches, "a job's batches"),
+        ]
+
+
 class Simulation:
     """What `simulate` gives. Its `report` covers every launch so far, and lasts after the block."""
 
-    def __init__(
-        self,
-        machine: str | Mapping[str, Any],
-        devices: int,
-        settings: _commands.Settings,
-        trace: _commands.Path | None,
-        workload: _commands.Path | None,
-        options: Mapping[str, Any],
-    ) -> None:
+    def __init__(self, machine: str | Mapping[str, Any], devices: int, options: Options) -> None:
         if devices < 1:
             raise bad_input(f"a simulation needs at least one device, not {devices}")
+        if "-" in (options.trace, options.workload):
+            raise bad_input("standard output is the program's own; name a file for this output")
+        outputs.check(options.files())
         self.devices = devices
+        self.constants = dict(options.constants or {})
+        self.kernels: list[tuple[str, Machine, int]] = []
+        """The name, machine and operation of each Pallas kernel that has been compiled."""
         self.launch_failures: list[Exception] = []
         self.warnings: list[str] = []
-        self._trace, self._workload = (Path(p).resolve() if p else None for p in (trace, workload))
-        written = [
-            self._trace,
-            self._workload,
-            self._workload and self._workload.with_suffix(".npz"),
-        ]
-        outputs.check([path for path in written if path])
-        self.batches = Batches(keep_ids=self._workload is not None)
+        self.batches = Batches(keep_ids=options.workload is not None)
+        self._options = options
+        self._folder = Path.cwd()  # the program may leave it
         self._section = {"preset": machine} if isinstance(machine, str) else dict(machine)
-        self._settings = _commands.settings_of(settings)
-        self._options = {key: value for key, value in options.items() if value is not None}
+        # In JAX, a lookup and its update are separate operations, which share only their inputs.
+        self._settings = ["kernel.sort_in_forward=false", *_commands.settings_of(options.set)]
         self._machines: dict[int, Machine] = {}
-        self._traces: dict[int, Path] = {}
         self._launch_order: list[Machine] = []
-        self._final_report: Report | None = None
+        self._scratch = tempfile.TemporaryDirectory(prefix="scsim-")
+        self._final: tuple[Report, str] | None = None
         self.figures = self.machine(devices).figures
         """preset, sparsecores_per_device, tiles, lanes, spmem_bytes and so on."""
 
     def machine(self, devices: int) -> Machine:
         """The machine for operations that span so many devices. Most programs use one number."""
         if devices not in self._machines:
+            options = self._options
             request = {
                 "workload": {"machine": self._section},
                 "set": [*self._settings, f"machine.devices={devices}"],
-                **self._options,
+                "keep_html": True,
+                "report_races": options.check_races,
+                "trace": options.trace and self._scratch_path("trace", devices),
+                "xprof": options.xprof and self._scratch_path("xprof", devices),
             }
-            if self._trace:
-                request["trace"] = self._traces[devices] = outputs.temporary_for(self._trace)
+            for key in ("trace_tiles", "profile", "details", "threads", "name"):
+                request[key] = getattr(options, key)
+            request = {key: value for key, value in request.items() if value is not None}
             self._machines[devices] = Machine(request, self._launch_order)
         return self._machines[devices]
 
+    def _scratch_path(self, kind: str, devices: int) -> Path:
+        return Path(self._scratch.name, f"{kind}-{devices}")
+
     @property
     def is_active(self) -> bool:
-        return self._final_report is None
+        return self._final is None
 
     @property
     def report(self) -> Report:
-        if self._final_report is not None:
-            return self._final_report
+        if self._final:
+            return self._final[0]
         wait_for_launches()
         reports = {machine: machine.report() for machine in self._machines.values()}
         main = self._main_devices()
         report = reports[self._machines[main]]
-        report["warnings"] += self.warnings
+        others = [warning for other in reports.values() for warning in other["warnings"]]
+        report["warnings"] = list(dict.fromkeys([*others, *self.warnings]))
         if len(set(self._launch_order)) > 1:
-            launches = {machine: iter(other["launches"]) for machine, other in reports.items()}
+            launches = {
+                machine: iter(other.get("launches", ())) for machine, other in reports.items()
+            }
             report["launches"] = [next(launches[machine]) for machine in self._launch_order]
             report["warnings"].append(
                 "the program's operations span different numbers of devices. `launches` lists all "
@@ -84,30 +122,50 @@ class Simulation:
             )
         return report
 
+    def listing(self) -> str:
+        """The tile code of the Pallas kernels, as assembly."""
+        if self._final:
+            return self._final[1]
+        return "\n".join(
+            f"{outputs.LISTING_HEADING}{' '.join(name.split())}\n{machine.listing(operation)}"
+            for name, machine, operation in dict.fromkeys(self.kernels)
+        )
+
     def _main_devices(self) -> int:
         """The number of devices that most launches span, or else that was last compiled for."""
         launches = collections.Counter(self._launch_order)
         return max(reversed(self._machines), key=lambda n: launches[self._machines[n]])
 
     def close(self) -> None:
-        main = self._main_devices()
-        try:
-            if self._workload:
+        """Writes the outputs. The report and the listing are kept even if that fails."""
+        with contextlib.ExitStack() as cleanup:
+            for machine in self._machines.values():
+                cleanup.callback(machine.close)
+            cleanup.callback(self.batches.close)
+            cleanup.enter_context(self._scratch)
+            self._final = report, _ = self.report, self.listing()
+            main, options = self._main_devices(), self._options
+            self._machines[main].finish()
+            if options.trace:
+                with (
+                    self._scratch_path("trace", main).open("rb") as source,
+                    outputs.replacing(self._folder / options.trace) as path,
+                    path.open("wb") as target,
+                ):
+                    shutil.copyfileobj(source, target)
+            if options.xprof:
+                folder = self._folder / options.xprof
+                shutil.copytree(self._scratch_path("xprof", main), folder, dirs_exist_ok=True)
+            if options.workload:
                 from scsim.jax import recording
 
-                section = self._section | {"devices": main}
-                cores = main * self.figures["sparsecores_per_device"]
-                self.warnings += recording.write(
-                    self.batches, self._workload, section, self._settings, cores
+                report["warnings"] += recording.write(
+                    self.batches,
+                    self._folder / options.workload,
+                    self._section | {"devices": main},
+                    self._settings,
+                    main * self.figures["sparsecores_per_device"],
                 )
-        finally:
-            self._final_report = self.report
-            self.batches.close()
-            for machine in self._machines.values():
-                machine.close()
-            for devices, temporary in self._traces.items():
-                if self._trace and temporary != self._trace and temporary.exists():
-                    temporary.replace(self._trace) if devices == main else temporary.unlink()
 
 
 def wait_for_launches() -> None:
