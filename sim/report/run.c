@@ -181,6 +181,20 @@ static double total_of(const uint64_t *cycles)
     return total;
 }
 
+/* The run's cycles by cause, without the wait for the first batch, which no later step has. */
+static void count_steady_cycles(const ScResult *result, uint64_t *cycles)
+{
+    const ScTiming *timing = &result->timing;
+    memcpy(cycles, timing->cause_cycles, sizeof timing->cause_cycles);
+    if (cycles[SC_CAUSE_HOST] == 0)
+        return;
+    double steady =
+        total_of(cycles) * timing->step_seconds * (double)result->steps / timing->seconds;
+    cycles[SC_CAUSE_HOST] = 0;
+    if (timing->step_seconds <= timing->host_bound_seconds)
+        cycles[SC_CAUSE_HOST] = (uint64_t)fmax(steady - total_of(cycles), 0);
+}
+
 static void add_cause_bar(ScChart *bars, const char *label, const uint64_t *cycles)
 {
     double total = total_of(cycles);
@@ -205,13 +219,16 @@ static void add_stalls(ScDocument *document, const ScResult *result)
                         "In every cycle, each tile is either busy or waiting for one thing.");
     ScChart *bars = sc_document_chart(
         document, NULL, sc_lanes_new((ScAxis){"share of tile cycles", SC_AS_SHARE, 0, 1}));
-    add_cause_bar(bars, "whole run", timing->cause_cycles);
+    uint64_t steady[SC_CAUSE_COUNT];
+    count_steady_cycles(result, steady);
+    add_cause_bar(bars, "whole step", steady);
     for (ScPass pass = 0; result->stacks != NULL && pass < SC_PASS_COUNT; pass++)
         add_cause_bar(bars, sc_pass_name(pass), timing->passes[pass].cycles);
 
-    ScGrid *grid =
-        sc_document_table(document, SC_IN_DETAILS, "causes", "How the tiles spent their cycles",
-                          sc_grid_new("cause|>tile cycles|>of the run|>of forward|>of backward"));
+    ScGrid *grid = sc_document_table(
+        document, SC_IN_DETAILS, "causes",
+        "How the tiles spent their cycles, including the wait for the first batch",
+        sc_grid_new("cause|>tile cycles|>of the run|>of forward|>of backward"));
     for (ScCause cause = 0; cause < SC_CAUSE_COUNT; cause++) {
         if (timing->cause_cycles[cause] == 0)
             continue;
@@ -322,10 +339,10 @@ static void add_dense(ScDocument *document, const ScResult *result)
                            sc_magnitude_text(dense->flops / seconds).text);
 }
 
-static void add_causes(ScDocument *document, const ScTiming *timing)
+static void add_causes(ScDocument *document, const ScResult *result)
 {
     uint64_t left[SC_CAUSE_COUNT];
-    memcpy(left, timing->cause_cycles, sizeof left);
+    count_steady_cycles(result, left);
     double total = total_of(left);
     sc_document_finding(document, "Tile cycles", "%s", "");
     for (int place = 0; place < SC_CAUSE_COUNT; place++) {
@@ -459,7 +476,7 @@ static void add_figures(ScDocument *document, const ScResult *result)
         add_phases(document, result);
     }
     add_dense(document, result);
-    add_causes(document, &result->timing);
+    add_causes(document, result);
     add_efficiency(document, result);
     add_traffic(document, result);
     add_balance(document, &result->balance);

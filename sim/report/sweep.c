@@ -223,9 +223,12 @@ static void add_best(ScDocument *document, const ScSweep *sweep, int64_t best)
     g_autofree char *name = name_point(sweep, best, sweep->variations->len, true);
     sc_document_answer(document, "Fastest", "about %s",
                        sc_seconds_text(sc_point_seconds(point)).text);
-    sc_document_append(document, "%s", name);
+    sc_document_append(
+        document, "the range is %s to %s. That is with %s",
+        sc_quantity_text(SC_AS_SECONDS, point->metrics[SC_METRIC_STEP_SECONDS_LOW]).text,
+        sc_quantity_text(SC_AS_SECONDS, point->metrics[SC_METRIC_STEP_SECONDS_HIGH]).text, name);
     if (!isnan(point->metrics[SC_METRIC_SAMPLES_PER_SECOND]))
-        sc_document_append(document, " gives %s samples a second and drops nothing",
+        sc_document_append(document, ", which gives %s samples a second and drops nothing",
                            sc_magnitude_text(point->metrics[SC_METRIC_SAMPLES_PER_SECOND]).text);
     sc_document_answer(document, "Bottleneck", "%s", sc_bottleneck_title(point->bottleneck));
     sc_document_append(document, "at the fastest point");

@@ -171,7 +171,11 @@ bool sc_xprof_write(ScXprof *profile, const char *folder, GError **error)
             append_plane(bytes, profile->planes->pdata[i]);
         g_clear_pointer(&profile->planes->pdata[i], free_plane);
     }
-    g_autofree char *run = g_build_filename(folder, "plugins", "profile", "scsim", NULL);
+    /* XProf keeps what it has read in the session's folder, and would show that for a new profile.
+     */
+    g_autofree char *sum =
+        g_compute_checksum_for_string(G_CHECKSUM_SHA256, bytes->str, (gssize)bytes->len);
+    g_autofree char *run = g_strdup_printf("%s/plugins/profile/scsim_%.8s", folder, sum);
     g_autofree char *path = g_build_filename(run, "scsim.xplane.pb", NULL);
     g_autoptr(GError) cause = NULL;
     if (g_mkdir_with_parents(run, 0777) == 0 &&

@@ -34,5 +34,5 @@ ScXprofLine *sc_xprof_add_line(ScXprof *profile, int plane, const char *plane_na
 /* Texts must be valid UTF-8. */
 void sc_xprof_add_slice(ScXprofLine *line, const ScSlice *slice);
 
-/* Writes it where `xprof FOLDER` looks: under plugins/profile in that folder. Only once. */
+/* Writes it where `xprof FOLDER` looks: as a session in FOLDER/plugins/profile. Only once. */
 bool sc_xprof_write(ScXprof *profile, const char *folder, GError **error);

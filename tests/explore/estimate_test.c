@@ -193,7 +193,9 @@ static bool is_as_good(const cJSON *a, const cJSON *b)
 START_TEST(the_pareto_front_is_the_points_that_none_beats)
 {
     cJSON *report =
-        test_scsim_json(0, "sweep small.yaml --set steps=1 --vary machine.preset=v4,v6e,7x "
+        test_scsim_json(0, "sweep small.yaml --set steps=1 --set max_ids_per_partition=512 --set "
+                           "max_unique_ids_per_partition=512 "
+                           "--vary machine.preset=v4,v6e,7x "
                            "--vary machine.chips=1,2 --vary batch_size=32,128");
     const cJSON *points = test_json(report, "points");
     unsigned listed = 0;

@@ -166,6 +166,17 @@ START_TEST(each_feature_has_its_ids_per_sample)
     ck_assert_double_eq(test_json_number(test_read_json("report.json"), "ids_per_sample.y"), 8);
 }
 
+START_TEST(the_host_has_a_share_only_if_it_holds_up_every_step)
+{
+    write_small_workload();
+    const char *run = "run small.yaml --set steps=1 --set host.threads=1 --set host.ids_per_second";
+    TestRun ahead = test_scsim("%s=2e7 --json report.json", run);
+    ck_assert_double_gt(test_json_number(test_read_json("report.json"), "tile_cycles.host"), 0);
+    ck_assert(!g_regex_match_simple("Tile cycles .*host", ahead.out, 0, 0));
+    /* Its 576 IDs take 576 us, and the chips need about 50. */
+    ck_assert(g_regex_match_simple("Tile cycles  host 9\\d%", test_scsim("%s=1e6", run).out, 0, 0));
+}
+
 START_TEST(json_has_the_promised_fields)
 {
     static const char *const numbers[] = {
@@ -251,6 +262,7 @@ Suite *test_suite(void)
     tcase_add_test(reports, auto_limits_are_not_said_to_hold);
     tcase_add_test(reports, the_batch_is_divided_among_hosts_and_devices);
     tcase_add_test(reports, each_feature_has_its_ids_per_sample);
+    tcase_add_test(reports, the_host_has_a_share_only_if_it_holds_up_every_step);
     tcase_add_test(reports, json_has_the_promised_fields);
     tcase_add_test(reports, a_refusal_shows_its_plan);
     tcase_add_test(reports, names_stay_text_in_json_and_csv);
