@@ -1,4 +1,5 @@
 library_sources += files(
+  'bottleneck.c',
   'chart.c',
   'document.c',
   'estimate.c',

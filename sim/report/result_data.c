@@ -1,5 +1,6 @@
 /* The data fields of a check or a run. Scripts depend on these names: add to them, and rename none.
  */
+#include "sim/report/bottleneck.h"
 #include "sim/report/parts.h"
 
 static void add_count(cJSON *parent, const char *key, uint64_t count)
@@ -199,10 +200,7 @@ static void add_times(cJSON *report, const ScResult *result)
         sc_json_add_int(report, "simulated_steps", result->timing.simulated_steps);
         sc_json_add_real(report, "step_seconds_error", result->timing.step_seconds_error);
     }
-    cJSON *bottleneck = sc_json_add_object(report, "bottleneck");
-    sc_json_add_text(bottleneck, "kind", sc_bottleneck_name(result->bottleneck.kind));
-    sc_json_add_text(bottleneck, "evidence", result->bottleneck.evidence);
-    sc_json_add_text(bottleneck, "advice", result->bottleneck.advice);
+    sc_report_bottleneck_data(report, result);
     sc_json_add_real(report, "sparse_seconds", result->timing.sparse_seconds);
     sc_json_add_real(report, "dense_seconds", result->timing.dense_seconds);
     cJSON *phases = sc_json_add_object(report, "phase_seconds");

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "sim/report/bottleneck.h"
 #include "sim/report/parts.h"
 
 /* How many rows the screen lists, and how many stacks get a bar or a map on the page. */
@@ -552,8 +553,7 @@ void sc_report_run(ScDocument *document, const ScResult *result, const ScTimelin
     sc_report_printed(document, result);
     if (result->simulated) {
         sc_document_section(document, SC_EVERYWHERE, "What sets the step time", NULL);
-        sc_document_finding(document, "Why", "%s", result->bottleneck.evidence);
-        sc_document_finding(document, "What helps", "%s", result->bottleneck.advice);
+        sc_report_bottleneck(document, result);
         sc_report_timeline(document, result, timeline);
         add_stalls(document, result);
     }
