@@ -233,7 +233,7 @@ START_TEST(the_profile_has_the_slices_of_the_trace)
 {
     test_write("p.s", program);
     assert_exit(test_scsim("exec p.s --trace trace.json --xprof out"), 0, "");
-    TestRun run = test_shell("protoc-c --decode_raw <out/plugins/profile/scsim_*/scsim.xplane.pb");
+    TestRun run = test_shell("cat out/plugins/profile/*/scsim.xplane.pb | protoc-c --decode_raw");
     assert_exit(run, 0, "");
     assert_contains(run.out, "\n  2: \"/device:TPU:0 SparseCore 0\"\n");
     assert_contains(run.out, "\n    2: \"Sparse Core Modules\"\n");
