@@ -1,6 +1,11 @@
 /* The whole machine: chips joined by ICI, each with its HBM and its cores, each core a sequencer
  * and its tiles. It runs one program at a time, the same on every core. Cores are numbered chip by
- * chip. A fault is an error with SC_STATUS_FAULT, after which the machine can only be freed. */
+ * chip. A fault is an error with SC_STATUS_FAULT, after which the machine can only be freed.
+ *
+ * The headers of this folder are the machine's interface. Its parts lie in folders, each of which
+ * uses only those before it: memory, tensorcore, ici, core (one unit's pipeline), chip (the state
+ * that units share, and their synchronisation), stream, and system (launches and the event loop).
+ */
 #pragma once
 
 #include <glib.h>
@@ -9,12 +14,12 @@
 #include "isa/program.h"
 #include "sim/machine/events.h"
 #include "sim/machine/memory.h"
-#include "sim/machine/memory/port.h"
 
 typedef struct ScMachine ScMachine;
 typedef struct ScChip ScChip;
-typedef struct ScObserver ScObserver; /* observer.h: checks and the debugger */
-typedef struct ScCluster ScCluster;   /* cluster.h: the other processes of one run */
+typedef struct ScMemoryPort ScMemoryPort; /* memory/port.h */
+typedef struct ScObserver ScObserver;     /* observer.h: checks and the debugger */
+typedef struct ScCluster ScCluster;       /* cluster.h: the other processes of one run */
 
 typedef struct {
     int threads;           /* host threads; no result depends on them */
@@ -30,6 +35,9 @@ typedef struct {
 ScMachine *sc_machine_new(const ScMachineConfig *config, const ScMachineOptions *options);
 void sc_machine_free(ScMachine *machine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScMachine, sc_machine_free)
+
+/* Between launches, replaces the observer. NULL gives the machine its threads and speed back. */
+void sc_machine_set_observer(ScMachine *machine, const ScObserver *observer);
 
 /* The machine owns the region. Whether it all fits in HBM is for the caller to check. */
 ScRegion *sc_machine_allocate(ScMachine *machine, const ScRegionShape *shape);
@@ -54,7 +62,8 @@ void sc_machine_read_cores(const ScMachine *machine, const ScRegion *region, int
 /* What a race-free program does with an HBM buffer, which lets the host move less. */
 typedef enum {
     SC_USE_ANY,
-    SC_USE_REFERENCED_TABLE, /* only gathered from, and those rows only copied on to relays */
+    SC_USE_REFERENCED_TABLE, /* only gathered from, and those rows only copied on to the next kind
+                              */
     SC_USE_ROW_REFERENCES, /* on the stack; holds whole rows of that table, until they are gathered
                             */
     SC_USE_READ_ONCE,      /* on the stack; a byte that was written is copied out at most once */
@@ -74,11 +83,11 @@ typedef struct {
     const ScBufferUse *uses; /* by buffer index; NULL if all are SC_USE_ANY */
 } ScLaunch;
 
-/* When the last launch or idle spell ended. */
+/* When the last launch or idle period ended. */
 ScPicos sc_machine_now(const ScMachine *machine);
 
 /* Leaves every core idle until `time`, if that is later than now. The cost of a launch is such a
- * spell: sc_machine_run adds none. */
+ * period: sc_machine_run adds none. */
 void sc_machine_idle_until(ScMachine *machine, ScPicos time, ScCause cause);
 
 /* Starts every sequencer now, and returns once they have all halted and all streams have landed.

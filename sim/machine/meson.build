@@ -1,12 +1,14 @@
 # Intel cores from Skylake to Comet Lake decode slowly around a jump that crosses 32 B.
 hot_flags = ['-fopenmp-simd'] + cc.get_supported_arguments('-Wa,-mbranches-within-32B-boundaries')
 
-machine_sources = files('binding.c', 'chip.c', 'cluster.c', 'events.c', 'launch.c', 'machine.c',
-  'ranks.c', 'trace.c', 'window.c', 'ici/ici.c', 'ici/topology.c',
-  'memory/hbm.c', 'memory/indexed_rows.c', 'memory/pool.c', 'memory/port.c',
-  'memory/region.c', 'memory/rows.c',
-  'stream/arrivals.c', 'stream/data.c', 'stream/deferred.c', 'stream/operands.c',
-  'stream/row_reference.c', 'stream/stream.c', 'stream/timing.c')
+machine_sources = files('cluster.c', 'events.c',
+  'memory/hbm.c', 'memory/indexed_rows.c', 'memory/pool.c', 'memory/port.c', 'memory/region.c',
+  'memory/rows.c',
+  'ici/network.c', 'ici/topology.c',
+  'chip/deadlock.c', 'chip/sync.c', 'chip/trace.c', 'chip/unit.c',
+  'stream/arrivals.c', 'stream/data.c', 'stream/deferred.c', 'stream/operands.c', 'stream/ranks.c',
+  'stream/row_reference.c', 'stream/stream.c', 'stream/timing.c',
+  'system/allocator.c', 'system/chip.c', 'system/launch.c', 'system/machine.c', 'system/window.c')
 
 # What may stand between a chip's cores and its HBM, nearest to the cores first: memory/port.h.
 memory_components = ['row_cache']

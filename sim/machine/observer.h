@@ -72,6 +72,10 @@ struct ScObserver {
 /* Tile -1 is the sequencer. Registers and memory stay readable after a launch or a fault. */
 ScUnit *sc_machine_unit(ScMachine *machine, int core, int tile);
 
+/* What `append` gives for each unit of every process, in order. */
+GByteArray *sc_machine_gather_text(ScMachine *machine,
+                                   void (*append)(const ScUnit *unit, GString *text));
+
 /* The region bound to an HBM or shared buffer of the present or last launch, on the stack or not.
  */
 ScRegion *sc_machine_region(const ScMachine *machine, int buffer);

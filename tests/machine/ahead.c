@@ -1,6 +1,6 @@
 /* Units that run ahead of their streams, in programs that synchronise in every way there is. */
 #include "sim/base/status.h"
-#include "tests/machine/rig.h"
+#include "tests/machine/fixture.h"
 
 static const char *const programs[] = {
     /* Each tile passes rows to the next, by way of HBM and a signal. */
@@ -48,32 +48,32 @@ START_TEST(running_ahead_gives_the_same_values_and_cycles)
 {
     const char *program = programs[_i / G_N_ELEMENTS(machines)];
     const char *settings = machines[_i % G_N_ELEMENTS(machines)];
-    Rig in_step = rig_run(settings, NULL, program);
-    Rig ahead = rig_run_race_free(settings, &(ScMachineOptions){.threads = 2}, program);
-    ck_assert_uint_eq(rig_cycles(ahead), rig_cycles(in_step));
+    Fixture in_step = fixture_run(settings, NULL, program);
+    Fixture ahead = fixture_run_race_free(settings, &(ScMachineOptions){.threads = 2}, program);
+    ck_assert_uint_eq(fixture_cycles(ahead), fixture_cycles(in_step));
     const ScMachineConfig *config = &ahead.workload->machine;
     for (int core = 0; core < sc_machine_cores(config); core++) {
         for (int tile = 0; tile < config->tiles; tile++) {
-            ck_assert_mem_eq(rig_spmem(ahead, core, tile, "out"),
-                             rig_spmem(in_step, core, tile, "out"), 8192);
+            ck_assert_mem_eq(fixture_spmem(ahead, core, tile, "out"),
+                             fixture_spmem(in_step, core, tile, "out"), 8192);
             ck_assert_mem_eq(sc_machine_tile_cycles(ahead.machine, core, tile),
                              sc_machine_tile_cycles(in_step.machine, core, tile),
                              SC_CAUSE_COUNT * sizeof(uint64_t));
         }
     }
-    rig_free(in_step);
-    rig_free(ahead);
+    fixture_free(in_step);
+    fixture_free(ahead);
 }
 END_TEST
 
 START_TEST(a_wait_for_nothing_is_still_a_deadlock)
 {
-    Rig rig =
-        rig_run_race_free("", NULL,
-                          ".hbm far, 8192\n .spmem out, 8192\n main: task.one tile, 3\n halt\n"
-                          "tile: copy [out], [far], 8192, 0\n wait 0, 2\n halt\n");
-    assert_error(rig.error, SC_STATUS_FAULT, "semaphore 0 to reach 2; it holds 1");
-    rig_free(rig);
+    Fixture fixture =
+        fixture_run_race_free("", NULL,
+                              ".hbm far, 8192\n .spmem out, 8192\n main: task.one tile, 3\n halt\n"
+                              "tile: copy [out], [far], 8192, 0\n wait 0, 2\n halt\n");
+    assert_error(fixture.error, SC_STATUS_FAULT, "semaphore 0 to reach 2; it holds 1");
+    fixture_free(fixture);
 }
 END_TEST
 

@@ -1,6 +1,6 @@
 /* Every way that a program can go wrong ends in a fault that says where and why. */
 #include "sim/base/status.h"
-#include "tests/machine/rig.h"
+#include "tests/machine/fixture.h"
 
 typedef struct {
     const char *code, *message;
@@ -38,6 +38,10 @@ static const Case cases[] = {
     {ON_TILE("setvl r1, 9\n vadd v0, v16, 1"), "the vector length is 9, but registers from v16 and m8 on hold only LANES (8) elements"},
     {ON_TILE("setvl r1, 9\n vadd v0, v0, 1, m8"), "hold only LANES"},
     {ON_TILE("divu.w r1, 1, 1 << 32"), "division by zero"},
+    {ON_TILE("check.range \"the row\", -1, 5"), "tile 2: the row is -1, outside 0 to 5"},
+    {ON_TILE("viota v0, 0\n vcheck.range \"an index\", v0, 6"), "an index is 7, outside 0 to 6"},
+    {ON_TILE("vmov v0, -1\n vcheck.range \"an index\", v0, 1 << 40"), "an index is -1"},
+    {"main: vprint \"\", v0", "the sequencer has no vector unit"},
     {ON_TILE("endscope"), "there is no scope to end"},
     {ON_TILE("scope \"again\"\n jmp t"), "scopes nest more than 64 deep"},
     {ON_TILE(".loc \"k.py\", 12, \"x = y // 0\"\n div r1, 1, 0"), "k.py:12: core 0, tile 2: division by zero\n  x = y // 0"},
@@ -70,18 +74,18 @@ static const char *const leaks[] = {
 };
 /* clang-format on */
 
-static Rig run(const char *code, bool timing_only)
+static Fixture run(const char *code, bool timing_only)
 {
     g_autofree char *source = g_strconcat(declarations, code, NULL);
-    return rig_run("chips=2",
-                   &(ScMachineOptions){.cycle_budget = 100000, .timing_only = timing_only}, source);
+    return fixture_run(
+        "chips=2", &(ScMachineOptions){.cycle_budget = 100000, .timing_only = timing_only}, source);
 }
 
 START_TEST(a_fault_names_its_place_and_cause)
 {
-    Rig rig = run(cases[_i].code, false);
-    assert_error(rig.error, SC_STATUS_FAULT, cases[_i].message);
-    rig_free(rig);
+    Fixture fixture = run(cases[_i].code, false);
+    assert_error(fixture.error, SC_STATUS_FAULT, cases[_i].message);
+    fixture_free(fixture);
 }
 END_TEST
 
@@ -94,7 +98,7 @@ END_TEST
 
 START_TEST(a_program_too_large_for_spmem_is_refused)
 {
-    assert_error(rig_run("", NULL, ".spmem big, 524320\n halt").error, SC_STATUS_SPMEM_OVERFLOW,
+    assert_error(fixture_run("", NULL, ".spmem big, 524320\n halt").error, SC_STATUS_SPMEM_OVERFLOW,
                  "Fixed size allocations (524,320 B) do not fit in TileSpmem (524,288 B)");
 }
 END_TEST

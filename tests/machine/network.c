@@ -1,6 +1,6 @@
 /* ICI: shapes, routes, rates and contention; and that threads change nothing. */
 #include "sim/machine/ici/topology.h"
-#include "tests/machine/rig.h"
+#include "tests/machine/fixture.h"
 
 static ScTopology shape(int64_t chips, int64_t dimensions, int64_t wrap_chips)
 {
@@ -61,7 +61,7 @@ static uint64_t send_cycles(unsigned senders, int target, int bytes)
         " task t\n .done: halt\n"
         "t: tileid r2\n mul r2, r2, 1 << 20\n send [far + r2], [far + r2], %d, %d, -1, -1\n halt",
         senders, bytes, target);
-    return rig_cycles(rig_run("chips=5", NULL, source));
+    return fixture_cycles(fixture_run("chips=5", NULL, source));
 }
 
 START_TEST(a_hop_costs_its_latency)
@@ -90,9 +90,9 @@ static const char all_to_all[] =
 START_TEST(an_all_to_all_delivers_the_same_on_any_number_of_threads)
 {
     const char *settings = "chips=16 sparsecores_per_chip=2";
-    Rig one = rig_run(settings, &(ScMachineOptions){.threads = 1}, all_to_all);
-    Rig many = rig_run(settings, &(ScMachineOptions){.threads = 3}, all_to_all);
-    ck_assert_uint_eq(rig_cycles(many), rig_cycles(one));
+    Fixture one = fixture_run(settings, &(ScMachineOptions){.threads = 1}, all_to_all);
+    Fixture many = fixture_run(settings, &(ScMachineOptions){.threads = 3}, all_to_all);
+    ck_assert_uint_eq(fixture_cycles(many), fixture_cycles(one));
     for (int to = 0; to < 32; to++) {
         ScCoreCounters a = sc_machine_core_counters(one.machine, to);
         ScCoreCounters b = sc_machine_core_counters(many.machine, to);
@@ -100,13 +100,13 @@ START_TEST(an_all_to_all_delivers_the_same_on_any_number_of_threads)
         ck_assert_uint_eq(sc_machine_chip_counters(many.machine, to / 2).ici_bytes,
                           UINT64_C(2) * 30 * 8192);
         for (int from = 0; from < 32; from++) {
-            ck_assert_int_eq(rig_hbm_word(many, to, "inbox", 2048U * from + 2047),
+            ck_assert_int_eq(fixture_hbm_word(many, to, "inbox", 2048U * from + 2047),
                              1000 * from + to);
             ck_assert_uint_eq(sc_machine_sent_bytes(many.machine, from, to), 8192);
         }
     }
-    rig_free(many);
-    rig_free(one);
+    fixture_free(many);
+    fixture_free(one);
 }
 END_TEST
 

@@ -1,6 +1,6 @@
 /* The race check across tiles, cores and chips: each program races without its cure. */
 #include "sim/verify/checks/checks.h"
-#include "tests/machine/rig.h"
+#include "tests/machine/fixture.h"
 
 /* Core 0's sequencer runs `first` and core 1's `second`. */
 #define TWO_CORES(first, second)                                                                   \
@@ -61,17 +61,17 @@ static char *find_race(int number, bool cured)
     for (char **line = lines; *line != NULL; line++)
         if (cured || !g_str_has_suffix(*line, "; cure"))
             g_string_append_printf(source, "%s\n", *line);
-    Rig plain = rig_run(programs[number].machine, NULL, source->str);
+    Fixture plain = fixture_run(programs[number].machine, NULL, source->str);
     g_autoptr(ScChecker) checker = sc_race_checker_new(&plain.workload->machine, NULL);
-    Rig checked =
-        rig_run(programs[number].machine,
-                &(ScMachineOptions){.observer = sc_checker_observer(checker)}, source->str);
-    ck_assert_uint_eq(rig_cycles(checked), rig_cycles(plain));
+    Fixture checked =
+        fixture_run(programs[number].machine,
+                    &(ScMachineOptions){.observer = sc_checker_observer(checker)}, source->str);
+    ck_assert_uint_eq(fixture_cycles(checked), fixture_cycles(plain));
     const GArray *races = sc_checker_races(checker);
     ck_assert_uint_le(races->len, 1);
     char *message = races->len > 0 ? g_strdup(g_array_index(races, ScRace, 0).message) : NULL;
-    rig_free(checked);
-    rig_free(plain);
+    fixture_free(checked);
+    fixture_free(plain);
     return message;
 }
 

@@ -3,7 +3,7 @@
 
 #include "isa/floats.h"
 #include "sim/machine/core/debug.h"
-#include "tests/machine/rig.h"
+#include "tests/machine/fixture.h"
 
 /* `expected` are the first words of `out`; one with a point or a letter is an f32. */
 typedef struct {
@@ -179,6 +179,7 @@ static const Case cases[] = {
     {"vst [out], 1\n vcompress.add [out], v0, m0", "0 2 -8 4 1"}, {"vst [out], 1.0\n vcompress.fadd [out], v1, m0", "0.0 2.0 -8.0 4.0 1.0"},
     {"vcompress.reg v2, v0, m0" V2, "-1 1 -9 3 0 0 0 0"}, {"vexpand.reg v2, v0, m0" V2, "0 3 0 -1 0 4 0 1"},
     {"mset m1, 2\n vst [digits + 24], v0, m1\n vcompress [digits + 24], v0, m1\n vld v2, [digits + 24], m1" V2, "3 -1 0"},
+    {"check.range \"a\", r1, 8\n check.range.warn \"b\", r1, 7\n mset m1, 1\n vcheck.range \"c\", v0, 3, m1\n vcheck.range.warn \"d\", v0, 3\n st [out], 1", "1"},
     {"vld v2, [in + 508]\n vget r2, v2, 0" R2, "127"}, /* a load may pass the end of its buffer */
     {".spmem free, 32, unguarded\n st [free - 32], 6\n ld r2, [digits]" R2, "6"},
     {".macro vfneg to, from\n vfmul to, from, -2\n .endm\n .reg v20, v1\n vfneg v2, v20" V2, "-6.0"},
@@ -207,10 +208,10 @@ static const Case programs[] = {
 };
 /* clang-format on */
 
-static void check_out(Rig rig, const Case *expected)
+static void check_out(Fixture fixture, const Case *expected)
 {
-    assert_no_error(rig.error);
-    const int32_t *out = rig_spmem(rig, 0, 0, "out");
+    assert_no_error(fixture.error);
+    const int32_t *out = fixture_spmem(fixture, 0, 0, "out");
     g_auto(GStrv) words = g_strsplit(expected->expected, " ", -1);
     for (int i = 0; words[i] != NULL; i++) {
         uint32_t word = strpbrk(words[i], ".n") != NULL
@@ -219,16 +220,16 @@ static void check_out(Rig rig, const Case *expected)
         ck_assert_msg((uint32_t)out[i] == word, "%s\nword %d is %#x, not %s", expected->code, i,
                       (uint32_t)out[i], words[i]);
     }
-    rig_free(rig);
+    fixture_free(fixture);
 }
 
 START_TEST(each_instruction_gives_its_result)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        check_out(rig_run_on_tile(_i == 0 ? "lanes=8" : "lanes=16", cases[i].code), &cases[i]);
+        check_out(fixture_run_on_tile(_i == 0 ? "lanes=8" : "lanes=16", cases[i].code), &cases[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
         g_autofree char *source = g_strconcat(".spmem out, 32\n", programs[i].code, NULL);
-        check_out(rig_run("chips=4", NULL, source), &programs[i]);
+        check_out(fixture_run("chips=4", NULL, source), &programs[i]);
     }
 }
 END_TEST
@@ -238,12 +239,12 @@ START_TEST(sorts_and_duplicate_counts_stay_within_a_group_of_lanes)
     const Case eight = {"setvl r1, 16\n vdupcount v2, m1, v0" V2,
                         "1 1 1 1 1 1 2 2 1 1 1 1 1 1 2 2"};
     const Case sixteen = {eight.code, "1 1 1 1 1 1 2 2 3 2 3 2 2 2 4 4"};
-    check_out(rig_run_on_tile("lanes=8", eight.code), &eight);
-    check_out(rig_run_on_tile("lanes=16", sixteen.code), &sixteen);
+    check_out(fixture_run_on_tile("lanes=8", eight.code), &eight);
+    check_out(fixture_run_on_tile("lanes=16", sixteen.code), &sixteen);
     const Case apart = {"setvl r1, 10\n vsort v2, v3, v0, v0" V2, "-9 -1 1 3 3 4 4 5 -1 3"};
     const Case together = {apart.code, "-9 -1 -1 1 3 3 3 4 4 5"};
-    check_out(rig_run_on_tile("lanes=8", apart.code), &apart);
-    check_out(rig_run_on_tile("lanes=16", together.code), &together);
+    check_out(fixture_run_on_tile("lanes=8", apart.code), &apart);
+    check_out(fixture_run_on_tile("lanes=16", together.code), &together);
 }
 END_TEST
 
@@ -263,14 +264,31 @@ START_TEST(a_program_prints_and_names_its_scopes)
 {
     g_autoptr(GString) slices = g_string_new(NULL);
     const ScSink sink = {.emit = note_slice, .data = slices, .tile_detail_cores = 1};
-    Rig rig = rig_run("", &(ScMachineOptions){.sink = &sink}, printing);
-    assert_no_error(rig.error);
-    g_autofree char *text = sc_machine_take_printed(rig.machine);
+    Fixture fixture = fixture_run("", &(ScMachineOptions){.sink = &sink}, printing);
+    assert_no_error(fixture.error);
+    g_autofree char *text = sc_machine_take_printed(fixture.machine);
     ck_assert_str_eq(text, "core 0, sequencer: -1% of ffffffff; 4294967295 %s\n"
                            "core 0, tile 3: [-1, 0, 1]\ncore 0, tile 3: -0.1, 0.0, 0.1\n");
-    ck_assert_ptr_null(sc_machine_take_printed(rig.machine));
-    ck_assert_str_eq(slices->str, "inner 8\nouter 21\n");
-    rig_free(rig);
+    ck_assert_ptr_null(sc_machine_take_printed(fixture.machine));
+    ck_assert_str_eq(slices->str, "inner 3\nouter 7\n");
+    fixture_free(fixture);
+}
+END_TEST
+
+START_TEST(a_line_warns_once_and_the_program_goes_on)
+{
+    Fixture fixture =
+        fixture_run("", NULL,
+                    ".spmem a, 32, unguarded\n .spmem b, 32\n tileid r1\n .rept 2\n"
+                    "check.range.warn \"the row\", r1, 2\n .endr\n ld r2, [a + 32]\n");
+    assert_no_error(fixture.error);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    sc_machine_take_warnings(fixture.machine, warnings);
+    ck_assert_uint_eq(warnings->len, 2);
+    ck_assert_str_eq(warnings->pdata[0], "test.s:7: core 0, tile 0: out of bounds: a load of 4 B "
+                                         "at offset 32 of a, which has 32 B, read b");
+    ck_assert_str_eq(warnings->pdata[1], "test.s:5: core 0, tile 3: the row is 3, outside 0 to 2");
+    fixture_free(fixture);
 }
 END_TEST
 
@@ -285,7 +303,7 @@ START_TEST(no_instruction_is_left_out)
         g_string_append_printf(all, "%s\n", cases[i].code);
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++)
         g_string_append_printf(all, "%s\n", programs[i].code);
-    rig_assert_uses_every_instruction(all->str);
+    fixture_assert_uses_every_instruction(all->str);
 }
 END_TEST
 
@@ -295,5 +313,6 @@ void add_result_tests(Suite *suite)
     tcase_add_loop_test(results, each_instruction_gives_its_result, 0, 2);
     tcase_add_test(results, sorts_and_duplicate_counts_stay_within_a_group_of_lanes);
     tcase_add_test(results, a_program_prints_and_names_its_scopes);
+    tcase_add_test(results, a_line_warns_once_and_the_program_goes_on);
     tcase_add_test(results, no_instruction_is_left_out);
 }

@@ -1,6 +1,6 @@
 /* Memory that cores share, streams with options, and semaphores across cores and chips. */
 #include "sim/base/status.h"
-#include "tests/machine/rig.h"
+#include "tests/machine/fixture.h"
 
 static const char hand_over[] = ".hbm y, 32, shared\n .smem s, 32\n"
                                 "main: coreid r1\n bne r1, 0, .skip\n st [s], 42\n"
@@ -9,27 +9,28 @@ static const char hand_over[] = ".hbm y, 32, shared\n .smem s, 32\n"
 
 START_TEST(a_shared_buffer_is_one_per_device)
 {
-    Rig rig = rig_run("chips=2 sparsecores_per_chip=4 devices_per_chip=2", NULL, hand_over);
-    assert_no_error(rig.error);
+    Fixture fixture =
+        fixture_run("chips=2 sparsecores_per_chip=4 devices_per_chip=2", NULL, hand_over);
+    assert_no_error(fixture.error);
     for (int core = 0; core < 8; core++)
-        ck_assert_int_eq(rig_spmem(rig, core, -1, "s")[0], core < 2 ? 42 : 0);
-    rig_free(rig);
+        ck_assert_int_eq(fixture_spmem(fixture, core, -1, "s")[0], core < 2 ? 42 : 0);
+    fixture_free(fixture);
 }
 END_TEST
 
 /* Core 0 is simulated first, but its write comes 5,000 cycles after core 1's read. */
 START_TEST(cores_see_shared_writes_in_order_of_time)
 {
-    Rig rig = rig_run("sparsecores_per_chip=2", NULL,
-                      ".hbm y, 32, shared\n .smem s, 32\n"
-                      "main: coreid r1\n bne r1, 0, .read\n"
-                      ".spin: add r2, r2, 1\n blt r2, 5000, .spin\n"
-                      "st [s], 42\n copy [y], [s], 32, -1\n halt\n"
-                      ".read: copy [s], [y], 32, 0\n wait 0, 1\n halt\n");
-    assert_no_error(rig.error);
-    ck_assert_int_eq(rig_spmem(rig, 1, -1, "s")[0], 0);
-    ck_assert_int_eq(rig_hbm_word(rig, 1, "y", 0), 42);
-    rig_free(rig);
+    Fixture fixture = fixture_run("sparsecores_per_chip=2", NULL,
+                                  ".hbm y, 32, shared\n .smem s, 32\n"
+                                  "main: coreid r1\n bne r1, 0, .read\n"
+                                  ".spin: add r2, r2, 1\n blt r2, 5000, .spin\n"
+                                  "st [s], 42\n copy [y], [s], 32, -1\n halt\n"
+                                  ".read: copy [s], [y], 32, 0\n wait 0, 1\n halt\n");
+    assert_no_error(fixture.error);
+    ck_assert_int_eq(fixture_spmem(fixture, 1, -1, "s")[0], 0);
+    ck_assert_int_eq(fixture_hbm_word(fixture, 1, "y", 0), 42);
+    fixture_free(fixture);
 }
 END_TEST
 
@@ -44,18 +45,18 @@ static const char histogram[] =
 START_TEST(adds_from_all_cores_count_on_any_threads)
 {
     const char *settings = "chips=4 sparsecores_per_chip=4";
-    Rig one = rig_run(settings, NULL, histogram);
-    Rig three = rig_run(settings, &(ScMachineOptions){.threads = 3}, histogram);
-    ck_assert_uint_eq(rig_cycles(one), rig_cycles(three));
+    Fixture one = fixture_run(settings, NULL, histogram);
+    Fixture three = fixture_run(settings, &(ScMachineOptions){.threads = 3}, histogram);
+    ck_assert_uint_eq(fixture_cycles(one), fixture_cycles(three));
     for (int core = 0; core < 16; core++) {
         for (int word = 0; word < 4; word++) {
-            ck_assert_int_eq(rig_hbm_word(one, core, "counts", word), 4 * 16 * 2);
-            ck_assert_int_eq(rig_hbm_word(one, core, "sums", word),
-                             rig_hbm_word(three, core, "sums", word));
+            ck_assert_int_eq(fixture_hbm_word(one, core, "counts", word), 4 * 16 * 2);
+            ck_assert_int_eq(fixture_hbm_word(one, core, "sums", word),
+                             fixture_hbm_word(three, core, "sums", word));
         }
     }
-    rig_free(one);
-    rig_free(three);
+    fixture_free(one);
+    fixture_free(three);
 }
 END_TEST
 
@@ -96,10 +97,10 @@ static const struct {
 
 START_TEST(options_shape_the_next_stream)
 {
-    Rig rig = rig_run_on_tile("", streams[_i].code);
-    assert_no_error(rig.error);
-    ck_assert_mem_eq(rig_spmem(rig, 0, 0, "out"), streams[_i].out, sizeof streams[_i].out);
-    rig_free(rig);
+    Fixture fixture = fixture_run_on_tile("", streams[_i].code);
+    assert_no_error(fixture.error);
+    ck_assert_mem_eq(fixture_spmem(fixture, 0, 0, "out"), streams[_i].out, sizeof streams[_i].out);
+    fixture_free(fixture);
 }
 END_TEST
 
@@ -119,32 +120,32 @@ static const char *const mistakes[][2] = {
 
 START_TEST(wrong_options_fault)
 {
-    Rig rig = rig_run_on_tile("", mistakes[_i][0]);
-    assert_error(rig.error, SC_STATUS_FAULT, mistakes[_i][1]);
-    rig_free(rig);
+    Fixture fixture = fixture_run_on_tile("", mistakes[_i][0]);
+    assert_error(fixture.error, SC_STATUS_FAULT, mistakes[_i][1]);
+    fixture_free(fixture);
 }
 END_TEST
 
 /* The sequencer fills shared SPMEM, three tiles add to it, and then each gathers from it. */
 START_TEST(shared_spmem_is_one_array_for_a_core)
 {
-    Rig rig =
-        rig_run("sparsecores_per_chip=2", NULL,
-                ".spmem pad, 64\n .spmem all, 64, shared\n .spmem ids, 32\n .spmem out, 32\n"
-                ".smem s, 4\n .hbm far, 1024\n"
-                "main: coreid r1\n st [s], r1 + 100\n copy [all + 1020], [s], 4, 0\n wait 0, 1\n"
-                "task t\n join\n copy [far], [all], 1024, 0\n halt\n"
-                "t: tileid r1\n bge r1, 3, .done\n viota v0, 248\n vst [ids], v0\n"
-                "vst [out], r1 + 1\n scatter.add [all], [out], [ids], 8, 4, 0\n wait 0, 1\n"
-                "barrier.of 3\n gather [out], [all], [ids], 8, 4, 0\n .done: halt\n");
-    assert_no_error(rig.error);
+    Fixture fixture = fixture_run(
+        "sparsecores_per_chip=2", NULL,
+        ".spmem pad, 64\n .spmem all, 64, shared\n .spmem ids, 32\n .spmem out, 32\n"
+        ".smem s, 4\n .hbm far, 1024\n"
+        "main: coreid r1\n st [s], r1 + 100\n copy [all + 1020], [s], 4, 0\n wait 0, 1\n"
+        "task t\n join\n copy [far], [all], 1024, 0\n halt\n"
+        "t: tileid r1\n bge r1, 3, .done\n viota v0, 248\n vst [ids], v0\n"
+        "vst [out], r1 + 1\n scatter.add [all], [out], [ids], 8, 4, 0\n wait 0, 1\n"
+        "barrier.of 3\n gather [out], [all], [ids], 8, 4, 0\n .done: halt\n");
+    assert_no_error(fixture.error);
     for (int core = 0; core < 2; core++) {
-        ck_assert_int_eq(rig_spmem(rig, core, 2, "out")[0], 6);
-        ck_assert_int_eq(rig_spmem(rig, core, 0, "out")[7], 106 + core);
-        ck_assert_int_eq(rig_hbm_word(rig, core, "far", 255), 106 + core);
+        ck_assert_int_eq(fixture_spmem(fixture, core, 2, "out")[0], 6);
+        ck_assert_int_eq(fixture_spmem(fixture, core, 0, "out")[7], 106 + core);
+        ck_assert_int_eq(fixture_hbm_word(fixture, core, "far", 255), 106 + core);
     }
-    ck_assert_uint_eq(sc_machine_chip_counters(rig.machine, 0).hbm_read_bytes, 0);
-    rig_free(rig);
+    ck_assert_uint_eq(sc_machine_chip_counters(fixture.machine, 0).hbm_read_bytes, 0);
+    fixture_free(fixture);
 }
 END_TEST
 
@@ -164,30 +165,32 @@ static const char ring[] =
 START_TEST(copies_and_signals_reach_any_core)
 {
     const char *settings = "chips=4 sparsecores_per_chip=2";
-    Rig rig = rig_run(settings, NULL, ring);
-    Rig ahead = rig_run_race_free(settings, &(ScMachineOptions){.threads = 2}, ring);
-    ck_assert_uint_eq(rig_cycles(rig), rig_cycles(ahead));
-    ck_assert_uint_gt(rig_cycles(rig), 2000); /* a copy leaves, and then a signal crosses a hop */
+    Fixture fixture = fixture_run(settings, NULL, ring);
+    Fixture ahead = fixture_run_race_free(settings, &(ScMachineOptions){.threads = 2}, ring);
+    ck_assert_uint_eq(fixture_cycles(fixture), fixture_cycles(ahead));
+    ck_assert_uint_gt(fixture_cycles(fixture),
+                      2000); /* a copy leaves, and then a signal crosses a hop */
     for (int core = 0; core < 8; core++) {
         int32_t first = (core + 7) % 8 * 10;
         const int32_t expected[] = {first, first + 2, first + 1, first + 3};
-        ck_assert_mem_eq(rig_spmem(rig, core, 2, "out"), expected, sizeof expected);
-        ck_assert_mem_eq(rig_spmem(ahead, core, 2, "out"), expected, sizeof expected);
+        ck_assert_mem_eq(fixture_spmem(fixture, core, 2, "out"), expected, sizeof expected);
+        ck_assert_mem_eq(fixture_spmem(ahead, core, 2, "out"), expected, sizeof expected);
     }
-    rig_free(rig);
-    rig_free(ahead);
+    fixture_free(fixture);
+    fixture_free(ahead);
 }
 END_TEST
 
 START_TEST(a_semaphore_is_read_at_the_readers_time)
 {
-    Rig rig = rig_run_on_tile("", "copy [out + 32], [far], 4, 0\n semread r1, 0\n st [out], r1\n"
-                                  ".spin: add r2, r2, 1\n blt r2, 1000, .spin\n"
-                                  "semread r1, 0\n st [out + 4], r1");
-    assert_no_error(rig.error);
-    ck_assert_int_eq(rig_spmem(rig, 0, 0, "out")[0], 0);
-    ck_assert_int_eq(rig_spmem(rig, 0, 0, "out")[1], 1);
-    rig_free(rig);
+    Fixture fixture =
+        fixture_run_on_tile("", "copy [out + 32], [far], 4, 0\n semread r1, 0\n st [out], r1\n"
+                                ".spin: add r2, r2, 1\n blt r2, 1000, .spin\n"
+                                "semread r1, 0\n st [out + 4], r1");
+    assert_no_error(fixture.error);
+    ck_assert_int_eq(fixture_spmem(fixture, 0, 0, "out")[0], 0);
+    ck_assert_int_eq(fixture_spmem(fixture, 0, 0, "out")[1], 1);
+    fixture_free(fixture);
 }
 END_TEST
 
@@ -200,36 +203,38 @@ static const char doubler[] =
 
 START_TEST(borrowed_memory_is_used_in_place)
 {
-    Rig rig = rig_run("sparsecores_per_chip=2", NULL, doubler);
-    ScRegion *regions[3] = {
-        sc_machine_allocate(rig.machine, &(ScRegionShape){1024, .shared = true, .borrowed = true})};
+    Fixture fixture = fixture_run("sparsecores_per_chip=2", NULL, doubler);
+    ScRegion *regions[3] = {sc_machine_allocate(
+        fixture.machine, &(ScRegionShape){1024, .shared = true, .borrowed = true})};
     for (int launch = 0; launch < 2; launch++) {
         int32_t words[256];
         for (int i = 0; i < 256; i++)
             words[i] = i + launch;
         sc_region_borrow(regions[0], launch, words);
         ck_assert(sc_machine_run(
-            rig.machine,
-            &(ScLaunch){.program = rig.program, .regions = regions, .race_free = launch}, NULL));
+            fixture.machine,
+            &(ScLaunch){.program = fixture.program, .regions = regions, .race_free = launch},
+            NULL));
         for (int i = 0; i < 256; i++)
             ck_assert_int_eq(words[i], (i < 128 ? 2 : 1) * (i + launch));
     }
-    sc_machine_free_regions(rig.machine);
-    rig_free(rig);
+    sc_machine_free_regions(fixture.machine);
+    fixture_free(fixture);
 }
 END_TEST
 
 START_TEST(a_launch_takes_the_same_cycles_whenever_it_starts)
 {
-    Rig rig = rig_run("chips=2 sparsecores_per_chip=4 clock_mhz=1475", NULL, histogram);
-    uint64_t cycles = rig_cycles(rig);
+    Fixture fixture = fixture_run("chips=2 sparsecores_per_chip=4 clock_mhz=1475", NULL, histogram);
+    uint64_t cycles = fixture_cycles(fixture);
     for (ScPicos pause = 1234567; pause < 4000000; pause += 777777) {
-        sc_machine_idle_until(rig.machine, sc_machine_now(rig.machine) + pause, SC_CAUSE_HOST);
-        uint64_t start = rig_cycles(rig);
-        ck_assert(sc_machine_run(rig.machine, &(ScLaunch){.program = rig.program}, NULL));
-        ck_assert_uint_eq(rig_cycles(rig) - start, cycles);
+        sc_machine_idle_until(fixture.machine, sc_machine_now(fixture.machine) + pause,
+                              SC_CAUSE_HOST);
+        uint64_t start = fixture_cycles(fixture);
+        ck_assert(sc_machine_run(fixture.machine, &(ScLaunch){.program = fixture.program}, NULL));
+        ck_assert_uint_eq(fixture_cycles(fixture) - start, cycles);
     }
-    rig_free(rig);
+    fixture_free(fixture);
 }
 END_TEST
 

@@ -1,7 +1,7 @@
-/* The cycles that each instruction adds to a task, worked out by hand from the figures in rig.c:
- * latencies of 1 (scalar), 3 (multiply), 12 (divide), 4 (load), 2 (vector), 5 (float), 9
+/* The cycles that each instruction adds to a task, worked out by hand from the figures in
+ * fixture.c: latencies of 1 (scalar), 3 (multiply), 12 (divide), 4 (load), 2 (vector), 5 (float), 9
  * (transcendental), 7 (cross-lane) and 2 (branch). A task's halt waits for its loads and stores. */
-#include "tests/machine/rig.h"
+#include "tests/machine/fixture.h"
 
 typedef struct {
     const char *mnemonics; /* each takes the place of @ in turn */
@@ -30,8 +30,10 @@ static const Case cases[] = {
     {"abs clz.w popcount.w", "@ r2, r1" R2, 1}, {"sel", "@ r2, r1, 1, 2" R2, 1},
     {"fadd fsub fmul", "@ r2, r1, 1" R2, 5}, {"ffloor fround itof ftoi ftou", "@ r2, r1" R2, 5},
     {"fsqrt fexp flog ftanh", "@ r2, r1" R2, 12},
-    {"print", "@ \"\", 1\n @ \"\", 1", 1}, {"vprint", "vmov v2, 1\n @ \"\", v2", 2},
-    {"scope", "@ \"a\"", 1}, {"endscope", "scope \"a\"\n vitof v2, v0\n @", 1 + 5 + 1},
+    {"print", "div r2, 8, 2\n @ \"\", r2", 0}, {"vprint", "vitof v2, v0\n @ \"\", v2", 0},
+    {"scope", "@ \"a\"", 0}, {"endscope", "scope \"a\"\n vitof v2, v0\n @", 0},
+    {"check.range check.range.warn", "div r2, 8, 2\n @ \"\", r2, 4", 0},
+    {"vcheck.range vcheck.range.warn", "vmov v2, 1\n @ \"\", v2, 4", 0},
     {"mul mul.w", "@ r2, r1, 1" R2, 3},
     {"div rem divu.w remu.w fdiv", "@ r2, r1, 1" R2, 12},
     {"ld ld.64", "@ r2, [in]" R2, 4},
@@ -145,11 +147,11 @@ static char *with_mnemonic(const char *code, const char *mnemonic)
 
 static uint64_t added_cycles(const char *settings, const char *code)
 {
-    Rig without = rig_run_on_tile(settings, "");
-    Rig with = rig_run_on_tile(settings, code);
-    uint64_t cycles = rig_cycles(with) - rig_cycles(without);
-    rig_free(with);
-    rig_free(without);
+    Fixture without = fixture_run_on_tile(settings, "");
+    Fixture with = fixture_run_on_tile(settings, code);
+    uint64_t cycles = fixture_cycles(with) - fixture_cycles(without);
+    fixture_free(with);
+    fixture_free(without);
     return cycles;
 }
 
@@ -193,14 +195,14 @@ END_TEST
 
 START_TEST(waiting_for_an_operand_is_charged_to_the_line_that_waits)
 {
-    Rig rig = rig_run("tiles=1", &(ScMachineOptions){.profile = true},
-                      "div r1, 8, 2\n add r1, r1, 1\n halt");
-    const uint64_t *causes = sc_machine_tile_cycles(rig.machine, 0, 0);
+    Fixture fixture = fixture_run("tiles=1", &(ScMachineOptions){.profile = true},
+                                  "div r1, 8, 2\n add r1, r1, 1\n halt");
+    const uint64_t *causes = sc_machine_tile_cycles(fixture.machine, 0, 0);
     ck_assert_uint_eq(causes[SC_CAUSE_BUSY], 2);
     ck_assert_uint_eq(causes[SC_CAUSE_OPERAND], 11);
-    g_autofree ScLineProfile *lines = sc_machine_profile(rig.machine, rig.program);
+    g_autofree ScLineProfile *lines = sc_machine_profile(fixture.machine, fixture.program);
     ck_assert_uint_eq(lines[1].cycles[SC_CAUSE_OPERAND], 11);
-    rig_free(rig);
+    fixture_free(fixture);
 }
 END_TEST
 
@@ -217,7 +219,7 @@ END_TEST
 START_TEST(the_sequencers_instructions_take_their_time)
 {
     g_autofree char *source = with_mnemonic(programs[_i].code, programs[_i].mnemonics);
-    ck_assert_uint_eq(rig_cycles(rig_run("", NULL, source)), programs[_i].cycles);
+    ck_assert_uint_eq(fixture_cycles(fixture_run("", NULL, source)), programs[_i].cycles);
 }
 END_TEST
 
@@ -239,7 +241,7 @@ START_TEST(no_instruction_is_left_out)
         g_string_append_printf(all, "%s ", programs[i].mnemonics);
     for (size_t i = 0; i < G_N_ELEMENTS(hbm_streams); i++)
         g_string_append_printf(all, "%s ", hbm_streams[i]);
-    rig_assert_uses_every_instruction(all->str);
+    fixture_assert_uses_every_instruction(all->str);
 }
 END_TEST
 
@@ -268,10 +270,11 @@ START_TEST(bank_conflicts_are_those_of_the_busiest_bank)
         code, "setvl r1, %d\n vld v0, [ids]\n vltu m0, v0, 128\n vldx v1, [ids], v0%s\n halt\n",
         length, masked ? ", m0" : "");
     g_autofree char *settings = g_strdup_printf("lanes=%d tile.spmem_banks=%d", lanes, banks);
-    Rig rig = rig_run(settings, NULL, code->str);
-    assert_no_error(rig.error);
-    ck_assert_uint_eq(sc_machine_tile_cycles(rig.machine, 0, 0)[SC_CAUSE_BANK_CONFLICT], expected);
-    rig_free(rig);
+    Fixture fixture = fixture_run(settings, NULL, code->str);
+    assert_no_error(fixture.error);
+    ck_assert_uint_eq(sc_machine_tile_cycles(fixture.machine, 0, 0)[SC_CAUSE_BANK_CONFLICT],
+                      expected);
+    fixture_free(fixture);
 }
 END_TEST
 

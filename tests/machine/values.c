@@ -4,7 +4,7 @@
 
 #include "isa/floats.h"
 #include "sim/machine/memory/indexed_rows.h"
-#include "tests/machine/rig.h"
+#include "tests/machine/fixture.h"
 
 static double half_value(int bits, int fraction_bits, int bias)
 {
@@ -127,11 +127,11 @@ START_TEST(the_portable_and_avx2_paths_agree_bit_for_bit)
             continue;
         g_string_append_printf(source, "vst [out + %d], v2\n", 512 * results++);
     }
-    Rig portable = rig_run("", &(ScMachineOptions){.portable = true}, source->str);
-    Rig native = rig_run("", NULL, source->str);
+    Fixture portable = fixture_run("", &(ScMachineOptions){.portable = true}, source->str);
+    Fixture native = fixture_run("", NULL, source->str);
     ck_assert_int_gt(results, 80);
-    ck_assert_uint_eq(rig_cycles(portable), rig_cycles(native));
-    ck_assert_mem_eq(rig_spmem(portable, 0, 0, "out"), rig_spmem(native, 0, 0, "out"),
+    ck_assert_uint_eq(fixture_cycles(portable), fixture_cycles(native));
+    ck_assert_mem_eq(fixture_spmem(portable, 0, 0, "out"), fixture_spmem(native, 0, 0, "out"),
                      512 * (size_t)results);
 }
 END_TEST

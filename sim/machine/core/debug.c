@@ -4,7 +4,6 @@
 
 #include "isa/floats.h"
 #include "sim/machine/core/vector.h"
-#include "sim/machine/state.h"
 
 enum { MAX_PRINTED_BYTES = 1 << 20, MAX_SCOPES = 64 };
 
@@ -140,8 +139,16 @@ bool sc_debug_check_vector(ScUnit *tile, const ScOp *op)
     return true;
 }
 
-static void take_lines(const ScUnit *unit, Log *log, GString *out)
+static Log *find_log(const ScUnit *unit)
 {
+    return unit->code != NULL ? g_hash_table_lookup(unit->code->logs, unit) : NULL;
+}
+
+static void take_lines(const ScUnit *unit, GString *out)
+{
+    Log *log = find_log(unit);
+    if (log == NULL)
+        return;
     for (const char *line = log->printed->str; *line != '\0';) {
         int length = (int)strcspn(line, "\n");
         sc_append_unit_name(out, unit);
@@ -151,30 +158,18 @@ static void take_lines(const ScUnit *unit, Log *log, GString *out)
     g_string_truncate(log->printed, 0);
 }
 
-static void take_warnings(const ScUnit *unit G_GNUC_UNUSED, Log *log, GString *out)
+static void take_warnings(const ScUnit *unit, GString *out)
 {
+    Log *log = find_log(unit);
+    if (log == NULL)
+        return;
     g_string_append_len(out, log->warnings->str, (gssize)log->warnings->len);
     g_string_truncate(log->warnings, 0);
 }
 
-/* What `take` gives for each unit of every process, in order. */
-static GByteArray *take_from_all(ScMachine *machine, void (*take)(const ScUnit *, Log *, GString *))
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (int core = sc_first_core(machine); core < sc_end_core(machine); core++) {
-        for (int tile = -1; tile < machine->config.tiles; tile++) {
-            const ScUnit *unit = sc_machine_unit(machine, core, tile);
-            Log *log = unit->code != NULL ? g_hash_table_lookup(unit->code->logs, unit) : NULL;
-            if (log != NULL)
-                take(unit, log, text);
-        }
-    }
-    return sc_cluster_gather(machine->options.cluster, text->str, text->len);
-}
-
 char *sc_machine_take_printed(ScMachine *machine)
 {
-    g_autoptr(GByteArray) all = take_from_all(machine, take_lines);
+    g_autoptr(GByteArray) all = sc_machine_gather_text(machine, take_lines);
     return all->len > 0 ? g_strndup((const char *)all->data, all->len) : NULL;
 }
 
@@ -186,7 +181,7 @@ static gboolean is_about_same_line(gconstpointer known, gconstpointer warning)
 
 void sc_machine_take_warnings(ScMachine *machine, GPtrArray *warnings)
 {
-    g_autoptr(GByteArray) all = take_from_all(machine, take_warnings);
+    g_autoptr(GByteArray) all = sc_machine_gather_text(machine, take_warnings);
     for (size_t at = 0; at < all->len; at += strlen((const char *)all->data + at) + 1)
         if (!g_ptr_array_find_with_equal_func(warnings, all->data + at, is_about_same_line, NULL))
             g_ptr_array_add(warnings, g_strdup((const char *)all->data + at));
@@ -211,5 +206,5 @@ bool sc_debug_scope(ScUnit *unit, const ScOp *op)
     } else {
         sc_unit_fault(unit, op->number, "there is no scope to end");
     }
-    return unit->core->chip->fault == NULL;
+    return unit->context->fault == NULL;
 }

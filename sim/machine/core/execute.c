@@ -7,7 +7,6 @@
 #include "sim/machine/core/access.h"
 #include "sim/machine/core/debug.h"
 #include "sim/machine/core/vector.h"
-#include "sim/machine/state.h"
 
 /* What the interpreter does for an instruction that has no label of its own. */
 enum {
@@ -55,21 +54,6 @@ static inline int64_t sign_extend(uint64_t value, uint64_t bits)
 static inline int64_t quotient(int64_t dividend, int64_t divisor)
 {
     return divisor == -1 ? (int64_t) - (uint64_t)dividend : dividend / divisor;
-}
-
-/* Whether the unit can go on. If not it may be in other hands already, so leave it alone. */
-static inline bool hand_over(ScUnit *unit, const ScOp *op)
-{
-    if (unit->runs_ahead) {
-        bool taken = sc_deferred_takes(unit, op);
-        if (!taken && !sc_deferred_close(unit))
-            return false;
-        if (taken || sc_deferred_takes(unit, op))
-            return sc_deferred_add(unit, op);
-    }
-    if (op->is_stream)
-        return sc_stream_execute(unit, op);
-    return op->opcode == SC_OP_HALT ? sc_sync_halt(unit) : sc_sync_execute(unit, op);
 }
 
 static inline void next_block(ScUnit *unit, const ScOp *first, bool jumped)
@@ -151,17 +135,16 @@ static const void *const *interpret(ScUnit *unit)
     if (unit == NULL)
         return actions;
 
-    const ScMachine *machine = unit->core->machine;
-    const ScObserver *observer = machine->options.observer;
-    const uint64_t deadline = machine->deadline;
-    const int64_t branch_penalty = machine->config.tile.latency.branch - 1;
-    const bool few_banks = machine->config.tile.spmem_banks < machine->config.lanes;
+    const ScObserver *observer = unit->context->options->observer;
+    const uint64_t deadline = unit->context->deadline;
+    const int64_t branch_penalty = unit->code->tile->latency.branch - 1;
+    const bool few_banks = unit->code->tile->spmem_banks < unit->lanes;
     const uint8_t own_space = unit->tile < 0 ? SC_SPACE_SMEM : SC_SPACE_SPMEM;
     const ScOp *const ops = unit->code->ops;
     ScStoreQueue *const stores = &unit->code->stores;
     uint64_t *const r = unit->r;
     ScVector *const v = unit->v;
-    ScPrefetcher *const prefetcher = &unit->core->chip->arrivals->prefetcher;
+    ScPrefetcher *const prefetcher = &unit->context->prefetcher;
     const ScOp *op = unit->op;
     int64_t target = 0;
     uint64_t address = 0;
@@ -208,7 +191,7 @@ SLTU:       RESULT(U(1) < U(2));
 SLEU:       RESULT(U(1) <= U(2));
 SEL:        RESULT(U(1) != 0 ? U(2) : U(3));
 TILEID:     RESULT((int64_t)unit->tile);
-COREID:     RESULT(unit->core->number);
+COREID:     RESULT(unit->core_number);
 
 ADD_W:      WORD(U(1) + U(2));
 SUB_W:      WORD(U(1) - U(2));
@@ -327,13 +310,13 @@ shared:
     unit->op = op;
 retry:
     unit->state = SC_UNIT_BLOCKED;
-    if (!hand_over(unit, op))
+    if (!sc_unit_hand_over(unit, op))
         return NULL;
 passed:
     unit->state = SC_UNIT_RUNNING;
     if (observer != NULL && observer->passed != NULL) {
         observer->passed(observer->data, unit, op->number);
-        OR_STOP(unit->core->chip->fault == NULL);
+        OR_STOP(unit->context->fault == NULL);
     }
     next_block(unit, ++op, false);
     goto * op->handler;
@@ -342,7 +325,7 @@ observe:
     unit->op = op;
     if (observer != NULL)
         observer->instruction(observer->data, unit, op->number);
-    OR_STOP(unit->core->chip->fault == NULL);
+    OR_STOP(unit->context->fault == NULL);
     goto * op->action;
 
 division_by_zero:
@@ -371,8 +354,7 @@ void sc_unit_link(ScCode *code, bool observed)
     }
 }
 
-void sc_unit_run(ScUnit *unit)
+void sc_unit_execute(ScUnit *unit)
 {
-    if (sc_deferred_is_empty(&unit->agenda) || sc_deferred_work_off(unit))
-        interpret(unit);
+    interpret(unit);
 }

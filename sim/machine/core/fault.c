@@ -4,9 +4,9 @@
 
 #include "sim/base/text.h"
 #include "sim/machine/core/debug.h"
-#include "sim/machine/state.h"
+#include "sim/machine/core/unit.h"
 
-static const ScSourceLine *line_of(const ScUnit *unit, uint32_t instruction)
+const ScSourceLine *sc_unit_line(const ScUnit *unit, uint32_t instruction)
 {
     static const ScSourceLine nowhere = {"", 0, ""};
     const ScProgram *program = unit->code->program;
@@ -15,7 +15,7 @@ static const ScSourceLine *line_of(const ScUnit *unit, uint32_t instruction)
 
 void sc_append_unit_name(GString *text, const ScUnit *unit)
 {
-    g_string_append_printf(text, "core %d, ", unit->core->number);
+    g_string_append_printf(text, "core %d, ", unit->core_number);
     if (unit->tile < 0)
         g_string_append(text, "sequencer");
     else
@@ -24,10 +24,9 @@ void sc_append_unit_name(GString *text, const ScUnit *unit)
 
 void sc_unit_fault(ScUnit *unit, uint32_t instruction, const char *format, ...)
 {
-    ScChip *chip = unit->core->chip;
-    if (chip->fault != NULL)
+    if (unit->context->fault != NULL)
         return;
-    const ScSourceLine *line = line_of(unit, instruction);
+    const ScSourceLine *line = sc_unit_line(unit, instruction);
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s:%u: ", line->file, line->line);
     sc_append_unit_name(text, unit);
@@ -38,7 +37,7 @@ void sc_unit_fault(ScUnit *unit, uint32_t instruction, const char *format, ...)
     va_end(arguments);
     g_autofree char *source = g_strstrip(g_strdup(line->text));
     g_string_append_printf(text, "\n  %s", source);
-    chip->fault = g_string_free(text, FALSE);
+    unit->context->fault = g_string_free(text, FALSE);
 }
 
 static const ScBuffer *buffer_of(const ScUnit *unit, const ScOp *op, int operand)
@@ -50,24 +49,18 @@ static const ScBuffer *buffer_of(const ScUnit *unit, const ScOp *op, int operand
 bool sc_unit_bad_address(ScUnit *unit, const ScOp *op, int operand, uint64_t address,
                          uint64_t bytes)
 {
-    const ScMachine *machine = unit->core->machine;
+    const ScMachineConfig *config = unit->context->config;
     const ScBuffer *buffer = buffer_of(unit, op, operand);
-    bool in_hbm = buffer->space == SC_SPACE_HBM;
-    uint64_t size = (uint64_t)(buffer->space == SC_SPACE_SMEM ? machine->config.smem_bytes
-                                                              : machine->config.spmem_bytes);
-    if (in_hbm)
-        size = machine->bound[buffer - unit->code->program->buffers]->shape.bytes;
-    int64_t offset = (int64_t)(address - (in_hbm ? 0 : buffer->address));
+    bool in_smem = buffer->space == SC_SPACE_SMEM;
+    uint64_t size = (uint64_t)(in_smem ? config->smem_bytes : config->spmem_bytes);
+    int64_t offset = (int64_t)(address - buffer->address);
     if (address <= size && bytes <= size - address)
         sc_unit_fault(unit, op->number, "bad address: %s + %s is not aligned to its elements",
                       buffer->name, sc_grouped(offset).text);
     else
         sc_unit_fault(unit, op->number, "bad address: %s B at %s + %s lie outside %s (%s B)",
                       sc_grouped((int64_t)bytes).text, buffer->name, sc_grouped(offset).text,
-                      in_hbm                           ? "that HBM buffer"
-                      : buffer->space == SC_SPACE_SMEM ? "SMEM"
-                                                       : "SPMEM",
-                      sc_grouped((int64_t)size).text);
+                      in_smem ? "SMEM" : "SPMEM", sc_grouped((int64_t)size).text);
     return false;
 }
 
@@ -145,49 +138,5 @@ void sc_unit_over_budget(ScUnit *unit, const ScOp *op)
 {
     sc_unit_fault(unit, op->number,
                   "still running after %s cycles: an endless loop? If not, raise cycle_budget",
-                  sc_grouped((int64_t)unit->core->machine->options.cycle_budget).text);
-}
-
-static void append_wait(GString *text, const ScUnit *unit)
-{
-    const ScCore *core = unit->core;
-    const ScOp *op = unit->op;
-    const ScSourceLine *line = line_of(unit, op->number);
-    g_string_append_printf(text, " at %s:%u: ", line->file, line->line);
-    if (op->opcode == SC_OP_WAIT) {
-        uint64_t semaphore = sc_operand(unit, op, 0);
-        const char *name = unit->code->program->semaphores[semaphore];
-        g_string_append_printf(text, "waiting for semaphore %" PRIu64, semaphore);
-        if (name != NULL)
-            g_string_append_printf(text, " (%s)", name);
-        g_string_append_printf(text, " to reach %" PRId64 "; it holds %" PRId64,
-                               (int64_t)sc_operand(unit, op, 1), unit->semaphores[semaphore]);
-    } else if (op->opcode == SC_OP_BARRIER || op->opcode == SC_OP_BARRIER_OF) {
-        g_string_append_printf(text, "waiting at a barrier that %d of %d tiles have reached",
-                               core->tiles_at_barrier, core->barrier_count);
-    } else if (op->opcode == SC_OP_SYNC) {
-        g_string_append(text, "waiting for the other cores to reach a sync");
-    } else {
-        g_string_append_printf(text, "waiting for %d busy tile%s to halt", core->busy_tiles,
-                               core->busy_tiles == 1 ? "" : "s");
-    }
-}
-
-char *sc_describe_deadlock(const ScCore *core)
-{
-    GString *text = g_string_new(NULL);
-    for (int tile = -1; tile < core->tile_count; tile++) {
-        const ScUnit *unit = tile < 0 ? &core->sequencer : &core->tiles[tile];
-        if (unit->state == SC_UNIT_IDLE)
-            continue;
-        g_string_append(text, "\n  ");
-        sc_append_unit_name(text, unit);
-        while (tile >= 0 && tile + 1 < core->tile_count && core->tiles[tile + 1].op == unit->op &&
-               core->tiles[tile + 1].state != SC_UNIT_IDLE)
-            tile++;
-        if (tile != unit->tile)
-            g_string_append_printf(text, " (and those up to %d)", tile);
-        append_wait(text, unit);
-    }
-    return g_string_free(text, FALSE);
+                  sc_grouped((int64_t)unit->context->options->cycle_budget).text);
 }

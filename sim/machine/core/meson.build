@@ -1,5 +1,5 @@
 machine_sources += files('access.c', 'debug.c', 'decode.c', 'execute.c', 'fault.c', 'issue.c',
-  'payload.c', 'sync.c', 'unit.c', 'vector.c')
+  'payload.c', 'vector.c')
 
 # The element-wise instructions are built once per host vector unit, and chosen at run time.
 vector_units = {'portable': []}

@@ -1,11 +1,19 @@
-/* A core's insides: its tiles and its sequencer, which are the same scalar machine. */
+/* A unit is a tile or a sequencer. They are the same scalar machine, and a tile has vectors too. */
 #pragma once
 
-#include "sim/machine/core/code.h"
-#include "sim/machine/stream/deferred.h"
-#include "sim/machine/stream/stream.h"
+#include "sim/machine/core/engine.h"
+#include "sim/machine/memory/prefetcher.h"
 
 typedef struct ScCore ScCore;
+
+/* What all the units of one chip share during a launch. */
+typedef struct {
+    const ScMachineConfig *config;
+    const ScMachineOptions *options;
+    uint64_t deadline; /* cycle */
+    char *fault;       /* the first one's message */
+    ScPrefetcher prefetcher;
+} ScUnitContext;
 
 typedef union {
     uint32_t u[SC_MAX_VECTOR_LENGTH];
@@ -29,17 +37,18 @@ struct ScUnit {
     ScBlock *block;
     const ScOp *op;
     ScUnitState state;
-    int tile;
+    int tile, core_number;
     ScCore *core;
+    ScUnitContext *context;
     ScCode *code;
     uint64_t *cycles; /* by cause */
     bool runs_ahead;
     int awaited_semaphore; /* of the wait that it is blocked at */
     int64_t awaited_count;
     ScEngine engine;
-    ScDeferred agenda;
+    ScDeferred deferred;
     int64_t semaphores[SC_SEMAPHORES];
-    int64_t foreseen[SC_SEMAPHORES]; /* the semaphores once the agenda and all streams are done */
+    int64_t final_semaphores[SC_SEMAPHORES]; /* once all that is deferred or in flight is done */
     ScIssues issues;
     uint64_t r[SC_SCALAR_REGISTERS + 1];
     ScMask m[SC_MASK_REGISTERS];
@@ -47,78 +56,28 @@ struct ScUnit {
     uint64_t task_start;
 };
 
-/* A span of the trace that has begun. */
-typedef struct {
-    bool open;
-    uint32_t instruction;
-    int64_t number;
-    uint64_t start;
-} ScOpenSpan;
-
-struct ScCore {
-    ScMachine *machine;
-    ScChip *chip;
-    int number;
-    uint64_t hbm_address; /* of its share */
-    ScUnit sequencer;
-    ScUnit *tiles;
-    int tile_count, busy_tiles;
-    int tiles_at_barrier, barrier_count; /* that have come, and that it is for */
-    uint64_t barrier_cycle;              /* of the latest to come */
-    ScPicos dma_free;
-    uint64_t sequencer_cycles[SC_CAUSE_COUNT];
-    uint64_t idle_causes[SC_CAUSE_COUNT]; /* what has held the sequencer since its last task */
-    ScOpenSpan task_span, round_span;
-};
-
-/* An increment on its way to a semaphore. */
-typedef struct {
-    ScUnit *unit;
-    int semaphore;
-    uint32_t amount;
-    ScCause cause; /* of any wait that it ends */
-} ScSignal;
-
-/* Tile -1 is the sequencer. */
-static inline ScUnit *sc_core_unit(ScCore *core, int tile)
-{
-    return tile < 0 ? &core->sequencer : &core->tiles[tile];
-}
-
 static inline uint64_t sc_operand(const ScUnit *unit, const ScOp *op, int operand)
 {
     return unit->r[op->reg[operand]] + (uint64_t)op->value[operand];
 }
 
-/* Takes `count` from a semaphore or, if it is short, notes what the unit waits for. */
-static inline bool sc_unit_take(ScUnit *unit, int semaphore, int64_t count)
+static inline void sc_unit_set_length(ScUnit *unit, uint32_t length)
 {
-    unit->awaited_semaphore = semaphore;
-    unit->awaited_count = count;
-    if (unit->semaphores[semaphore] < count)
-        return false;
-    unit->semaphores[semaphore] -= count;
-    return true;
-}
-
-static inline bool sc_unit_wait_is_over(const ScUnit *unit, int semaphore)
-{
-    return unit->state == SC_UNIT_BLOCKED && unit->op->opcode == SC_OP_WAIT &&
-           unit->awaited_semaphore == semaphore &&
-           unit->semaphores[semaphore] >= unit->awaited_count;
+    unit->vl = length;
+    unit->repeats = MAX((length + unit->lanes - 1) >> __builtin_ctz(unit->lanes), 1);
 }
 
 /* execute.c */
 void sc_unit_link(ScCode *code, bool observed);
 /* Executes until the unit blocks, halts or faults. */
-void sc_unit_run(ScUnit *unit);
+void sc_unit_execute(ScUnit *unit);
 
-/* unit.c */
-void sc_unit_start(ScUnit *unit, uint32_t instruction, const uint64_t *arguments);
-void sc_unit_set_length(ScUnit *unit, uint32_t length);
-void sc_unit_stall(ScUnit *unit, uint64_t cycles, ScCause cause);
-void sc_unit_stall_until(ScUnit *unit, uint64_t cycle, ScCause cause);
-void sc_unit_schedule(ScUnit *unit, ScUnitState state);
+/* The rest of the machine supplies these two. The first takes a stream, sync or halt instruction,
+ * and returns whether the unit can go on; if not, the unit may be in other hands already. The
+ * second adds a span of cycles to the trace, with the source line of `instruction`. */
+bool sc_unit_hand_over(ScUnit *unit, const ScOp *op);
+void sc_unit_emit(const ScUnit *unit, ScTrack track, const char *name, int64_t number,
+                  uint32_t instruction, uint64_t start, uint64_t end);
 
 /* Holds the whole unit, and all that is under way in it, in the middle of a block. */
 static inline void sc_unit_hold(ScUnit *unit, const ScOp *op, uint64_t cycles, ScCause cause)
@@ -128,18 +87,6 @@ static inline void sc_unit_hold(ScUnit *unit, const ScOp *op, uint64_t cycles, S
     if (unit->code->stalls != NULL)
         unit->code->stalls[op->number].cycles[cause] += cycles;
 }
-
-/* sync.c. The first two return whether the unit can go on. */
-bool sc_sync_execute(ScUnit *unit, const ScOp *op);
-bool sc_sync_halt(ScUnit *unit);
-void sc_sync_send_signal(ScCore *core, ScArrivalSignal arrival, ScPicos time, ScCause cause);
-void sc_sync_deliver_signal(const ScSignal *signal, ScPicos now);
-/* Does what a blocked unit's instruction asks, now that the chip has reached its time. */
-void sc_sync_complete(ScUnit *unit, ScPicos now);
-/* Lets a sequencer through `sync`: the last core came at `all_here`. */
-void sc_sync_release(ScCore *core, ScPicos all_here, ScPicos release);
-/* Brings idle tiles up to `cycle`, blaming what held the sequencer, and then `cause`. */
-void sc_core_catch_up(ScCore *core, uint64_t cycle, ScCause cause);
 
 /* fault.c */
 bool sc_unit_bad_address(ScUnit *unit, const ScOp *op, int operand, uint64_t address,
@@ -156,7 +103,7 @@ void sc_unit_no_vectors(ScUnit *unit, const ScOp *op);
 void sc_append_unit_name(GString *text, const ScUnit *unit);
 void sc_unit_trap(ScUnit *unit, const ScOp *op);
 void sc_unit_over_budget(ScUnit *unit, const ScOp *op);
-char *sc_describe_deadlock(const ScCore *core);
+const ScSourceLine *sc_unit_line(const ScUnit *unit, uint32_t instruction);
 
 /* Whether a number names one of `count` tiles, cores or semaphores, from `least`; faults if not. */
 static inline bool sc_unit_check_number(ScUnit *unit, const ScOp *op, int operand, const char *what,

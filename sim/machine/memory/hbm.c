@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
     ScPicos bus_free;
-    ScPicos busy_since;    /* the arrival that ended the bus's last idle spell */
+    ScPicos busy_since;    /* the arrival that ended the bus's last idle period */
     ScPicos queued_writes; /* bus time that they will take */
     ScPicos activations[ACTIVATE_WINDOW];
     uint32_t newest;     /* index of the last activation */
@@ -296,8 +296,8 @@ static inline ScPicos write_piece(ScHbm *hbm, Place place, ScPicos now, Opening 
     return later(done - latency, commanded) - page.unhindered - hbm->write_batch;
 }
 
-/* A request from before the channel's busy spell would have found it idle, so it waits as if it had
- * come at the spell's start. */
+/* A request from before the channel's busy period would have found it idle, so it waits as if it
+ * had come at the start of that period. */
 static inline ScPicos arrival_at(const Channel *channel, ScPicos now)
 {
     return later(now, channel->busy_since);

@@ -17,20 +17,20 @@ static inline void prefetch(const uint8_t *row, uint64_t bytes)
     }
 }
 
-void sc_region_copy_named(const ScRegion *region, const ScRowName *names, uint64_t count,
-                          uint64_t row_bytes, uint8_t *to)
+void sc_region_copy_referenced(const ScRegion *region, const ScRowReference *references,
+                               uint64_t count, uint64_t row_bytes, uint8_t *to)
 {
     uint64_t ahead = CLAMP(BYTES_AHEAD / (uint32_t)row_bytes, 1, MAX_ROWS_AHEAD);
     for (uint64_t i = 0; i < MIN(ahead, count); i++)
-        prefetch(names[i].bytes, row_bytes);
+        prefetch(references[i].bytes, row_bytes);
     for (uint64_t i = 0; i < count; i++, to += row_bytes) {
         if (i + ahead < count)
-            prefetch(names[i + ahead].bytes, row_bytes);
-        if (names[i].bytes != NULL)
-            memcpy(to, names[i].bytes, row_bytes);
-        else if (names[i].number_plus_one > 0)
-            region->shape.fill(region->shape.fill_data, names[i].core, names[i].number_plus_one - 1,
-                               to);
+            prefetch(references[i + ahead].bytes, row_bytes);
+        if (references[i].bytes != NULL)
+            memcpy(to, references[i].bytes, row_bytes);
+        else if (references[i].number_plus_one > 0)
+            region->shape.fill(region->shape.fill_data, references[i].core,
+                               references[i].number_plus_one - 1, to);
     }
 }
 
@@ -68,46 +68,47 @@ void sc_region_prefetch_places(const ScRegion *region, int core, const ScIndexed
             __builtin_prefetch(sc_rows_home(&written, (uint64_t)rows->indices[i]));
 }
 
-static void name_table_rows(ScRows written, int core, ScIndexedRows rows, ScRowName *names)
+static void refer_to_table_rows(ScRows written, int core, ScIndexedRows rows,
+                                ScRowReference *references)
 {
     for (uint64_t i = 0; i < rows.count; i++) {
         int32_t index = rows.indices[i];
-        names[i] = index < 0 ? (ScRowName){0}
-                             : (ScRowName){sc_rows_find(&written, (uint64_t)index), core,
-                                           (uint32_t)index + 1};
+        references[i] = index < 0 ? (ScRowReference){0}
+                                  : (ScRowReference){sc_rows_find(&written, (uint64_t)index), core,
+                                                     (uint32_t)index + 1};
     }
 }
 
-bool sc_region_name_rows(const ScRegion *region, int core, const ScIndexedRows *rows,
-                         ScRowName *names)
+bool sc_region_refer_to_rows(const ScRegion *region, int core, const ScIndexedRows *rows,
+                             ScRowReference *references)
 {
     ScStore *store = sc_region_store(region, core);
-    bool all_named = true;
+    bool all_found = true;
     sc_region_lock(region, store);
     if (are_table_rows(region, rows)) {
-        name_table_rows(store->rows, sc_region_holder(region, core), *rows, names);
+        refer_to_table_rows(store->rows, sc_region_holder(region, core), *rows, references);
     } else {
         /* Another thread's write may move a record. */
         bool lasts = region->paged || !region->locked;
         for (uint64_t i = 0; i < rows->count; i++) {
-            names[i] = (ScRowName){0};
+            references[i] = (ScRowReference){0};
             if (rows->indices[i] >= 0 && lasts)
-                names[i].bytes = locate(region, store, offset_of(rows, i), rows->row_bytes);
-            all_named &= rows->indices[i] < 0 || names[i].bytes != NULL;
+                references[i].bytes = locate(region, store, offset_of(rows, i), rows->row_bytes);
+            all_found &= rows->indices[i] < 0 || references[i].bytes != NULL;
         }
     }
     sc_region_unlock(region, store);
-    return all_named;
+    return all_found;
 }
 
 static void gather_batch(const ScRegion *region, int core, const ScIndexedRows *rows, uint8_t *to)
 {
-    ScRowName names[SC_BATCH_ROWS];
+    ScRowReference references[SC_BATCH_ROWS];
     sc_region_prefetch_places(region, core, rows);
-    bool all_named = sc_region_name_rows(region, core, rows, names);
-    sc_region_copy_named(region, names, rows->count, rows->row_bytes, to);
-    for (uint64_t i = 0; !all_named && i < rows->count; i++)
-        if (names[i].bytes == NULL && rows->indices[i] >= 0)
+    bool all_found = sc_region_refer_to_rows(region, core, rows, references);
+    sc_region_copy_referenced(region, references, rows->count, rows->row_bytes, to);
+    for (uint64_t i = 0; !all_found && i < rows->count; i++)
+        if (references[i].bytes == NULL && rows->indices[i] >= 0)
             sc_region_read(region, core, offset_of(rows, i), to + i * rows->row_bytes,
                            rows->row_bytes);
 }

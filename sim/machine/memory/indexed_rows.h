@@ -20,9 +20,9 @@ typedef struct {
     const uint8_t *bytes; /* NULL for a row of a table that was never written */
     int32_t core;
     uint32_t number_plus_one;
-} ScRowName;
+} ScRowReference;
 
-enum { SC_BATCH_ROWS = 128 }; /* that are named at a time */
+enum { SC_BATCH_ROWS = 128 }; /* that are looked up at a time */
 
 static inline ScIndexedRows sc_batch_of_rows(ScIndexedRows rows, uint64_t first)
 {
@@ -34,9 +34,10 @@ static inline ScIndexedRows sc_batch_of_rows(ScIndexedRows rows, uint64_t first)
 /* Starts to fetch what tells where the rows are. */
 void sc_region_prefetch_places(const ScRegion *region, int core, const ScIndexedRows *rows);
 
-/* Returns whether all rows got a name. One that does not lie in one lasting piece gets none. */
-bool sc_region_name_rows(const ScRegion *region, int core, const ScIndexedRows *rows,
-                         ScRowName *names);
+/* Returns whether all rows got a reference. One that does not lie in one lasting piece gets none.
+ */
+bool sc_region_refer_to_rows(const ScRegion *region, int core, const ScIndexedRows *rows,
+                             ScRowReference *references);
 
-void sc_region_copy_named(const ScRegion *region, const ScRowName *names, uint64_t count,
-                          uint64_t row_bytes, uint8_t *to);
+void sc_region_copy_referenced(const ScRegion *region, const ScRowReference *references,
+                               uint64_t count, uint64_t row_bytes, uint8_t *to);

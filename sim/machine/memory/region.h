@@ -47,10 +47,10 @@ struct ScRegion {
     ScTraffic *traffic; /* per core */
 
     /* For the present launch. */
-    bool locked;     /* other chips' threads write to it */
-    bool scratch;    /* it is on the HBM stack, and the program writes it */
-    bool read_once;  /* so that a page can go as soon as it has been read */
-    ScRegion *names; /* of the rows that it relays, which stand in for its contents; or NULL */
+    bool locked;          /* other chips' threads write to it */
+    bool scratch;         /* it is on the HBM stack, and the program writes it */
+    bool read_once;       /* so that a page can go as soon as it has been read */
+    ScRegion *references; /* stands in for its contents, if they are rows of a table; or NULL */
 };
 
 /* There is one pool for each chip. */

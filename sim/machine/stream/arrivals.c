@@ -1,4 +1,4 @@
-#include "sim/machine/state.h"
+#include "sim/machine/stream/arrivals.h"
 
 enum { MIN_PREFETCHED_BYTES = 2048 }; /* of a stream */
 
@@ -28,19 +28,19 @@ static void finish_oldest(ScUnit *unit)
     if (!arrival->stream.inbound)
         return;
     if (is_worth_prefetching(&arrival->stream))
-        sc_prefetcher_clear(&arrivals->prefetcher); /* what is left would come too late */
-    if (arrival->named_in == NULL)
+        sc_prefetcher_clear(&unit->context->prefetcher); /* what is left would come too late */
+    if (arrival->referenced_in == NULL)
         sc_stream_move(unit, &arrival->stream);
     else
-        sc_region_copy_named(arrival->named_in, arrival->names, view->rows, view->row_bytes,
-                             unit->memory + view->to.address);
+        sc_region_copy_referenced(arrival->referenced_in, arrival->references, view->rows,
+                                  view->row_bytes, unit->memory + view->to.address);
 }
 
 static void guess_next_write(ScUnit *unit, const ScStream *stream)
 {
     const ScStreamView *view = &stream->view;
     ScArrivals *arrivals = unit->core->chip->arrivals;
-    if (stream->to == NULL || stream->to->names != NULL || view->rows != 1 ||
+    if (stream->to == NULL || stream->to->references != NULL || view->rows != 1 ||
         stream->transfer.indirect || stream->has_options ||
         sc_stream_leaves_process(unit->core->machine, stream))
         return;
@@ -75,7 +75,7 @@ const ScStream *sc_arrivals_issue(ScUnit *unit, const ScOp *op)
     }
     if (waits) {
         arrival->waits_seen = 0;
-        arrival->named_in = NULL;
+        arrival->referenced_in = NULL;
         arrivals->end++;
         if (stream->view.semaphore >= 0)
             arrivals->signals[stream->view.semaphore] += stream->view.signal;
@@ -86,19 +86,20 @@ const ScStream *sc_arrivals_issue(ScUnit *unit, const ScOp *op)
 static void prefetch_rows(ScUnit *unit, ScArrival *arrival)
 {
     const ScStream *stream = &arrival->stream;
-    const ScRegion *relayed = unit->core->machine->relayed;
+    const ScRegion *table = unit->core->machine->running.referenced_table;
     const ScIndexedRows rows = sc_stream_rows(unit, stream);
-    if (stream->from == relayed)
+    if (stream->from == table)
         return;
-    if (stream->from->names != NULL) {
-        sc_row_reference_read_names(stream->from, unit->core->number, &rows, arrival->names);
-        arrival->named_in = relayed;
-    } else if (sc_region_name_rows(stream->from, unit->core->number, &rows, arrival->names)) {
-        arrival->named_in = stream->from;
+    if (stream->from->references != NULL) {
+        sc_row_reference_read(stream->from, unit->core->number, &rows, arrival->references);
+        arrival->referenced_in = table;
+    } else if (sc_region_refer_to_rows(stream->from, unit->core->number, &rows,
+                                       arrival->references)) {
+        arrival->referenced_in = stream->from;
     }
     for (uint64_t i = 0; i < rows.count; i++)
-        if (arrival->names[i].bytes != NULL)
-            sc_prefetcher_add(&unit->core->chip->arrivals->prefetcher, arrival->names[i].bytes,
+        if (arrival->references[i].bytes != NULL)
+            sc_prefetcher_add(&unit->context->prefetcher, arrival->references[i].bytes,
                               rows.row_bytes);
 }
 
@@ -111,7 +112,7 @@ static void prefetch_source(ScUnit *unit, ScArrival *arrival)
         prefetch_rows(unit, arrival);
     else if (!stream->transfer.indirect && stream->view.rows == 1)
         sc_region_prefetch(stream->from, unit->core->number, stream->view.from.address,
-                           stream->view.row_bytes, &unit->core->chip->arrivals->prefetcher);
+                           stream->view.row_bytes, &unit->context->prefetcher);
 }
 
 void sc_arrivals_await(ScUnit *unit, int semaphore, int64_t spare)
@@ -129,7 +130,7 @@ void sc_arrivals_await(ScUnit *unit, int semaphore, int64_t spare)
     if (arrivals->next_write.region != NULL)
         sc_region_prefetch_to_write(g_steal_pointer(&arrivals->next_write.region),
                                     arrivals->next_write.core, arrivals->next_write.offset,
-                                    arrivals->next_write.bytes, &arrivals->prefetcher);
+                                    arrivals->next_write.bytes, &unit->context->prefetcher);
 }
 
 void sc_arrivals_finish_all(ScUnit *unit)

@@ -10,11 +10,11 @@ enum { SC_MAX_ARRIVALS = 16 };
 typedef struct {
     ScStream stream;
     int waits_seen;
-    const ScRegion *named_in; /* once `names` stand for all rows of a gather */
-    ScRowName names[SC_BATCH_ROWS];
+    const ScRegion *referenced_in; /* once `references` stand for all rows of a gather */
+    ScRowReference references[SC_BATCH_ROWS];
 } ScArrival;
 
-typedef struct {
+struct ScArrivals {
     uint32_t first, end;
     int64_t signals[SC_SEMAPHORES]; /* that they will give */
     struct {
@@ -22,9 +22,8 @@ typedef struct {
         int core;
         uint64_t offset, bytes;
     } next_write; /* a guess: what follows the last one */
-    ScPrefetcher prefetcher;
     ScArrival ring[SC_MAX_ARRIVALS];
-} ScArrivals;
+};
 
 /* Describes a stream instruction, and moves its data now or later. NULL after a fault. */
 const ScStream *sc_arrivals_issue(ScUnit *unit, const ScOp *op);

@@ -3,7 +3,8 @@
 
 #include "isa/floats.h"
 #include "sim/base/text.h"
-#include "sim/machine/state.h"
+#include "sim/machine/stream/ranks.h"
+#include "sim/machine/stream/stream.h"
 
 enum { SLICE_BYTES = 16 << 10 }; /* of a long row at a time, to stay in the host's cache */
 
@@ -13,7 +14,7 @@ typedef struct {
     int core;
     uint8_t *memory;
     uint64_t address;
-} Place;
+} RowStart;
 
 /* The data of a remote stream, in its last packet. Its rows follow, side by side. */
 typedef struct {
@@ -65,7 +66,7 @@ bool sc_stream_check_indices(ScUnit *unit, const ScStream *stream)
     return false;
 }
 
-static void read_place(const Place *from, uint64_t offset, void *to, uint64_t bytes)
+static void read_bytes(const RowStart *from, uint64_t offset, void *to, uint64_t bytes)
 {
     if (from->region != NULL)
         sc_region_take(from->region, from->core, from->address + offset, to, bytes);
@@ -73,7 +74,7 @@ static void read_place(const Place *from, uint64_t offset, void *to, uint64_t by
         memmove(to, from->memory + from->address + offset, bytes);
 }
 
-static void write_place(const Place *to, uint64_t offset, const void *from, uint64_t bytes)
+static void write_bytes(const RowStart *to, uint64_t offset, const void *from, uint64_t bytes)
 {
     if (to->region != NULL)
         sc_region_write(to->region, to->core, to->address + offset, from, bytes);
@@ -100,49 +101,50 @@ static void add_slice(Slice *sums, const Slice *terms, uint64_t bytes, ScAdditio
             sc_f32_to_bf16(sc_bf16_to_f32(sums->halves[i]) + sc_bf16_to_f32(terms->halves[i]));
 }
 
-static void move_in_slices(const Place *to, const Place *from, uint64_t bytes, ScAddition addition)
+static void move_in_slices(const RowStart *to, const RowStart *from, uint64_t bytes,
+                           ScAddition addition)
 {
     Slice terms, sums;
     for (uint64_t done = 0; done < bytes; done += SLICE_BYTES) {
         uint64_t part = MIN(bytes - done, SLICE_BYTES);
-        read_place(from, done, &terms, part);
+        read_bytes(from, done, &terms, part);
         if (addition != SC_ADD_NONE) {
-            read_place(to, done, &sums, part);
+            read_bytes(to, done, &sums, part);
             add_slice(&sums, &terms, part, addition);
         }
-        write_place(to, done, addition != SC_ADD_NONE ? &sums : &terms, part);
+        write_bytes(to, done, addition != SC_ADD_NONE ? &sums : &terms, part);
     }
 }
 
-static void move_row(const Place *to, const Place *from, uint64_t bytes, ScAddition addition)
+static void move_row(const RowStart *to, const RowStart *from, uint64_t bytes, ScAddition addition)
 {
     if (addition == SC_ADD_NONE && to->region == NULL) {
-        read_place(from, 0, to->memory + to->address, bytes);
+        read_bytes(from, 0, to->memory + to->address, bytes);
     } else if (addition == SC_ADD_NONE && from->region == NULL) {
-        write_place(to, 0, from->memory + from->address, bytes);
+        write_bytes(to, 0, from->memory + from->address, bytes);
     } else if (to->region == from->region && to->memory == from->memory) {
         /* Ends that may overlap are read whole first. */
         g_autofree uint8_t *whole = g_malloc(bytes);
-        read_place(from, 0, whole, bytes);
-        move_in_slices(to, &(Place){.memory = whole}, bytes, addition);
+        read_bytes(from, 0, whole, bytes);
+        move_in_slices(to, &(RowStart){.memory = whole}, bytes, addition);
     } else {
         move_in_slices(to, from, bytes, addition);
     }
 }
 
-static inline Place place_of(const ScMachine *machine, const ScStreamEnd *end, uint64_t row)
+static inline RowStart row_start(const ScMachine *machine, const ScStreamEnd *end, uint64_t row)
 {
-    ScRegion *region = machine->bound[end->buffer];
+    ScRegion *region = machine->running.bound[end->buffer];
     if (region != NULL)
-        return (Place){region, end->core, .address = end->address + row * end->stride};
+        return (RowStart){region, end->core, .address = end->address + row * end->stride};
     ScCore *core = sc_core_at(machine, end->core);
     int tile = end->tile;
     if (tile == SC_NO_TILE) { /* gather.shared deals its rows out over the tiles */
         tile = (int)((uint32_t)row % (uint32_t)core->tile_count);
         row = (uint32_t)row / (uint32_t)core->tile_count;
     }
-    return (Place){.memory = sc_core_unit(core, tile)->memory,
-                   .address = end->address + row * end->stride};
+    return (RowStart){.memory = sc_core_unit(core, tile)->memory,
+                      .address = end->address + row * end->stride};
 }
 
 /* `indices` is NULL for a stream that has none. */
@@ -152,8 +154,8 @@ static void move_rows(const ScMachine *machine, const ScStreamView *view, const 
         if (indices != NULL && sc_stream_skips(view, indices[row]))
             continue;
         uint64_t index = indices != NULL ? (uint64_t)indices[row] : row;
-        Place to = place_of(machine, &view->to, view->to.indexed ? index : row);
-        Place from = place_of(machine, &view->from, view->from.indexed ? index : row);
+        RowStart to = row_start(machine, &view->to, view->to.indexed ? index : row);
+        RowStart from = row_start(machine, &view->from, view->from.indexed ? index : row);
         move_row(&to, &from, view->row_bytes, view->addition);
     }
 }
@@ -194,8 +196,8 @@ static ScPacket *pack(const ScMachine *machine, const ScStreamView *view)
     CarriedRows *carried = (CarriedRows *)packet->data;
     *carried = (CarriedRows){view->to, view->rows, view->row_bytes, view->addition};
     for (uint64_t row = 0; row < view->rows; row++) {
-        Place from = place_of(machine, &view->from, row);
-        read_place(&from, 0, (uint8_t *)(carried + 1) + row * view->row_bytes, view->row_bytes);
+        RowStart from = row_start(machine, &view->from, row);
+        read_bytes(&from, 0, (uint8_t *)(carried + 1) + row * view->row_bytes, view->row_bytes);
     }
     return packet;
 }
@@ -204,8 +206,8 @@ void sc_stream_unpack(const ScMachine *machine, const ScPacket *packet)
 {
     const CarriedRows *carried = (const CarriedRows *)packet->data;
     for (uint64_t row = 0; row < carried->rows; row++) {
-        Place to = place_of(machine, &carried->to, row);
-        Place from = {.memory = (uint8_t *)(carried + 1), .address = row * carried->row_bytes};
+        RowStart to = row_start(machine, &carried->to, row);
+        RowStart from = {.memory = (uint8_t *)(carried + 1), .address = row * carried->row_bytes};
         move_row(&to, &from, carried->row_bytes, carried->addition);
     }
 }
@@ -225,8 +227,8 @@ void sc_stream_move(ScUnit *unit, ScStream *stream)
                (!unit->runs_ahead || stream->has_options || !transfer->to_hbm)) {
         transfer->last_packet = pack(machine, view);
     } else if (sc_stream_leaves_process(machine, stream)) {
-        Place from = place_of(machine, &view->from, 0);
-        read_place(&from, 0,
+        RowStart from = row_start(machine, &view->from, 0);
+        read_bytes(&from, 0,
                    sc_ranks_begin_post(machine, view->to.core, view->to.buffer, view->to.address,
                                        view->row_bytes),
                    view->row_bytes);

@@ -1,7 +1,7 @@
 /* A stream instruction's operands and options, read and checked. */
 #include "isa/operands.h"
 #include "sim/base/text.h"
-#include "sim/machine/state.h"
+#include "sim/machine/stream/stream.h"
 
 /* Rows and row sizes stay below this, so that no product of them overflows. */
 #define MAX_EXTENT (INT64_C(1) << 31)
@@ -260,13 +260,14 @@ static bool check_alignment(ScUnit *unit, const ScOp *op, const ScStreamView *vi
     return false;
 }
 
-static bool bad_shared_address(ScUnit *unit, const ScOp *op, const ScStreamEnd *end, uint64_t bytes,
-                               uint64_t size)
+static bool outside_region(ScUnit *unit, const ScOp *op, const ScStreamEnd *end, uint64_t bytes,
+                           uint64_t size)
 {
-    sc_unit_fault(unit, op->number,
-                  "bad address: %s B at %s + %s lie outside that shared buffer (%s B)",
-                  sc_grouped((int64_t)bytes).text, unit->code->program->buffers[end->buffer].name,
-                  sc_grouped((int64_t)end->address).text, sc_grouped((int64_t)size).text);
+    const ScBuffer *buffer = &unit->code->program->buffers[end->buffer];
+    sc_unit_fault(
+        unit, op->number, "bad address: %s B at %s + %s lie outside that %s buffer (%s B)",
+        sc_grouped((int64_t)bytes).text, buffer->name, sc_grouped((int64_t)end->address).text,
+        buffer->space == SC_SPACE_HBM ? "HBM" : "shared", sc_grouped((int64_t)size).text);
     return false;
 }
 
@@ -303,9 +304,8 @@ static inline bool check_end(ScUnit *unit, const ScOp *op, const ScStream *strea
     uint64_t size = region != NULL ? region->shape.bytes : holder->memory_bytes;
     if (end->address <= size && bytes <= size - end->address)
         return region != NULL || end->indexed || check_local_bounds(unit, op, view, operand, bytes);
-    return region != NULL && op->space[operand] != SC_SPACE_HBM
-               ? bad_shared_address(unit, op, end, bytes, size)
-               : sc_unit_bad_address(unit, op, operand, end->address, bytes);
+    return region != NULL ? outside_region(unit, op, end, bytes, size)
+                          : sc_unit_bad_address(unit, op, operand, end->address, bytes);
 }
 
 static bool is_own(const ScUnit *unit, const ScStreamEnd *end)
@@ -380,7 +380,7 @@ static inline ScStreamEnd read_end(const ScUnit *unit, const ScOp *op, int opera
     int buffer = program->code[op->number].operands[operand].buffer;
     ScStreamEnd end = {buffer, unit->core->number, unit->tile,
                        .address = sc_operand(unit, op, operand)};
-    *region = unit->core->machine->bound[buffer];
+    *region = unit->core->machine->running.bound[buffer];
     if (*region != NULL)
         end.tile = SC_NO_TILE;
     if (*region != NULL && op->space[operand] != SC_SPACE_HBM)

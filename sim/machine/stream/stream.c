@@ -1,5 +1,7 @@
 /* A stream joins its engine's queue, and its end wakes whoever waits. */
-#include "sim/machine/state.h"
+#include "sim/machine/stream/stream.h"
+#include "sim/machine/chip/sync.h"
+#include "sim/machine/stream/deferred.h"
 
 void sc_stream_count_traffic(const ScUnit *unit, const ScStream *stream)
 {
@@ -11,21 +13,23 @@ void sc_stream_count_traffic(const ScUnit *unit, const ScStream *stream)
     if (stream->to != NULL)
         stream->to->traffic[core->number].written_bytes += bytes;
     if (stream->transfer.path == SC_PATH_REMOTE)
-        machine->chip_counters[core->chip->number].ici_bytes += bytes;
-    if (stream->transfer.sends && machine->sent_bytes != NULL)
-        machine->sent_bytes[core->number * machine->core_count + stream->view.to.core] += bytes;
+        machine->totals.chips[core->chip->number].ici_bytes += bytes;
+    if (stream->transfer.sends && machine->totals.sent_bytes != NULL)
+        machine->totals.sent_bytes[core->number * machine->core_count + stream->view.to.core] +=
+            bytes;
 }
 
 void sc_stream_queue(ScUnit *unit, const ScTransfer *transfer, uint64_t indices)
 {
     ScEngine *engine = &unit->engine;
     ScChip *chip = unit->core->chip;
-    if (engine->flights == NULL) {
-        engine->flights = g_new(ScFlight, engine->depth);
-        engine->bursts = g_new(ScBurst, SC_MAX_BURSTS);
+    if (engine->entries == NULL) {
+        engine->entries = g_new(ScQueuedStream, engine->depth);
+        engine->groups = g_new(ScGroupInFlight, SC_MAX_GROUPS);
     }
     ScPicos start = sc_cycle_time(chip->machine, unit->cycle);
-    *sc_engine_flight(engine, engine->queued++) = (ScFlight){*transfer, start, .indices = indices};
+    *sc_engine_entry(engine, engine->queued++) =
+        (ScQueuedStream){*transfer, start, .indices = indices};
     chip->progress.sends_under_way += transfer->sends;
     if (!engine->scheduled)
         sc_queue_push(&chip->queue, MAX(start, engine->port_free), SC_WAKE_ENGINE, unit);
@@ -51,7 +55,8 @@ static bool move(ScUnit *unit, ScStream *stream)
     return true;
 }
 
-bool sc_stream_execute(ScUnit *unit, const ScOp *op)
+/* False if the queue is full, or after a fault. */
+static bool execute(ScUnit *unit, const ScOp *op)
 {
     const ScObserver *observer = unit->core->machine->options.observer;
     ScEngine *engine = &unit->engine;
@@ -65,16 +70,40 @@ bool sc_stream_execute(ScUnit *unit, const ScOp *op)
         return false;
     if (observer != NULL && observer->stream_start != NULL)
         observer->stream_start(observer->data, unit, &stream->view);
-    if (unit->core->chip->fault != NULL || (!moves_at_finish(stream) && !move(unit, stream)))
+    if (unit->context->fault != NULL || (!moves_at_finish(stream) && !move(unit, stream)))
         return false;
     sc_stream_count_traffic(unit, stream);
     sc_stream_queue(unit, &stream->transfer, stream->view.indices);
     return true;
 }
 
+bool sc_unit_hand_over(ScUnit *unit, const ScOp *op)
+{
+    if (unit->runs_ahead) {
+        bool taken = sc_deferred_takes(unit, op);
+        if (!taken && !sc_deferred_close(unit))
+            return false;
+        if (taken || sc_deferred_takes(unit, op))
+            return sc_deferred_add(unit, op);
+    }
+    if (op->is_stream)
+        return execute(unit, op);
+    if (sc_op_info(op->opcode)->group == SC_GROUP_STREAM_OPTION)
+        return sc_stream_set_option(unit, op);
+    return op->opcode == SC_OP_HALT ? sc_sync_halt(unit) : sc_sync_execute(unit, op);
+}
+
+const ScStreamView *sc_unit_stream(const ScUnit *unit, unsigned number)
+{
+    const ScEngine *engine = &unit->engine;
+    if (number >= engine->queued - engine->finished)
+        return NULL;
+    return &sc_engine_stream(engine, engine->finished + number)->view;
+}
+
 /* A wait for a stream is blamed on the port in the measure that the port has been busy since the
  * last such wait, and otherwise on what delayed the stream's last requests. */
-static void stall_for(ScUnit *unit, const ScFlight *flight, ScPicos now)
+static void stall_for(ScUnit *unit, const ScQueuedStream *entry, ScPicos now)
 {
     ScEngine *engine = &unit->engine;
     double port_share = (double)(engine->port_busy - engine->port_busy_seen) /
@@ -85,7 +114,7 @@ static void stall_for(ScUnit *unit, const ScFlight *flight, ScPicos now)
     if (cycle <= unit->cycle)
         return;
 
-    const ScDelays *delays = &flight->delays;
+    const ScDelays *delays = &entry->delays;
     double stall = (double)(int64_t)(cycle - unit->cycle);
     double port = stall * MIN(port_share, 1);
     double scale =
@@ -95,8 +124,8 @@ static void stall_for(ScUnit *unit, const ScFlight *flight, ScPicos now)
     sc_unit_stall(unit, (uint64_t)(int64_t)(scale * (double)delays->hbm_queue),
                   SC_CAUSE_HBM_BANDWIDTH);
     sc_unit_stall_until(unit, cycle,
-                        flight->transfer.path == SC_PATH_SHARED ? SC_CAUSE_SHARED_SPMEM
-                                                                : SC_CAUSE_HBM_LATENCY);
+                        entry->transfer.path == SC_PATH_SHARED ? SC_CAUSE_SHARED_SPMEM
+                                                               : SC_CAUSE_HBM_LATENCY);
 }
 
 static bool waits_for_engine(const ScUnit *unit)
@@ -120,22 +149,77 @@ static bool deliver(ScUnit *unit)
     return true;
 }
 
+static void land(ScCore *core, ScPicos time, ScArrivalSignal signal, ScCause cause)
+{
+    ScProgress *progress = &core->chip->progress;
+    progress->sends_under_way--;
+    progress->last_landing = MAX(progress->last_landing, time);
+    if (signal.semaphore >= 0)
+        sc_sync_send_signal(core, signal, time, cause);
+}
+
+void sc_stream_receive(ScChip *chip, ScPicos now, ScPacket *packet)
+{
+    if (packet->core / chip->machine->cores_per_chip != chip->number) {
+        sc_chip_send(chip, now, now, packet, false);
+        return;
+    }
+
+    const ScMachine *machine = chip->machine;
+    ScCore *core = sc_core_at(machine, packet->core);
+    ScPicos stored = now;
+    if (packet->to_hbm && packet->bytes > 0) {
+        uint64_t address =
+            sc_hbm_address(core, machine->running.bound[packet->buffer], packet->offset);
+        if (packet->adds)
+            stored = sc_memory_access(chip->port, SC_MEMORY_READ, now, address, packet->bytes);
+        ScPicos written =
+            sc_memory_access(chip->port, SC_MEMORY_WRITE, now, address, packet->bytes);
+        stored = MAX(stored, written);
+    } else if (packet->bytes > 0) {
+        stored += machine->rates.hbm_latency / 2;
+    }
+    chip->progress.last_landing = MAX(chip->progress.last_landing, stored);
+    if (packet->data_bytes > 0)
+        sc_stream_unpack(machine, packet);
+    if (packet->last)
+        land(core, stored, packet->signal, SC_CAUSE_ICI);
+    g_free(packet);
+}
+
+static void emit_stream(const ScUnit *unit, const ScQueuedStream *entry, ScPicos end,
+                        bool ends_wait)
+{
+    const ScTransfer *transfer = &entry->transfer;
+    if (!sc_unit_has_trace_detail(unit) && !transfer->sends)
+        return;
+    sc_unit_emit_event(
+        unit, transfer->instruction,
+        (ScEvent){.track = SC_TRACK_STREAM,
+                  .name = sc_op_info(unit->code->ops[transfer->instruction].opcode)->mnemonic,
+                  .number = -1,
+                  .start = entry->start,
+                  .end = end,
+                  .stream = {(uint64_t)transfer->rows * transfer->row_bytes, transfer->semaphore,
+                             transfer->sends ? transfer->to_core : -1, ends_wait}});
+}
+
 void sc_stream_finish(ScUnit *unit, ScPicos now)
 {
     if (!unit->runs_ahead && !deliver(unit))
         return;
-    const ScFlight *flight = sc_engine_flight(&unit->engine, unit->engine.finished++);
-    const ScTransfer *transfer = &flight->transfer;
+    const ScQueuedStream *entry = sc_engine_entry(&unit->engine, unit->engine.finished++);
+    const ScTransfer *transfer = &entry->transfer;
     if (transfer->sends && transfer->path != SC_PATH_REMOTE)
-        sc_ici_landed(sc_core_at(unit->core->machine, transfer->to_core), now, transfer->signal,
-                      SC_CAUSE_BARRIER);
+        land(sc_core_at(unit->core->machine, transfer->to_core), now, transfer->signal,
+             SC_CAUSE_BARRIER);
     if (transfer->semaphore >= 0)
         unit->semaphores[transfer->semaphore] += transfer->signal.amount;
     bool ends_wait = sc_unit_wait_is_over(unit, transfer->semaphore) || waits_for_engine(unit);
     if (unit->core->machine->options.sink != NULL)
-        sc_unit_emit_stream(unit, flight, now, ends_wait);
-    if (ends_wait && unit->core->chip->fault == NULL) {
-        stall_for(unit, flight, now);
+        emit_stream(unit, entry, now, ends_wait);
+    if (ends_wait && unit->context->fault == NULL) {
+        stall_for(unit, entry, now);
         sc_unit_run(unit);
     }
 }

@@ -1,11 +1,9 @@
-/* A unit's stream engine. It serves its streams in order, a burst of requests at a time, within
+/* A unit's stream engine. It serves its streams in order, a group of requests at a time, within
  * the port's rate and the limits on what may be in flight. */
 #pragma once
 
-#include "sim/machine/core/code.h"
+#include "sim/machine/chip/state.h"
 #include "sim/machine/memory/indexed_rows.h"
-
-typedef struct ScPacket ScPacket;
 
 typedef enum {
     SC_PATH_READ,   /* HBM to the unit */
@@ -14,13 +12,6 @@ typedef enum {
     SC_PATH_DMA,    /* any other within this chip */
     SC_PATH_REMOTE, /* over ICI */
 } ScPath;
-
-/* What a stream or a signal adds to a semaphore on the core where it lands. */
-typedef struct {
-    uint32_t amount;
-    int16_t tile;
-    int8_t semaphore; /* -1 for none */
-} ScArrivalSignal;
 
 /* All that the engine needs to time a stream. */
 typedef struct {
@@ -40,7 +31,7 @@ typedef struct {
 } ScTransfer;
 
 /* A stream instruction's checked operands. */
-typedef struct {
+struct ScStream {
     ScStreamView view;
     ScTransfer transfer;
     ScRegion *from, *to; /* NULL for an end in a unit's own SPMEM or SMEM */
@@ -48,57 +39,32 @@ typedef struct {
     bool has_options;
     bool checks_negative; /* after `stream.skip`, any other negative index faults */
     bool inbound;         /* it fills the memory of the unit that issued it */
-} ScStream;
+};
 
-/* What the `stream.*` instructions have set for the unit's next stream. */
-typedef struct {
-    bool any, has_rows, has_strides, has_destination, has_skip, has_signal;
-    uint64_t rows, to_stride, from_stride;
-    int core, tile, semaphore;
-    int32_t skipped_index;
-    uint32_t signal;
-    ScAddition addition;
-} ScStreamOptions;
-
-/* Where a stream's last burst spent its time, apart from the port. */
+/* Where a stream's last group spent its time, apart from the port. */
 typedef struct {
     ScPicos latency, hbm_queue, ici;
 } ScDelays;
 
 /* A stream in the engine's queue. */
-typedef struct {
+struct ScQueuedStream {
     ScTransfer transfer;
     ScPicos start;
-    uint64_t indices; /* their offset in the unit's memory or, if it runs ahead, in its agenda */
+    uint64_t
+        indices; /* their offset in the unit's memory or, if it runs ahead, in its deferred queue */
     ScDelays delays;
-} ScFlight;
+};
 
-typedef struct {
+struct ScGroupInFlight {
     ScPicos done;
     uint32_t bytes, requests;
-} ScBurst;
+};
 
-enum { SC_MAX_BURSTS = 64 };
+enum { SC_MAX_GROUPS = 64 };
 
-typedef struct {
-    ScFlight *flights;                 /* a ring of queue_depth */
-    ScBurst *bursts;                   /* a ring of SC_MAX_BURSTS */
-    uint32_t depth;                    /* of the queue */
-    uint32_t finished, issued, queued; /* streams so far */
-    uint32_t row, row_done;            /* how far the stream that is being issued has got */
-    uint32_t oldest_burst, burst_count;
-    int64_t bytes_in_flight, requests_in_flight;
-    ScPicos port_free, bank_free, last_finish, last_departure;
-    uint64_t port_bytes;
-    ScPicos port_busy, port_busy_seen, last_wake; /* to tell the port's share of a stall */
-    bool scheduled;
-    ScStream *streams; /* beside the flights, unless the unit runs ahead */
-    ScStreamOptions options;
-} ScEngine;
-
-static inline ScFlight *sc_engine_flight(const ScEngine *engine, uint32_t number)
+static inline ScQueuedStream *sc_engine_entry(const ScEngine *engine, uint32_t number)
 {
-    return &engine->flights[number & (engine->depth - 1)];
+    return &engine->entries[number & (engine->depth - 1)];
 }
 
 static inline ScStream *sc_engine_stream(const ScEngine *engine, uint32_t number)
@@ -111,16 +77,24 @@ static inline bool sc_engine_is_full(const ScEngine *engine)
     return engine->queued - engine->finished == engine->depth;
 }
 
+/* Whether a stream is bound for a core that another process simulates. */
+static inline bool sc_stream_leaves_process(const ScMachine *machine, const ScStream *stream)
+{
+    return stream->transfer.path == SC_PATH_REMOTE &&
+           !sc_machine_holds_core(machine, stream->view.to.core);
+}
+
 /* operands.c. Both return false after a fault. */
 bool sc_stream_set_option(ScUnit *unit, const ScOp *op);
 bool sc_stream_describe(ScUnit *unit, const ScOp *op, ScStream *stream);
 
-/* stream.c: the instruction. False if the queue is full, or after a fault. */
-bool sc_stream_execute(ScUnit *unit, const ScOp *op);
+/* stream.c */
 void sc_stream_count_traffic(const ScUnit *unit, const ScStream *stream);
 /* Starts a transfer at the unit's present cycle. The queue must have room. */
 void sc_stream_queue(ScUnit *unit, const ScTransfer *transfer, uint64_t indices);
 void sc_stream_finish(ScUnit *unit, ScPicos now);
+/* Takes a packet that has reached this chip, and stores it or passes it on. */
+void sc_stream_receive(ScChip *chip, ScPicos now, ScPacket *packet);
 
 /* data.c: values. The check returns false after a fault, and must come before the move. */
 bool sc_stream_check_indices(ScUnit *unit, const ScStream *stream);
@@ -132,12 +106,13 @@ void sc_stream_unpack(const ScMachine *machine, const ScPacket *packet);
 /* row_reference.c */
 bool sc_row_reference_carries(const ScUnit *unit, const ScStream *stream);
 void sc_row_reference_move(ScUnit *unit, const ScStream *stream);
-/* The names of the rows that a gather from a relay would give. */
-void sc_row_reference_read_names(const ScRegion *relay, int core, const ScIndexedRows *rows,
-                                 ScRowName *names);
-/* Takes in what sc_row_reference_move has posted from another process. */
-void sc_row_reference_receive(ScMachine *machine, ScRegion *relay, int core, uint64_t offset,
-                              const uint8_t *posted, uint64_t bytes);
+/* The references that a gather from a buffer of row references would take. */
+void sc_row_reference_read(const ScRegion *buffer, int core, const ScIndexedRows *rows,
+                           ScRowReference *references);
+/* Takes in what sc_row_reference_move has posted from another process. Returns a block to free with
+ * g_free once the launch has ended. */
+void *sc_row_reference_receive(const ScMachine *machine, ScRegion *buffer, int core,
+                               uint64_t offset, const uint8_t *posted, uint64_t bytes);
 
 /* timing.c */
 void sc_engine_advance(ScUnit *unit, ScPicos now);

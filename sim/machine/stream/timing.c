@@ -1,21 +1,21 @@
 /* When a stream's requests are served. A request takes its turn at the tile's port as it is issued,
  * whichever way its data flows, and is in flight until its answer is back. Requests go out in
- * bursts of at most request_bytes, so that a chip's tiles take turns at HBM in order of time. */
-#include "sim/machine/state.h"
+ * groups of at most request_bytes, so that a chip's tiles take turns at HBM in order of time. */
+#include "sim/machine/stream/stream.h"
 
 /* The loop over requests is built once for each path, with all that it calls folded in. */
 #define FOLDED static inline __attribute__((always_inline))
 
 typedef struct {
     ScUnit *unit;
-    ScFlight *flight;
+    ScQueuedStream *entry;
     ScPicos now;
     ScPicos start;  /* of the latest request at the port */
     ScPicos issued; /* when it had passed */
     ScPicos served; /* when memory had answered all of them */
     ScPicos left;   /* when the last packet had left the chip */
     int64_t bytes, requests;
-} Burst;
+} RequestGroup;
 
 /* What every request of a stream needs. */
 typedef struct {
@@ -28,18 +28,18 @@ typedef struct {
     bool through_port, reads_hbm, writes_hbm, adds;
 } Route;
 
-FOLDED void pass_port(Burst *burst, const Route *route, uint64_t bytes)
+FOLDED void pass_port(RequestGroup *group, const Route *route, uint64_t bytes)
 {
     if (route->through_port) {
-        burst->start = burst->issued;
-        burst->issued += MAX(sc_transfer_time(route->rates->port, bytes), route->rates->cycle);
+        group->start = group->issued;
+        group->issued += MAX(sc_transfer_time(route->rates->port, bytes), route->rates->cycle);
     } else {
-        ScPicos *dma_free = &burst->unit->core->dma_free;
-        *dma_free = MAX(burst->now, *dma_free) + sc_transfer_time(route->rates->dma, bytes);
-        burst->issued = MAX(burst->issued, *dma_free);
+        ScPicos *dma_free = &group->unit->core->dma_free;
+        *dma_free = MAX(group->now, *dma_free) + sc_transfer_time(route->rates->dma, bytes);
+        group->issued = MAX(group->issued, *dma_free);
     }
-    burst->bytes += (int64_t)bytes;
-    burst->requests++;
+    group->bytes += (int64_t)bytes;
+    group->requests++;
 }
 
 typedef struct {
@@ -53,9 +53,9 @@ FOLDED Granules granules(const Route *route, uint64_t address, uint64_t bytes)
     return (Granules){address & ~low, (uint32_t)(((address & low) + bytes + low) & ~low)};
 }
 
-FOLDED void served_at(Burst *burst, ScPicos time)
+FOLDED void served_at(RequestGroup *group, ScPicos time)
 {
-    burst->served = MAX(burst->served, time);
+    group->served = MAX(group->served, time);
 }
 
 /* Returns when the packet has left. */
@@ -77,7 +77,7 @@ static ScPicos send_packet(ScUnit *unit, ScTransfer *transfer, ScPicos now, ScPi
     packet->bytes = (uint32_t)bytes;
     /* Packets leave in order, so the last one of a stream is the last to land. */
     ScPicos ready = MAX(read + machine->rates.hbm_latency / 2, unit->engine.last_departure + 1);
-    unit->engine.last_departure = sc_ici_send(unit->core->chip, now, ready, packet);
+    unit->engine.last_departure = sc_chip_send(unit->core->chip, now, ready, packet, true);
     return unit->engine.last_departure;
 }
 
@@ -95,35 +95,36 @@ FOLDED ScUnit *serving_unit(ScCore *core, const ScTransfer *transfer, uint64_t r
 }
 
 /* Requests `bytes` from `offset` on in a row, whose number at the far end is `row`. */
-FOLDED void request(Burst *burst, const Route *route, uint64_t row, uint64_t offset, uint64_t bytes)
+FOLDED void request(RequestGroup *group, const Route *route, uint64_t row, uint64_t offset,
+                    uint64_t bytes)
 {
-    ScTransfer *transfer = &burst->flight->transfer;
+    ScTransfer *transfer = &group->entry->transfer;
     ScPath path = route->path;
     uint64_t from = route->from + row * transfer->from_stride + offset;
     Granules source = granules(route, from, bytes);
     Granules target = granules(route, route->to + row * transfer->to_stride + offset, bytes);
-    pass_port(burst, route,
+    pass_port(group, route,
               route->reads_hbm    ? source.bytes
               : route->writes_hbm ? target.bytes
                                   : bytes);
     if (route->reads_hbm && bytes > 0)
-        served_at(burst, sc_memory_access(route->memory, route->read, burst->start, source.address,
+        served_at(group, sc_memory_access(route->memory, route->read, group->start, source.address,
                                           source.bytes));
 
     if (route->writes_hbm) {
         if (route->adds)
-            served_at(burst, sc_memory_access(route->memory, SC_MEMORY_READ, burst->start,
+            served_at(group, sc_memory_access(route->memory, SC_MEMORY_READ, group->start,
                                               target.address, target.bytes));
-        served_at(burst, sc_memory_access(route->memory, SC_MEMORY_WRITE, burst->start,
+        served_at(group, sc_memory_access(route->memory, SC_MEMORY_WRITE, group->start,
                                           target.address, target.bytes));
     } else if (path == SC_PATH_SHARED) {
         ScPicos *bank_free =
-            &serving_unit(burst->unit->core, transfer, row, from)->engine.bank_free;
-        *bank_free = MAX(*bank_free, burst->now) + sc_transfer_time(route->rates->banks, bytes);
-        served_at(burst, *bank_free);
+            &serving_unit(group->unit->core, transfer, row, from)->engine.bank_free;
+        *bank_free = MAX(*bank_free, group->now) + sc_transfer_time(route->rates->banks, bytes);
+        served_at(group, *bank_free);
     } else if (path == SC_PATH_REMOTE) {
-        burst->left = send_packet(burst->unit, transfer, burst->now,
-                                  MAX(burst->issued, burst->served), row, offset, bytes);
+        group->left = send_packet(group->unit, transfer, group->now,
+                                  MAX(group->issued, group->served), row, offset, bytes);
     }
 }
 
@@ -157,10 +158,10 @@ FOLDED bool has_even_rows(const ScTransfer *transfer, const Route *route, uint64
 }
 
 /* Requests such rows all at once, up to the first that is skipped. Returns how many. */
-FOLDED uint32_t request_even_rows(Burst *burst, const Route *route, const int32_t *indices,
+FOLDED uint32_t request_even_rows(RequestGroup *group, const Route *route, const int32_t *indices,
                                   int64_t max_rows, int64_t max_bytes)
 {
-    uint32_t row_bytes = burst->flight->transfer.row_bytes;
+    uint32_t row_bytes = group->entry->transfer.row_bytes;
     uint32_t count = 0;
     int64_t bytes = 0;
     for (; count < max_rows && bytes < max_bytes && indices[count] >= 0; count++)
@@ -169,56 +170,56 @@ FOLDED uint32_t request_even_rows(Burst *burst, const Route *route, const int32_
         return 0;
 
     bool reads = route->path == SC_PATH_READ;
-    ScMemoryRows rows = {burst->issued,
+    ScMemoryRows rows = {group->issued,
                          MAX(sc_transfer_time(route->rates->port, row_bytes), route->rates->cycle),
                          reads ? route->from : route->to,
                          indices,
                          count,
                          row_bytes};
-    served_at(burst, route->memory->access_rows(route->memory,
+    served_at(group, route->memory->access_rows(route->memory,
                                                 reads ? route->read : SC_MEMORY_WRITE, &rows));
-    burst->issued += count * rows.interval;
-    burst->bytes = bytes;
-    burst->requests = count;
+    group->issued += count * rows.interval;
+    group->bytes = bytes;
+    group->requests = count;
     return count;
 }
 
-FOLDED void fill_burst_on(Burst *burst, ScPath path)
+FOLDED void fill_group_on(RequestGroup *group, ScPath path)
 {
-    ScEngine *engine = &burst->unit->engine;
-    const ScTransfer *transfer = &burst->flight->transfer;
-    const Route route = route_of(burst->unit, transfer, path);
-    const ScStreamConfig *config = &burst->unit->core->machine->config.stream;
+    ScEngine *engine = &group->unit->engine;
+    const ScTransfer *transfer = &group->entry->transfer;
+    const Route route = route_of(group->unit, transfer, path);
+    const ScStreamConfig *config = &group->unit->core->machine->config.stream;
     const uint64_t request_bytes = (uint64_t)config->request_bytes;
     const int64_t max_bytes =
         MIN(config->request_bytes, config->bytes_in_flight - engine->bytes_in_flight);
     const int64_t max_requests = MIN(MAX(config->requests_in_flight / 8, 1),
                                      config->requests_in_flight - engine->requests_in_flight);
     const uint8_t *memory =
-        burst->unit->runs_ahead ? burst->unit->agenda.bytes : burst->unit->memory;
+        group->unit->runs_ahead ? group->unit->deferred.bytes : group->unit->memory;
     const int32_t *indices =
-        transfer->indirect ? (const int32_t *)(memory + burst->flight->indices) : NULL;
+        transfer->indirect ? (const int32_t *)(memory + group->entry->indices) : NULL;
     const uint64_t rows = transfer->rows;
     const uint64_t row_bytes = transfer->row_bytes;
     /* A linear stream is cut where HBM's pages are, and a row where it gets too long. */
     const uint64_t misalignment = rows > 1 ? 0 : transfer->from_hbm ? route.from : route.to;
     uint64_t row = engine->row;
     uint64_t done = engine->row_done;
-    ScPicos begun = burst->issued;
+    ScPicos begun = group->issued;
 
     if (has_even_rows(transfer, &route, request_bytes))
-        row += request_even_rows(burst, &route, indices + row,
+        row += request_even_rows(group, &route, indices + row,
                                  MIN((int64_t)(rows - row), max_requests), max_bytes);
-    while (row < rows && burst->bytes < max_bytes && burst->requests < max_requests) {
+    while (row < rows && group->bytes < max_bytes && group->requests < max_requests) {
         uint64_t bytes =
             MIN(row_bytes - done, request_bytes - ((misalignment + done) & (request_bytes - 1)));
         int64_t far_row = indices != NULL ? indices[row] : (int64_t)row;
         if (far_row == transfer->skipped_index)
             far_row = -1;
         if (far_row >= 0)
-            request(burst, &route, (uint64_t)far_row, done, bytes);
+            request(group, &route, (uint64_t)far_row, done, bytes);
         else
-            pass_port(burst, &route, 0);
+            pass_port(group, &route, 0);
         done += bytes;
         if (done == row_bytes || far_row < 0) {
             row++;
@@ -228,54 +229,54 @@ FOLDED void fill_burst_on(Burst *burst, ScPath path)
     engine->row = (uint32_t)row;
     engine->row_done = (uint32_t)done;
     if (route.through_port) {
-        engine->port_busy += burst->issued - begun;
-        engine->port_bytes += (uint64_t)burst->bytes;
+        engine->port_busy += group->issued - begun;
+        engine->port_bytes += (uint64_t)group->bytes;
     }
 }
 
-FOLDED void fill_burst(Burst *burst)
+FOLDED void fill_group(RequestGroup *group)
 {
-    if (burst->flight->transfer.path == SC_PATH_READ)
-        fill_burst_on(burst, SC_PATH_READ);
-    else if (burst->flight->transfer.path == SC_PATH_WRITE)
-        fill_burst_on(burst, SC_PATH_WRITE);
-    else if (burst->flight->transfer.path == SC_PATH_SHARED)
-        fill_burst_on(burst, SC_PATH_SHARED);
+    if (group->entry->transfer.path == SC_PATH_READ)
+        fill_group_on(group, SC_PATH_READ);
+    else if (group->entry->transfer.path == SC_PATH_WRITE)
+        fill_group_on(group, SC_PATH_WRITE);
+    else if (group->entry->transfer.path == SC_PATH_SHARED)
+        fill_group_on(group, SC_PATH_SHARED);
     else
-        fill_burst_on(burst, burst->flight->transfer.path);
+        fill_group_on(group, group->entry->transfer.path);
 }
 
-FOLDED void put_in_flight(const Burst *burst)
+FOLDED void put_in_flight(const RequestGroup *group)
 {
-    ScEngine *engine = &burst->unit->engine;
-    const ScCore *core = burst->unit->core;
+    ScEngine *engine = &group->unit->engine;
+    const ScCore *core = group->unit->core;
     const ScRates *rates = &core->machine->rates;
-    ScFlight *flight = burst->flight;
-    ScPicos ready = MAX(burst->issued, burst->served);
-    ScPicos idle = MIN(ready - burst->issued, core->chip->hbm_idle_latency);
+    ScQueuedStream *entry = group->entry;
+    ScPicos ready = MAX(group->issued, group->served);
+    ScPicos idle = MIN(ready - group->issued, core->chip->hbm_idle_latency);
     ScPicos done = ready + rates->hbm_latency;
-    flight->delays = (ScDelays){rates->hbm_latency + idle, ready - burst->issued - idle, 0};
-    if (flight->transfer.path == SC_PATH_SHARED) {
+    entry->delays = (ScDelays){rates->hbm_latency + idle, ready - group->issued - idle, 0};
+    if (entry->transfer.path == SC_PATH_SHARED) {
         done = ready + rates->spmem_latency;
-        flight->delays = (ScDelays){.latency = done - burst->issued};
-    } else if (flight->transfer.path == SC_PATH_REMOTE) {
-        flight->delays.ici = MAX(burst->left - done, 0);
-        done = MAX(done, burst->left);
+        entry->delays = (ScDelays){.latency = done - group->issued};
+    } else if (entry->transfer.path == SC_PATH_REMOTE) {
+        entry->delays.ici = MAX(group->left - done, 0);
+        done = MAX(done, group->left);
     }
     engine->last_finish = MAX(engine->last_finish, done);
 
-    engine->bursts[(engine->oldest_burst + engine->burst_count++) % SC_MAX_BURSTS] =
-        (ScBurst){done, (uint32_t)burst->bytes, (uint32_t)burst->requests};
-    engine->bytes_in_flight += burst->bytes;
-    engine->requests_in_flight += burst->requests;
+    engine->groups[(engine->oldest_group + engine->group_count++) % SC_MAX_GROUPS] =
+        (ScGroupInFlight){done, (uint32_t)group->bytes, (uint32_t)group->requests};
+    engine->bytes_in_flight += group->bytes;
+    engine->requests_in_flight += group->requests;
 }
 
 /* The soonest time from `now` on at which more may be put in flight. */
 FOLDED ScPicos make_room(ScEngine *engine, const ScStreamConfig *config, ScPicos now)
 {
-    while (engine->burst_count > 0) {
-        const ScBurst *oldest = &engine->bursts[engine->oldest_burst % SC_MAX_BURSTS];
-        bool full = engine->burst_count == SC_MAX_BURSTS ||
+    while (engine->group_count > 0) {
+        const ScGroupInFlight *oldest = &engine->groups[engine->oldest_group % SC_MAX_GROUPS];
+        bool full = engine->group_count == SC_MAX_GROUPS ||
                     engine->bytes_in_flight >= config->bytes_in_flight ||
                     engine->requests_in_flight >= config->requests_in_flight;
         if (oldest->done > now && !full)
@@ -283,8 +284,8 @@ FOLDED ScPicos make_room(ScEngine *engine, const ScStreamConfig *config, ScPicos
         now = MAX(now, oldest->done);
         engine->bytes_in_flight -= oldest->bytes;
         engine->requests_in_flight -= oldest->requests;
-        engine->oldest_burst++;
-        engine->burst_count--;
+        engine->oldest_group++;
+        engine->group_count--;
     }
     return now;
 }
@@ -295,26 +296,26 @@ void sc_engine_advance(ScUnit *unit, ScPicos now)
     ScChip *chip = unit->core->chip;
     const ScMachine *machine = unit->core->machine;
     const ScStreamConfig *config = &machine->config.stream;
-    ScFlight *flight = sc_engine_flight(engine, engine->issued);
-    const ScTransfer *transfer = &flight->transfer;
-    Burst burst = {unit, flight, .now = now, .start = now, .issued = now};
+    ScQueuedStream *entry = sc_engine_entry(engine, engine->issued);
+    const ScTransfer *transfer = &entry->transfer;
+    RequestGroup group = {unit, entry, .now = now, .start = now, .issued = now};
     if (engine->row == 0 && engine->row_done == 0) {
         if (transfer->indirect && !unit->runs_ahead &&
             !sc_stream_check_indices(unit, sc_engine_stream(engine, engine->issued)))
             return;
-        burst.issued += machine->rates.stream_setup;
+        group.issued += machine->rates.stream_setup;
         engine->port_busy += machine->rates.stream_setup;
     }
 
     make_room(engine, config, now);
     if ((transfer->rows > 0 && transfer->row_bytes > 0) || transfer->path == SC_PATH_REMOTE) {
-        fill_burst(&burst);
-        put_in_flight(&burst);
+        fill_group(&group);
+        put_in_flight(&group);
     } else {
         engine->row = transfer->rows;
-        engine->last_finish = MAX(engine->last_finish, burst.issued);
+        engine->last_finish = MAX(engine->last_finish, group.issued);
     }
-    engine->port_free = make_room(engine, config, burst.issued);
+    engine->port_free = make_room(engine, config, group.issued);
 
     if (engine->row == transfer->rows) {
         engine->row = 0;
@@ -324,6 +325,6 @@ void sc_engine_advance(ScUnit *unit, ScPicos now)
     engine->scheduled = engine->issued != engine->queued;
     if (engine->scheduled)
         sc_queue_push(&chip->queue,
-                      MAX(engine->port_free, sc_engine_flight(engine, engine->issued)->start),
+                      MAX(engine->port_free, sc_engine_entry(engine, engine->issued)->start),
                       SC_WAKE_ENGINE, unit);
 }

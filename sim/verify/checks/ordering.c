@@ -8,7 +8,7 @@ typedef struct {
     int64_t amount;
     uint32_t *clock; /* or NULL */
     ScStamp stamp;
-} Signal;
+} Increment;
 
 typedef struct {
     uint32_t *clock; /* NULL until the unit has learned anything */
@@ -53,7 +53,7 @@ ScOrdering *sc_ordering_new(const ScMachineConfig *config, const ScProgram *prog
 
 static void free_signal(void *data)
 {
-    g_free(((Signal *)data)->clock);
+    g_free(((Increment *)data)->clock);
     g_free(data);
 }
 
@@ -113,7 +113,7 @@ static void merge(const ScOrdering *ordering, uint32_t **clock, const uint32_t *
 }
 
 /* `teller` is the unit whose clock goes with the signal, or NULL. */
-static void add_signal(const ScOrdering *ordering, Unit *to, Signal signal, const Unit *teller)
+static void add_signal(const ScOrdering *ordering, Unit *to, Increment signal, const Unit *teller)
 {
     if (signal.semaphore < 0 || signal.amount == 0)
         return;
@@ -127,7 +127,7 @@ static void take_signals(const ScOrdering *ordering, Unit *unit, int64_t semapho
                          bool subtracts)
 {
     for (GList *link = unit->signals.head, *next = NULL; link != NULL && count > 0; link = next) {
-        Signal *signal = link->data;
+        Increment *signal = link->data;
         next = link->next;
         if (signal->semaphore != semaphore)
             continue;
@@ -214,11 +214,11 @@ void sc_ordering_passed(ScOrdering *ordering, const ScUnit *unit, uint32_t numbe
         break;
     case SC_OP_SIGNAL:
         add_signal(ordering, unit_at(ordering, core, values[1]),
-                   (Signal){(int)values[0], .amount = 1}, self);
+                   (Increment){(int)values[0], .amount = 1}, self);
         break;
     case SC_OP_SIGNAL_ADD:
         add_signal(ordering, unit_at(ordering, values[2], values[3]),
-                   (Signal){(int)values[0], .amount = values[1]}, self);
+                   (Increment){(int)values[0], .amount = values[1]}, self);
         break;
     case SC_OP_BARRIER:
     case SC_OP_BARRIER_OF:
@@ -254,8 +254,8 @@ void sc_ordering_stream_start(ScOrdering *ordering, const ScUnit *unit, const Sc
     self->started++;
     if (stream->sends)
         add_signal(ordering, unit_at(ordering, stream->to.core, stream->remote_tile),
-                   (Signal){stream->remote_semaphore, stream->signal,
-                            .stamp = stamp_of(ordering, self, true, self->started)},
+                   (Increment){stream->remote_semaphore, stream->signal,
+                               .stamp = stamp_of(ordering, self, true, self->started)},
                    self);
 }
 
@@ -264,8 +264,8 @@ void sc_ordering_stream_finish(ScOrdering *ordering, const ScUnit *unit, const S
     Unit *self = unit_of(ordering, unit);
     self->finished++;
     add_signal(ordering, self,
-               (Signal){stream->semaphore, stream->signal,
-                        .stamp = stamp_of(ordering, self, false, self->finished)},
+               (Increment){stream->semaphore, stream->signal,
+                           .stamp = stamp_of(ordering, self, false, self->finished)},
                NULL);
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     uint32_t instruction;
     int core, tile;
     bool reads, writes;
-} Use;
+} PageUse;
 
 typedef struct {
     uint64_t number;
@@ -89,7 +89,7 @@ void sc_shared_races_free(ScSharedRaces *races)
 }
 
 /* One unit's streams finish in order, so a later one may write what an earlier one uses. */
-static bool conflict(const Use *earlier, const Use *later)
+static bool conflict(const PageUse *earlier, const PageUse *later)
 {
     if (MAX(earlier->start, later->start) >= MIN(earlier->end, later->end))
         return false;
@@ -100,7 +100,7 @@ static bool conflict(const Use *earlier, const Use *later)
 }
 
 /* Whether whatever would race with the earlier use races with the later one too. */
-static bool replaces(const Use *later, const Use *earlier, bool is_over)
+static bool replaces(const PageUse *later, const PageUse *earlier, bool is_over)
 {
     bool same_kind = later->reads == earlier->reads && later->writes == earlier->writes;
     bool ordered = is_over || later->stamp.entry == earlier->stamp.entry;
@@ -108,7 +108,7 @@ static bool replaces(const Use *later, const Use *earlier, bool is_over)
            (same_kind || !later->reads);
 }
 
-static bool report(const Site *site, const ScAccess *access, uint64_t address, const Use *other)
+static bool report(const Site *site, const ScAccess *access, uint64_t address, const PageUse *other)
 {
     g_autofree char *unit = sc_unit_title(other->tile);
     g_autofree char *cause =
@@ -117,7 +117,7 @@ static bool report(const Site *site, const ScAccess *access, uint64_t address, c
                           other->instruction, other->writes, cause);
 }
 
-static bool check_page(const Site *site, const ScAccess *access, Page key, Use use)
+static bool check_page(const Site *site, const ScAccess *access, Page key, PageUse use)
 {
     const ScSharedRaces *races = site->checker->shared_races;
     /* The sanitizer knows of a core's own streams into its units, but not of other cores'. */
@@ -127,12 +127,12 @@ static bool check_page(const Site *site, const ScAccess *access, Page key, Use u
     if (page == NULL && !kept)
         return true;
     if (page == NULL) {
-        key.uses = g_array_new(false, false, sizeof(Use));
+        key.uses = g_array_new(false, false, sizeof(PageUse));
         page = g_memdup2(&key, sizeof key);
         g_hash_table_add(races->pages, page);
     }
     for (guint i = page->uses->len; i-- > 0;) {
-        const Use *earlier = &g_array_index(page->uses, Use, i);
+        const PageUse *earlier = &g_array_index(page->uses, PageUse, i);
         bool is_over = sc_ordering_is_over(site->checker->ordering, site->unit, earlier->stamp);
         if (!is_over && conflict(earlier, &use) &&
             !report(site, access, key.number * PAGE_BYTES + MAX(use.start, earlier->start),
@@ -156,11 +156,11 @@ static bool check_access(void *data, const ScAccess *access)
                 .memory = access->tile == SC_NO_TILE ? access->buffer : -2 - access->tile};
     if (checker->program->buffers[access->buffer].space == SC_SPACE_HBM)
         key.core -= key.core % sc_machine_cores_per_device(checker->config);
-    Use use = {.instruction = site->number,
-               .core = sc_unit_core(site->unit),
-               .tile = sc_unit_tile(site->unit),
-               .reads = access->reads,
-               .writes = access->writes};
+    PageUse use = {.instruction = site->number,
+                   .core = sc_unit_core(site->unit),
+                   .tile = sc_unit_tile(site->unit),
+                   .reads = access->reads,
+                   .writes = access->writes};
     if (site->stream != NULL)
         use.stamp =
             sc_ordering_stamp(checker->ordering, site->unit, access->writes && site->stream->sends);

@@ -3,7 +3,8 @@
 #include <sys/mman.h>
 
 #include "sim/machine/memory/hbm.h"
-#include "sim/machine/state.h"
+#include "sim/machine/stream/arrivals.h"
+#include "sim/machine/system/system.h"
 
 enum {
     /* Between units' memories, so that the same address on each falls in another host cache set. */
@@ -22,13 +23,15 @@ static void init_unit(ScUnit *unit, ScCore *core, int tile, uint8_t **memory)
     ScMachine *machine = core->machine;
     int64_t bytes = tile < 0 ? machine->config.smem_bytes : machine->config.spmem_bytes;
     unit->core = core;
+    unit->core_number = core->number;
+    unit->context = &core->chip->context;
     unit->tile = tile;
     unit->engine.depth = (uint32_t)machine->config.stream.queue_depth;
     unit->v = tile < 0 ? NULL : (ScVector *)*memory;
     unit->memory = *memory + SC_VECTOR_REGISTERS * sizeof(ScVector);
     unit->memory_bytes = (uint64_t)bytes;
     unit->cycles = tile < 0 ? core->sequencer_cycles
-                            : machine->tile_cycles[core->number * core->tile_count + tile];
+                            : machine->totals.tile_cycles[core->number * core->tile_count + tile];
     *memory += unit_bytes(bytes);
 }
 
@@ -68,9 +71,11 @@ static void init_cores(ScChip *chip)
 
 void sc_chip_init(ScChip *chip, ScMachine *machine, int number)
 {
-    *chip = (ScChip){.machine = machine, .number = number, .progress.next_agent = SC_NEVER};
-    for (int link = 0; link < SC_LINKS; link++)
-        chip->links[link].neighbour = sc_topology_neighbour(&machine->topology, number, link);
+    *chip = (ScChip){.machine = machine,
+                     .number = number,
+                     .router = &machine->network.routers[number],
+                     .progress.next_agent = SC_NEVER,
+                     .context = {&machine->config, &machine->options}};
     chip->events = g_array_new(FALSE, FALSE, sizeof(ScEvent));
     if (number < machine->first_chip || number >= machine->end_chip)
         return;
@@ -85,11 +90,11 @@ static void clear_unit(ScUnit *unit)
 {
     ScEngine *engine = &unit->engine;
     for (uint32_t i = engine->issued; i != engine->queued; i++)
-        g_free(sc_engine_flight(engine, i)->transfer.last_packet);
-    g_free(unit->agenda.bytes);
-    g_free(engine->flights);
+        g_free(sc_engine_entry(engine, i)->transfer.last_packet);
+    g_free(unit->deferred.bytes);
+    g_free(engine->entries);
     g_free(engine->streams);
-    g_free(engine->bursts);
+    g_free(engine->groups);
 }
 
 void sc_chip_clear(ScChip *chip)
@@ -99,11 +104,6 @@ void sc_chip_clear(ScChip *chip)
             g_free(sc_wake_subject(sc_queue_at(&chip->queue, i)));
     g_free(chip->queue.times);
     g_free(chip->queue.tagged);
-    for (int link = 0; link < SC_LINKS; link++) {
-        sc_hops_clear(&chip->links[link].sent[0]);
-        sc_hops_clear(&chip->links[link].sent[1]);
-        sc_hops_clear(&chip->links[link].arriving);
-    }
     for (int i = 0; chip->cores != NULL && i < chip->machine->cores_per_chip; i++) {
         clear_unit(&chip->cores[i].sequencer);
         for (int tile = 0; tile < chip->cores[i].tile_count; tile++)
@@ -116,7 +116,7 @@ void sc_chip_clear(ScChip *chip)
     sc_memory_free(chip->port);
     g_array_unref(chip->events);
     g_free(chip->arrivals);
-    g_free(chip->fault);
+    g_free(chip->context.fault);
 }
 
 static void handle(ScChip *chip, ScWake wake)
@@ -140,7 +140,7 @@ static void handle(ScChip *chip, ScWake wake)
         g_free(subject);
         break;
     case SC_WAKE_PACKET:
-        sc_ici_receive(chip, wake.time, subject);
+        sc_stream_receive(chip, wake.time, subject);
         break;
     }
 }
@@ -157,32 +157,33 @@ static void prefetch_next_subject(const ScQueue *queue)
 
 static ScPicos next_event(const ScChip *chip)
 {
-    return MIN(sc_queue_next(&chip->queue), chip->soonest_arriving);
+    return MIN(sc_queue_next(&chip->queue), chip->router->soonest_arriving);
 }
 
 void sc_chip_run_window(ScChip *chip)
 {
     ScProgress *progress = &chip->progress;
-    ScPicos end = chip->machine->window_end;
-    sc_ici_collect(chip);
-    chip->soonest_sent = SC_NEVER;
-    while (chip->fault == NULL) {
+    ScPicos end = chip->machine->clock.window_end;
+    sc_router_collect(chip->router, &chip->queue);
+    while (chip->context.fault == NULL) {
         ScPicos next = next_event(chip);
         if (MIN(next, progress->next_agent) >= end)
             break;
         if (next > progress->next_agent) {
             progress->last_agent = progress->next_agent;
             progress->next_agent = chip->agent(chip->agent_state, chip, progress->last_agent);
-        } else if (next == chip->soonest_arriving) {
-            sc_ici_take_arrival(chip);
+        } else if (next == chip->router->soonest_arriving) {
+            ScPacket *packet = sc_router_take_arrival(chip->router);
+            if (packet != NULL)
+                sc_stream_receive(chip, next, packet);
         } else {
             ScWake wake = sc_queue_pop(&chip->queue);
             prefetch_next_subject(&chip->queue);
             handle(chip, wake);
         }
     }
-    progress->next = MIN(next_event(chip), chip->soonest_sent);
-    progress->faults = chip->fault != NULL;
+    progress->next = MIN(next_event(chip), chip->router->soonest_sent);
+    progress->faults = chip->context.fault != NULL;
 }
 
 static ScCoreCounters count_core(const ScCore *core)
@@ -203,12 +204,18 @@ static ScCoreCounters count_core(const ScCore *core)
 void sc_chip_update_counters(ScChip *chip)
 {
     ScMachine *machine = chip->machine;
-    sc_memory_count(chip->port, &machine->chip_counters[chip->number]);
+    sc_memory_count(chip->port, &machine->totals.chips[chip->number]);
     for (int i = 0; i < machine->cores_per_chip; i++)
-        machine->core_counters[chip->cores[i].number] = count_core(&chip->cores[i]);
+        machine->totals.cores[chip->cores[i].number] = count_core(&chip->cores[i]);
 }
 
 ScMemoryPort *sc_chip_hbm(ScChip *chip)
 {
     return chip->port;
+}
+
+ScPicos sc_chip_use_link(ScChip *chip, ScPicos now, int link, uint32_t bytes)
+{
+    chip->router->counters->ici_bytes += bytes;
+    return sc_router_occupy(chip->router, now, link, bytes) + chip->machine->network.hop;
 }

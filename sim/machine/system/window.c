@@ -1,25 +1,11 @@
 /* Chips meet only through ICI, and nothing crosses a link in less than a hop. So each can run a
  * window of that length alone, on any thread or process, and the results are the same. */
-#include "sim/machine/state.h"
+#include "sim/machine/system/system.h"
 
 enum {
     MIN_SAMPLE_PICOS = 2000000,
     SAMPLES_PER_INTERVAL = 24, /* samples grow longer as a launch goes on, so a trace stays small */
 };
-
-void sc_progress_add(ScProgress *total, const ScProgress *part)
-{
-    total->next = MIN(total->next, part->next);
-    total->next_agent = MIN(total->next_agent, part->next_agent);
-    total->last_sync = MAX(total->last_sync, part->last_sync);
-    total->last_landing = MAX(total->last_landing, part->last_landing);
-    total->last_activity = MAX(total->last_activity, part->last_activity);
-    total->last_agent = MAX(total->last_agent, part->last_agent);
-    total->cores_at_sync += part->cores_at_sync;
-    total->cores_halted += part->cores_halted;
-    total->sends_under_way += part->sends_under_way;
-    total->faults += part->faults;
-}
 
 ScProgress sc_machine_gather_progress(ScMachine *machine)
 {
@@ -42,23 +28,24 @@ ScProgress sc_machine_gather_progress(ScMachine *machine)
 static void run_group(void *data, int number)
 {
     ScMachine *machine = data;
-    for (int chip = machine->groups[number].first_chip; chip < machine->groups[number].end_chip;
-         chip++)
+    for (int chip = machine->threads.groups[number].first_chip;
+         chip < machine->threads.groups[number].end_chip; chip++)
         sc_chip_run_window(&machine->chips[chip]);
 }
 
 ScProgress sc_machine_run_window(ScMachine *machine, ScPicos start)
 {
     ScPicos interval =
-        MAX((start - machine->interval_start) / SAMPLES_PER_INTERVAL, MIN_SAMPLE_PICOS);
-    if (start - machine->window_end >= interval) /* a gap in which nothing has happened */
-        sc_machine_sample_bandwidth(machine, machine->window_end);
-    if (start - machine->last_sample >= interval)
+        MAX((start - machine->clock.interval_start) / SAMPLES_PER_INTERVAL, MIN_SAMPLE_PICOS);
+    if (start - machine->clock.window_end >= interval) /* a gap in which nothing has happened */
+        sc_machine_sample_bandwidth(machine, machine->clock.window_end);
+    if (start - machine->clock.last_sample >= interval)
         sc_machine_sample_bandwidth(machine, start);
 
-    machine->window_end = start + machine->rates.window;
-    machine->parity = !machine->parity;
-    sc_parallel_for(machine->thread_count, machine->group_count, run_group, machine);
+    machine->clock.window_end = start + machine->rates.window;
+    machine->network.parity = !machine->network.parity;
+    sc_parallel_for(sc_machine_thread_count(machine), machine->threads.group_count, run_group,
+                    machine);
     return sc_machine_gather_progress(machine);
 }
 

@@ -1,8 +1,8 @@
-/* The message that each process sends to each other one at the end of a window: the data that was
- * posted in it, the packets on links between them, trace events, and last its progress. */
 #include <string.h>
 
-#include "sim/machine/state.h"
+#include "sim/machine/cluster.h"
+#include "sim/machine/stream/ranks.h"
+#include "sim/machine/stream/stream.h"
 
 typedef enum { ITEM_DATA, ITEM_PACKET, ITEM_EVENT } ItemKind;
 
@@ -13,6 +13,41 @@ typedef struct {
     int64_t part;   /* the buffer of data, or the link of a packet */
     uint64_t offset, bytes;
 } Item;
+
+struct ScRankMessages {
+    int ranks;
+    GByteArray **outgoing, **incoming; /* per rank */
+    GMutex outgoing_lock;
+    GPtrArray *received_rows; /* that row references point into */
+};
+
+ScRankMessages *sc_ranks_new(const ScCluster *cluster)
+{
+    if (cluster == NULL)
+        return NULL;
+    ScRankMessages *messages = g_new0(ScRankMessages, 1);
+    messages->ranks = cluster->size;
+    messages->outgoing = g_new(GByteArray *, 2 * (size_t)cluster->size);
+    messages->incoming = messages->outgoing + cluster->size;
+    for (int i = 0; i < 2 * cluster->size; i++)
+        messages->outgoing[i] = g_byte_array_new();
+    messages->received_rows = g_ptr_array_new_with_free_func(g_free);
+    return messages;
+}
+
+void sc_ranks_free(ScRankMessages *messages)
+{
+    for (int i = 0; i < 2 * messages->ranks; i++)
+        g_byte_array_unref(messages->outgoing[i]);
+    g_free(messages->outgoing);
+    g_ptr_array_unref(messages->received_rows);
+    g_free(messages);
+}
+
+void sc_ranks_start_launch(ScRankMessages *messages)
+{
+    g_ptr_array_set_size(messages->received_rows, 0);
+}
 
 static uint64_t whole_bytes(const Item *item)
 {
@@ -36,29 +71,31 @@ static int rank_of(const ScMachine *machine, int chip)
 uint8_t *sc_ranks_begin_post(ScMachine *machine, int core, int buffer, uint64_t offset,
                              uint64_t bytes)
 {
-    g_mutex_lock(&machine->outgoing_lock);
-    return append_item(machine->outgoing[rank_of(machine, core / machine->cores_per_chip)],
-                       (Item){ITEM_DATA, core, buffer, offset, bytes});
+    g_mutex_lock(&machine->messages->outgoing_lock);
+    return append_item(
+        machine->messages->outgoing[rank_of(machine, core / machine->cores_per_chip)],
+        (Item){ITEM_DATA, core, buffer, offset, bytes});
 }
 
 void sc_ranks_post(ScMachine *machine)
 {
-    g_mutex_unlock(&machine->outgoing_lock);
+    g_mutex_unlock(&machine->messages->outgoing_lock);
 }
 
 static void pack_chip(ScMachine *machine, ScChip *chip)
 {
     const ScCluster *cluster = machine->options.cluster;
     for (int link = 0; link < SC_LINKS; link++) {
-        ScHops *sent = &chip->links[link].sent[machine->parity];
-        int rank = sent->end > 0 ? rank_of(machine, chip->links[link].neighbour) : cluster->rank;
+        ScHops *sent = &chip->router->links[link].sent[machine->network.parity];
+        int rank =
+            sent->end > 0 ? rank_of(machine, chip->router->links[link].neighbour) : cluster->rank;
         if (rank == cluster->rank)
             continue;
         for (const ScHop *hop = sent->hops; sent->end > 0; hop++, sent->end--) {
             g_autofree ScPacket *packet = hop->packet;
             size_t bytes = sizeof *packet + packet->data_bytes;
             uint8_t *contents =
-                append_item(machine->outgoing[rank],
+                append_item(machine->messages->outgoing[rank],
                             (Item){ITEM_PACKET, chip->number, link, .bytes = sizeof *hop + bytes});
             memcpy(mempcpy(contents, hop, sizeof *hop), packet, bytes);
         }
@@ -67,8 +104,9 @@ static void pack_chip(ScMachine *machine, ScChip *chip)
         const ScEvent *event = &g_array_index(chip->events, ScEvent, i);
         const char *file = event->file != NULL ? event->file : "";
         size_t bytes = strlen(event->name) + strlen(file) + 2;
-        uint8_t *contents = append_item(
-            machine->outgoing[0], (Item){ITEM_EVENT, chip->number, .bytes = sizeof *event + bytes});
+        uint8_t *contents =
+            append_item(machine->messages->outgoing[0],
+                        (Item){ITEM_EVENT, chip->number, .bytes = sizeof *event + bytes});
         g_stpcpy(g_stpcpy(mempcpy(contents, event, sizeof *event), event->name) + 1, file);
     }
 }
@@ -79,17 +117,21 @@ static void unpack_item(ScMachine *machine, const Item *item)
     if (item->kind == ITEM_PACKET) {
         ScHop hop = *(const ScHop *)contents;
         hop.packet = g_memdup2(contents + sizeof hop, item->bytes - sizeof hop);
-        sc_hops_add(&machine->chips[item->holder].links[item->part].sent[machine->parity], hop);
+        sc_hops_add(
+            &machine->network.routers[item->holder].links[item->part].sent[machine->network.parity],
+            hop);
     } else if (item->kind == ITEM_EVENT) {
         ScEvent event = *(const ScEvent *)contents;
         event.name = (const char *)contents + sizeof event;
         event.file = event.file != NULL ? event.name + strlen(event.name) + 1 : NULL;
         sc_chip_emit(&machine->chips[item->holder], &event);
-    } else if (machine->bound[item->part]->names != NULL) {
-        sc_row_reference_receive(machine, machine->bound[item->part], item->holder, item->offset,
-                                 contents, item->bytes);
+    } else if (machine->running.bound[item->part]->references != NULL) {
+        g_ptr_array_add(machine->messages->received_rows,
+                        sc_row_reference_receive(machine, machine->running.bound[item->part],
+                                                 item->holder, item->offset, contents,
+                                                 item->bytes));
     } else {
-        sc_region_write(machine->bound[item->part], item->holder, item->offset, contents,
+        sc_region_write(machine->running.bound[item->part], item->holder, item->offset, contents,
                         item->bytes);
     }
 }
@@ -100,14 +142,15 @@ void sc_ranks_exchange(ScMachine *machine, ScProgress *progress)
     for (int chip = machine->first_chip; chip < machine->end_chip; chip++)
         pack_chip(machine, &machine->chips[chip]);
     for (int rank = 0; rank < cluster->size; rank++)
-        g_byte_array_append(machine->outgoing[rank], (const guint8 *)progress, sizeof *progress);
+        g_byte_array_append(machine->messages->outgoing[rank], (const guint8 *)progress,
+                            sizeof *progress);
 
-    cluster->exchange(cluster->data, machine->outgoing, machine->incoming);
+    cluster->exchange(cluster->data, machine->messages->outgoing, machine->messages->incoming);
     for (int rank = 0; rank < cluster->size; rank++) {
-        g_byte_array_set_size(machine->outgoing[rank], 0);
+        g_byte_array_set_size(machine->messages->outgoing[rank], 0);
         if (rank == cluster->rank)
             continue;
-        const GByteArray *message = machine->incoming[rank];
+        const GByteArray *message = machine->messages->incoming[rank];
         const uint8_t *end = message->data + message->len - sizeof *progress;
         for (const uint8_t *at = message->data; at < end; at += whole_bytes((const Item *)at))
             unpack_item(machine, (const Item *)at);

@@ -1,6 +1,4 @@
-/* Semaphores, barriers and tasks. An instruction that cannot go on leaves its unit blocked; whoever
- * ends the wait moves the unit's clock, naming the cause, and wakes it. */
-#include "sim/machine/state.h"
+#include "sim/machine/chip/sync.h"
 
 static bool is_blocked_at(const ScUnit *unit, ScOpcode opcode)
 {
@@ -45,7 +43,7 @@ void sc_sync_deliver_signal(const ScSignal *signal, ScPicos now)
 {
     ScUnit *unit = signal->unit;
     unit->semaphores[signal->semaphore] += signal->amount;
-    unit->foreseen[signal->semaphore] += signal->amount;
+    unit->final_semaphores[signal->semaphore] += signal->amount;
     if (sc_unit_wait_is_over(unit, signal->semaphore)) {
         sc_unit_stall_until(unit, sc_time_cycle(unit->core->machine, now), signal->cause);
         sc_unit_run(unit);
@@ -98,8 +96,8 @@ static void signal_other_chip(ScUnit *unit, const ScOp *op, ScPicos now)
     ScPacket packet = {
         .core = (int32_t)sc_operand(unit, op, 2), .last = true, .signal = signal_of(unit, op)};
     chip->progress.sends_under_way++;
-    sc_ici_send(chip, now, now + chip->machine->rates.hbm_latency / 2,
-                g_memdup2(&packet, sizeof packet));
+    sc_chip_send(chip, now, now + chip->machine->rates.hbm_latency / 2,
+                 g_memdup2(&packet, sizeof packet), true);
 }
 
 static bool read_semaphore(ScUnit *unit, const ScOp *op)
@@ -219,7 +217,7 @@ static const char *task_name(const ScCore *core, int64_t instruction)
 
 static void close_round(ScCore *core)
 {
-    const char *name = core->machine->launch->round_name;
+    const char *name = core->machine->running.launch->round_name;
     close_span(core, &core->round_span, name != NULL ? name : "round", core->round_span.number);
 }
 
@@ -343,8 +341,7 @@ static bool (*const bodies[SC_OP_COUNT])(ScUnit *unit, const ScOp *op) = {
 
 bool sc_sync_execute(ScUnit *unit, const ScOp *op)
 {
-    return bodies[op->opcode] != NULL ? bodies[op->opcode](unit, op)
-                                      : sc_stream_set_option(unit, op);
+    return bodies[op->opcode](unit, op);
 }
 
 static void halt_tile(ScUnit *tile)

@@ -1,14 +1,7 @@
 /* A unit's clock and registers, and the observer's view of them. */
 #include <string.h>
 
-#include "sim/machine/state.h"
-
-void sc_unit_set_length(ScUnit *unit, uint32_t length)
-{
-    uint32_t lanes = unit->lanes;
-    unit->vl = length;
-    unit->repeats = MAX((length + lanes - 1) >> __builtin_ctz(lanes), 1);
-}
+#include "sim/machine/chip/state.h"
 
 void sc_unit_schedule(ScUnit *unit, ScUnitState state)
 {
@@ -122,12 +115,4 @@ uint8_t *sc_unit_memory(const ScUnit *unit, uint64_t *bytes)
     if (bytes != NULL)
         *bytes = unit->memory_bytes;
     return unit->memory;
-}
-
-const ScStreamView *sc_unit_stream(const ScUnit *unit, unsigned number)
-{
-    const ScEngine *engine = &unit->engine;
-    if (number >= engine->queued - engine->finished)
-        return NULL;
-    return &sc_engine_stream(engine, engine->finished + number)->view;
 }

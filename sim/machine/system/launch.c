@@ -3,7 +3,7 @@
 
 #include "sim/base/status.h"
 #include "sim/base/text.h"
-#include "sim/machine/state.h"
+#include "sim/machine/system/system.h"
 
 enum { MAX_DEADLOCKED_CORES_SHOWN = 4 };
 
@@ -26,21 +26,21 @@ static void start_core(ScCore *core, ScCode *code)
     for (int tile = -1; tile < core->tile_count; tile++) {
         ScUnit *unit = sc_core_unit(core, tile);
         unit->code = code;
-        unit->engine.last_wake = machine->now;
+        unit->engine.last_wake = machine->clock.now;
         unit->engine.port_busy_seen = unit->engine.port_busy;
         unit->runs_ahead = sc_machine_runs_ahead(machine);
         unit->engine.options = (ScStreamOptions){0};
         memset(unit->semaphores, 0, sizeof unit->semaphores);
-        memset(unit->foreseen, 0, sizeof unit->foreseen);
+        memset(unit->final_semaphores, 0, sizeof unit->final_semaphores);
     }
-    core->sequencer.cycle = machine->origin_cycle;
+    core->sequencer.cycle = machine->running.origin_cycle;
     sc_unit_start(&core->sequencer, code->program->entry,
-                  (const uint64_t *)machine->launch->arguments);
+                  (const uint64_t *)machine->running.launch->arguments);
 }
 
 static void start_group(ScMachine *machine, const ScChipGroup *group)
 {
-    const ScProgram *program = machine->launch->program;
+    const ScProgram *program = machine->running.launch->program;
     ScCode *code = g_hash_table_lookup(group->codes, program);
     if (code == NULL) {
         code = sc_code_new(program, &machine->config.tile, &machine->options);
@@ -49,8 +49,10 @@ static void start_group(ScMachine *machine, const ScChipGroup *group)
     for (int chip = group->first_chip; chip < group->end_chip; chip++) {
         ScProgress *progress = &machine->chips[chip].progress;
         progress->cores_halted = 0;
-        if (progress->next_agent == SC_NEVER && progress->last_agent <= machine->now)
-            sc_memory_restart(machine->chips[chip].port, machine->origin_time);
+        machine->chips[chip].context.deadline =
+            machine->running.origin_cycle + machine->options.cycle_budget;
+        if (progress->next_agent == SC_NEVER && progress->last_agent <= machine->clock.now)
+            sc_memory_restart(machine->chips[chip].port, machine->running.origin_time);
         for (int core = 0; core < machine->cores_per_chip; core++)
             start_core(&machine->chips[chip].cores[core], code);
     }
@@ -94,7 +96,7 @@ static bool report_fault(const ScMachine *machine, GError **error)
 {
     g_autoptr(GString) texts = g_string_new(NULL);
     for (int chip = machine->first_chip; chip < machine->end_chip; chip++)
-        append_text(texts, machine->chips[chip].fault);
+        append_text(texts, machine->chips[chip].context.fault);
     return fail(machine, "", texts, 1, error);
 }
 
@@ -122,38 +124,39 @@ static void share_counters(ScMachine *machine)
     size_t cores = (size_t)machine->cores_per_chip;
     for (int chip = machine->first_chip; chip < machine->end_chip; chip++)
         sc_chip_update_counters(&machine->chips[chip]);
-    sc_cluster_share(cluster, machine->chip_counters, chips, sizeof(ScChipCounters));
-    sc_cluster_share(cluster, machine->core_counters, chips, cores * sizeof(ScCoreCounters));
-    sc_cluster_share(cluster, machine->tile_cycles, chips,
-                     cores * (size_t)machine->config.tiles * sizeof *machine->tile_cycles);
-    if (machine->sent_bytes != NULL)
-        sc_cluster_share(cluster, machine->sent_bytes, chips,
+    sc_cluster_share(cluster, machine->totals.chips, chips, sizeof(ScChipCounters));
+    sc_cluster_share(cluster, machine->totals.cores, chips, cores * sizeof(ScCoreCounters));
+    sc_cluster_share(cluster, machine->totals.tile_cycles, chips,
+                     cores * (size_t)machine->config.tiles * sizeof *machine->totals.tile_cycles);
+    if (machine->totals.sent_bytes != NULL)
+        sc_cluster_share(cluster, machine->totals.sent_bytes, chips,
                          cores * (size_t)machine->core_count * sizeof(uint64_t));
     for (int i = 0; i < SC_MAX_BUFFERS; i++)
-        if (machine->bound[i] != NULL)
-            sc_cluster_share(cluster, machine->bound[i]->traffic, chips, cores * sizeof(ScTraffic));
+        if (machine->running.bound[i] != NULL)
+            sc_cluster_share(cluster, machine->running.bound[i]->traffic, chips,
+                             cores * sizeof(ScTraffic));
 }
 
 static void end_launch(ScMachine *machine, const ScProgress *progress)
 {
-    const ScLaunch *launch = machine->launch;
+    const ScLaunch *launch = machine->running.launch;
     uint64_t end = sc_time_cycle(machine, MAX(progress->last_activity, progress->last_landing));
     for (int number = sc_first_core(machine); number < sc_end_core(machine); number++) {
         ScCore *core = sc_core_at(machine, number);
         sc_core_catch_up(core, end, SC_CAUSE_BARRIER);
         sc_unit_emit(&core->sequencer, SC_TRACK_LAUNCHES,
                      launch->name != NULL ? launch->name : "launch", -1, launch->program->entry,
-                     machine->origin_cycle, end);
+                     machine->running.origin_cycle, end);
     }
-    machine->now = sc_cycle_time(machine, end);
-    sc_machine_end_interval(machine, machine->now);
+    machine->clock.now = sc_cycle_time(machine, end);
+    sc_machine_end_interval(machine, machine->clock.now);
     share_counters(machine);
 }
 
 static bool run_to_end(ScMachine *machine, GError **error)
 {
     ScProgress progress = sc_machine_gather_progress(machine);
-    progress.next = machine->origin_time;
+    progress.next = machine->running.origin_time;
     while (progress.next != SC_NEVER) {
         progress = sc_machine_run_window(machine, MIN(progress.next, progress.next_agent));
         if (progress.faults > 0)
@@ -173,16 +176,16 @@ bool sc_machine_run(ScMachine *machine, const ScLaunch *launch, GError **error)
 {
     if (!check_fit(machine, launch->program, error))
         return false;
-    machine->launch = launch;
-    machine->origin_cycle = sc_machine_cycles(machine, machine->now);
-    machine->origin_time =
-        (ScPicos)((double)machine->origin_cycle * machine->rates.picos_per_cycle);
-    machine->interval_start = machine->now;
-    machine->deadline = machine->origin_cycle + machine->options.cycle_budget;
-    g_ptr_array_set_size(machine->named_rows, 0);
+    machine->running.launch = launch;
+    machine->running.origin_cycle = sc_machine_cycles(machine, machine->clock.now);
+    machine->running.origin_time =
+        (ScPicos)((double)machine->running.origin_cycle * machine->rates.picos_per_cycle);
+    machine->clock.interval_start = machine->clock.now;
+    if (machine->messages != NULL)
+        sc_ranks_start_launch(machine->messages);
     sc_machine_bind(machine);
-    for (int i = 0; i < machine->group_count; i++)
-        start_group(machine, &machine->groups[i]);
+    for (int i = 0; i < machine->threads.group_count; i++)
+        start_group(machine, &machine->threads.groups[i]);
     const ScObserver *observer = machine->options.observer;
     if (observer != NULL && observer->launch != NULL)
         observer->launch(observer->data, machine, launch);
@@ -198,16 +201,16 @@ bool sc_machine_run(ScMachine *machine, const ScLaunch *launch, GError **error)
 
 void sc_machine_idle_until(ScMachine *machine, ScPicos time, ScCause cause)
 {
-    if (time <= machine->now)
+    if (time <= machine->clock.now)
         return;
     uint64_t cycle = sc_machine_cycles(machine, time);
-    uint64_t idle = cycle - sc_machine_cycles(machine, machine->now);
+    uint64_t idle = cycle - sc_machine_cycles(machine, machine->clock.now);
     for (int64_t tile = 0; tile < machine->core_count * machine->config.tiles; tile++)
-        machine->tile_cycles[tile][cause] += idle;
+        machine->totals.tile_cycles[tile][cause] += idle;
     for (int core = sc_first_core(machine); core < sc_end_core(machine); core++)
         for (int tile = 0; tile < machine->config.tiles; tile++)
             sc_core_at(machine, core)->tiles[tile].cycle = cycle;
-    machine->now = time;
+    machine->clock.now = time;
 }
 
 void sc_machine_start_agent(ScMachine *machine, int chip, ScPicos start, ScAgent agent, void *state)
@@ -221,7 +224,7 @@ void sc_machine_start_agent(ScMachine *machine, int chip, ScPicos start, ScAgent
 
 ScPicos sc_machine_finish_agents(ScMachine *machine)
 {
-    machine->interval_start = machine->now;
+    machine->clock.interval_start = machine->clock.now;
     ScProgress progress = sc_machine_gather_progress(machine);
     while (progress.next_agent != SC_NEVER)
         progress = sc_machine_run_window(machine, progress.next_agent);

@@ -1,4 +1,4 @@
-#include "tests/machine/rig.h"
+#include "tests/machine/fixture.h"
 
 #include "isa/assemble.h"
 
@@ -13,39 +13,40 @@ static const char fixed_figures[] =
     "stream.dma_bytes_per_cycle=512 stream.hbm_latency_ns=500 stream.spmem_latency_ns=40 "
     "ici.link_gb_per_s=100 ici.efficiency=1 ici.hop_us=1 ici.packet_header_bytes=0 ";
 
-static Rig launch(const char *settings, const ScMachineOptions *options, const char *source,
-                  bool race_free)
+static Fixture launch(const char *settings, const ScMachineOptions *options, const char *source,
+                      bool race_free)
 {
-    Rig rig = {0};
+    Fixture fixture = {0};
     g_autofree char *all = g_strchomp(g_strconcat(fixed_figures, settings, NULL));
     g_auto(GStrv) list = g_strsplit(all, " ", -1);
-    rig.workload = sc_workload_of_machine("v5p", (const char *const *)list, &rig.error);
-    assert_no_error(rig.error);
-    const ScMachineConfig *config = &rig.workload->machine;
+    fixture.workload = sc_workload_of_machine("v5p", (const char *const *)list, &fixture.error);
+    assert_no_error(fixture.error);
+    const ScMachineConfig *config = &fixture.workload->machine;
     const ScConstant constants[] = {sc_integer_constant("LANES", config->lanes),
                                     sc_integer_constant("TILES", config->tiles),
                                     sc_integer_constant("CORES", sc_machine_cores(config))};
-    rig.program =
-        sc_assemble_text("test.s", source, constants, G_N_ELEMENTS(constants), &rig.error);
-    assert_no_error(rig.error);
-    rig.machine = sc_machine_new(config, options != NULL ? options : &(ScMachineOptions){0});
-    sc_machine_run(rig.machine,
-                   &(ScLaunch){.name = "test", .program = rig.program, .race_free = race_free},
-                   &rig.error);
-    return rig;
+    fixture.program =
+        sc_assemble_text("test.s", source, constants, G_N_ELEMENTS(constants), &fixture.error);
+    assert_no_error(fixture.error);
+    fixture.machine = sc_machine_new(config, options != NULL ? options : &(ScMachineOptions){0});
+    sc_machine_run(fixture.machine,
+                   &(ScLaunch){.name = "test", .program = fixture.program, .race_free = race_free},
+                   &fixture.error);
+    return fixture;
 }
 
-Rig rig_run(const char *settings, const ScMachineOptions *options, const char *source)
+Fixture fixture_run(const char *settings, const ScMachineOptions *options, const char *source)
 {
     return launch(settings, options, source, false);
 }
 
-Rig rig_run_race_free(const char *settings, const ScMachineOptions *options, const char *source)
+Fixture fixture_run_race_free(const char *settings, const ScMachineOptions *options,
+                              const char *source)
 {
     return launch(settings, options, source, true);
 }
 
-Rig rig_run_on_tile(const char *settings, const char *code)
+Fixture fixture_run_on_tile(const char *settings, const char *code)
 {
     g_autofree char *source = g_strdup_printf(
         ".spmem in, 512\n .spmem out, 262144\n .spmem digits, 32\n"
@@ -59,39 +60,40 @@ Rig rig_run_on_tile(const char *settings, const char *code)
         " setvl r1, 8\n .settle: sub r60, r60, 1\n blt -32, r60, .settle\n"
         "%s\n halt\n",
         code);
-    return rig_run(settings, NULL, source);
+    return fixture_run(settings, NULL, source);
 }
 
-const int32_t *rig_spmem(Rig rig, int core, int tile, const char *buffer)
+const int32_t *fixture_spmem(Fixture fixture, int core, int tile, const char *buffer)
 {
-    const uint8_t *memory = sc_unit_memory(sc_machine_unit(rig.machine, core, tile), NULL);
-    int index = sc_program_find_buffer(rig.program, buffer);
-    return (const int32_t *)(memory + rig.program->buffers[index].address);
+    const uint8_t *memory = sc_unit_memory(sc_machine_unit(fixture.machine, core, tile), NULL);
+    int index = sc_program_find_buffer(fixture.program, buffer);
+    return (const int32_t *)(memory + fixture.program->buffers[index].address);
 }
 
-int32_t rig_hbm_word(Rig rig, int core, const char *buffer, uint64_t word)
+int32_t fixture_hbm_word(Fixture fixture, int core, const char *buffer, uint64_t word)
 {
     int32_t value = 0;
-    sc_region_read(sc_machine_region(rig.machine, sc_program_find_buffer(rig.program, buffer)),
-                   core, 4 * word, &value, sizeof value);
+    sc_region_read(
+        sc_machine_region(fixture.machine, sc_program_find_buffer(fixture.program, buffer)), core,
+        4 * word, &value, sizeof value);
     return value;
 }
 
-uint64_t rig_cycles(Rig rig)
+uint64_t fixture_cycles(Fixture fixture)
 {
-    assert_no_error(rig.error);
-    return sc_machine_cycles(rig.machine, sc_machine_now(rig.machine));
+    assert_no_error(fixture.error);
+    return sc_machine_cycles(fixture.machine, sc_machine_now(fixture.machine));
 }
 
-void rig_free(Rig rig)
+void fixture_free(Fixture fixture)
 {
-    sc_machine_free(rig.machine);
-    sc_program_free(rig.program);
-    sc_workload_free(rig.workload);
-    g_clear_error(&rig.error);
+    sc_machine_free(fixture.machine);
+    sc_program_free(fixture.program);
+    sc_workload_free(fixture.workload);
+    g_clear_error(&fixture.error);
 }
 
-void rig_assert_uses_every_instruction(const char *code)
+void fixture_assert_uses_every_instruction(const char *code)
 {
     g_auto(GStrv) words = g_strsplit_set(code, " \n", -1);
     for (int opcode = 0; opcode < SC_OP_COUNT; opcode++)

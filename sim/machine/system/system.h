@@ -1,0 +1,38 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "sim/base/parallel.h"
+#include "sim/machine/chip/sync.h"
+#include "sim/machine/cluster.h"
+#include "sim/machine/stream/ranks.h"
+
+/* Chips that one thread takes at a time. */
+struct ScChipGroup {
+    int first_chip, end_chip;
+    GHashTable *codes; /* ScProgram to ScCode */
+};
+
+/* An observer sees the machine from one thread. */
+static inline int sc_machine_thread_count(const ScMachine *machine)
+{
+    return machine->options.observer != NULL ? 1 : machine->threads.count;
+}
+
+/* allocator.c */
+ScAllocator *sc_allocator_new(int chips);
+void sc_allocator_free(ScAllocator *allocator);
+/* Gives each of the launch's HBM and shared buffers a region. */
+void sc_machine_bind(ScMachine *machine);
+
+/* chip.c */
+void sc_chip_init(ScChip *chip, ScMachine *machine, int number);
+void sc_chip_clear(ScChip *chip);
+void sc_chip_run_window(ScChip *chip);
+void sc_chip_update_counters(ScChip *chip);
+
+/* window.c: runs every chip from `start` for one window, and combines what they have to tell. */
+ScProgress sc_machine_run_window(ScMachine *machine, ScPicos start);
+/* Adds up the chips, of this process and the others, and passes on their events in chip order. */
+ScProgress sc_machine_gather_progress(ScMachine *machine);
+/* Closes the bandwidth counters at `time` and passes on all events. */
+void sc_machine_end_interval(ScMachine *machine, ScPicos time);
