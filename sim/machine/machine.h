@@ -80,6 +80,9 @@ typedef struct {
     /* The caller vouches that the program has no races, and reads nothing that it has not written.
      * Tiles then run far ahead of their streams, for the same values and cycles in less time. */
     bool race_free;
+    /* Lays its HBM buffers out afresh, so that its cycles do not depend on what else is allocated.
+     * A machine with a cache ignores this, as the cache must recognise a row by its address. */
+    bool own_layout;
     const ScBufferUse *uses; /* by buffer index; NULL if all are SC_USE_ANY */
 } ScLaunch;
 

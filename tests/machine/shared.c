@@ -238,6 +238,45 @@ START_TEST(a_launch_takes_the_same_cycles_whenever_it_starts)
 }
 END_TEST
 
+START_TEST(a_layout_of_its_own_hides_other_regions)
+{
+    Fixture fixture =
+        fixture_run("sparsecores_per_chip=4", NULL,
+                    ".hbm far, 1 << 20\n .spmem a, 65536\n main: task t\n halt\n"
+                    "t: tileid r1\n shl r1, r1, 16\n copy [a], [far + r1], 65536, 0\n halt");
+    uint64_t cycles = fixture_cycles(fixture);
+    sc_machine_allocate(fixture.machine, &(ScRegionShape){.bytes = 12345678});
+    ScLaunch launch = {.program = fixture.program, .own_layout = true};
+    ck_assert(sc_machine_run(fixture.machine, &launch, NULL));
+    ck_assert_uint_eq(fixture_cycles(fixture), 2 * cycles);
+    launch.own_layout = false;
+    ck_assert(sc_machine_run(fixture.machine, &launch, NULL));
+    ck_assert_uint_ne(fixture_cycles(fixture), 3 * cycles);
+    fixture_free(fixture);
+}
+END_TEST
+
+static void count_instruction(void *count, ScUnit *unit G_GNUC_UNUSED,
+                              uint32_t number G_GNUC_UNUSED)
+{
+    ++*(int *)count;
+}
+
+START_TEST(an_observer_comes_and_goes_between_launches)
+{
+    Fixture fixture =
+        fixture_run("chips=4", &(ScMachineOptions){.threads = 2}, "main: mov r1, 1\n halt");
+    int count = 0;
+    const ScObserver observer = {&count, .instruction = count_instruction};
+    for (int launch = 0; launch < 2; launch++) {
+        sc_machine_set_observer(fixture.machine, launch == 0 ? &observer : NULL);
+        ck_assert(sc_machine_run(fixture.machine, &(ScLaunch){.program = fixture.program}, NULL));
+        ck_assert_int_eq(count, 4 * 2);
+    }
+    fixture_free(fixture);
+}
+END_TEST
+
 void add_shared_tests(Suite *suite)
 {
     TCase *tests = test_case(suite, "shared");
@@ -249,6 +288,8 @@ void add_shared_tests(Suite *suite)
     tcase_add_test(tests, shared_spmem_is_one_array_for_a_core);
     tcase_add_test(tests, copies_and_signals_reach_any_core);
     tcase_add_test(tests, a_semaphore_is_read_at_the_readers_time);
+    tcase_add_test(tests, a_layout_of_its_own_hides_other_regions);
+    tcase_add_test(tests, an_observer_comes_and_goes_between_launches);
     tcase_add_test(tests, borrowed_memory_is_used_in_place);
     tcase_add_test(tests, a_launch_takes_the_same_cycles_whenever_it_starts);
 }

@@ -203,7 +203,7 @@ static inline uint64_t sc_hbm_address(const ScCore *core, const ScRegion *region
         base =
             (uint64_t)(1 + sc_region_holder(region, core->number) % core->machine->cores_per_chip)
             << range_bits;
-    return base + region->address + offset;
+    return base + region->launch_address + offset;
 }
 
 /* An observer must see each thing as it happens. */

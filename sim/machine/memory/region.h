@@ -47,10 +47,11 @@ struct ScRegion {
     ScTraffic *traffic; /* per core */
 
     /* For the present launch. */
-    bool locked;          /* other chips' threads write to it */
-    bool scratch;         /* it is on the HBM stack, and the program writes it */
-    bool read_once;       /* so that a page can go as soon as it has been read */
-    ScRegion *references; /* stands in for its contents, if they are rows of a table; or NULL */
+    uint64_t launch_address; /* `address`, unless the launch has a layout of its own */
+    bool locked;             /* other chips' threads write to it */
+    bool scratch;            /* it is on the HBM stack, and the program writes it */
+    bool read_once;          /* so that a page can go as soon as it has been read */
+    ScRegion *references;    /* stands in for its contents, if they are rows of a table; or NULL */
 };
 
 /* There is one pool for each chip. */
@@ -69,19 +70,6 @@ void sc_region_prefetch(const ScRegion *region, int core, uint64_t offset, uint6
                         ScPrefetcher *prefetcher);
 void sc_region_prefetch_to_write(ScRegion *region, int core, uint64_t offset, uint64_t bytes,
                                  ScPrefetcher *prefetcher);
-
-/* The next free addresses, among each core's own regions and among the shared ones. */
-typedef struct {
-    uint64_t own, shared;
-} ScHbmTop;
-
-/* Gives the region the next free address, and starts the one after it on a page. */
-static inline void sc_region_place(ScRegion *region, ScHbmTop *top)
-{
-    uint64_t *next = region->shape.shared ? &top->shared : &top->own;
-    region->address = *next;
-    *next += (region->shape.bytes + 4095) / 4096 * 4096;
-}
 
 /* Which piece, or row of a table, an offset lies in. */
 static inline uint64_t sc_region_piece_of(const ScRegion *region, uint64_t offset)

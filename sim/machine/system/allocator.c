@@ -9,10 +9,15 @@ enum { MIN_REFERENCED_ROW_BYTES = 4 * sizeof(ScRowReference) };
 
 typedef enum { STACK_DATA, STACK_PAYLOAD, STACK_REFERENCES, STACK_KINDS } StackKind;
 
+/* The next free addresses, among each core's own regions and among the shared ones. */
+typedef struct {
+    uint64_t own, shared;
+} HbmTop;
+
 struct ScAllocator {
     GPtrArray *regions;             /* that the caller has asked for */
     GPtrArray *stacks[STACK_KINDS]; /* regions for buffers without one */
-    ScHbmTop allocated;
+    HbmTop allocated;
     int chips;
     ScPool pools[]; /* one per chip */
 };
@@ -35,6 +40,15 @@ void sc_allocator_free(ScAllocator *allocator)
     for (int chip = 0; chip < allocator->chips; chip++)
         sc_pool_clear(&allocator->pools[chip]);
     g_free(allocator);
+}
+
+/* Returns the next free address for a region, and starts the one after it on a page. */
+static uint64_t place(const ScRegion *region, HbmTop *top)
+{
+    uint64_t *next = region->shape.shared ? &top->shared : &top->own;
+    uint64_t address = *next;
+    *next += (region->shape.bytes + 4095) / 4096 * 4096;
+    return address;
 }
 
 static ScRegion *new_region(const ScMachine *machine, const ScRegionShape *shape)
@@ -60,7 +74,7 @@ static ScRegion *stack_region(ScMachine *machine, StackKind kind, const ScRegion
 ScRegion *sc_machine_allocate(ScMachine *machine, const ScRegionShape *shape)
 {
     ScRegion *region = new_region(machine, shape);
-    sc_region_place(region, &machine->allocator->allocated);
+    region->address = place(region, &machine->allocator->allocated);
     g_ptr_array_add(machine->allocator->regions, region);
     return region;
 }
@@ -69,7 +83,7 @@ void sc_machine_free_regions(ScMachine *machine)
 {
     g_ptr_array_set_size(machine->allocator->regions, 0);
     memset(machine->running.bound, 0, sizeof machine->running.bound);
-    machine->allocator->allocated = (ScHbmTop){0};
+    machine->allocator->allocated = (HbmTop){0};
 }
 
 static ScBufferUse use_of(const ScMachine *machine, uint32_t buffer)
@@ -124,18 +138,13 @@ static void note_use(ScMachine *machine, uint32_t buffer, const Destinations *de
 }
 
 /* A core's shared SPMEM is reached by streams alone, so it is kept as a region too. */
-static ScRegion *unnamed_region(ScMachine *machine, const ScBuffer *buffer, guint *taken,
-                                ScHbmTop *top)
+static ScRegion *unnamed_region(ScMachine *machine, const ScBuffer *buffer, guint *taken)
 {
     ScRegionShape shape = sc_buffer_shape(buffer);
     if (buffer->space == SC_SPACE_SPMEM)
         shape = (ScRegionShape){buffer->bytes * (uint64_t)machine->config.tiles,
                                 .payload = shape.payload};
-    ScRegion *region =
-        stack_region(machine, shape.payload ? STACK_PAYLOAD : STACK_DATA, &shape, taken);
-    if (buffer->space == SC_SPACE_HBM)
-        sc_region_place(region, top);
-    return region;
+    return stack_region(machine, shape.payload ? STACK_PAYLOAD : STACK_DATA, &shape, taken);
 }
 
 ScRegionShape sc_buffer_shape(const ScBuffer *buffer)
@@ -149,7 +158,8 @@ void sc_machine_bind(ScMachine *machine)
 {
     const ScLaunch *launch = machine->running.launch;
     guint taken[STACK_KINDS] = {0};
-    ScHbmTop top = machine->allocator->allocated;
+    bool afresh = launch->own_layout && machine->config.cache.bytes == 0;
+    HbmTop top = afresh ? (HbmTop){0} : machine->allocator->allocated;
     memset(machine->running.bound, 0, sizeof machine->running.bound);
     machine->running.referenced_table = NULL;
     for (uint32_t i = 0; i < launch->program->buffer_count; i++) {
@@ -157,8 +167,11 @@ void sc_machine_bind(ScMachine *machine)
         if (buffer->space != SC_SPACE_HBM && (buffer->flags & SC_BUFFER_SHARED) == 0)
             continue;
         ScRegion *region = launch->regions != NULL ? launch->regions[i] : NULL;
+        bool keeps_address = region != NULL && !afresh;
         if (region == NULL)
-            region = unnamed_region(machine, buffer, taken, &top);
+            region = unnamed_region(machine, buffer, taken);
+        if (buffer->space == SC_SPACE_HBM)
+            region->launch_address = keeps_address ? region->address : place(region, &top);
         machine->running.bound[i] = region;
         if (use_of(machine, i) == SC_USE_REFERENCED_TABLE &&
             region->shape.record_bytes >= MIN_REFERENCED_ROW_BYTES)
