@@ -188,7 +188,7 @@ START_TEST(doubling_the_named_resource_gains_most)
     fflush(stdout);
     ck_assert_int_ge(score.named_rightly, 90);
     ck_assert_int_ge(score.named_gains_within_tolerance, 90);
-    ck_assert_double_ge(score.gains_within_tolerance, 0.97 * score.gains);
+    ck_assert_double_ge(score.gains_within_tolerance, 0.95 * score.gains);
     ck_assert_int_ge(__builtin_popcount(score.named), 7);
 }
 

@@ -8,14 +8,14 @@
  * the process and assembling the kernels cost about this much, */
 static const double start_cost = 20e6;
 /* building the machine for one more run this much for each core, */
-static const double core_cost = 1e5;
+static const double core_cost = 5e5, core_cost_per_stack = 1e5;
 /* and planning the matrix products of a dense model this much. */
 static const double dense_cost = 20e6;
 
 static const double affordable_share = 0.5;
 
 /* An estimate below this share of the step is not worth a run. */
-static const double negligible_share = 0.002;
+static const double negligible_share = 0.005;
 
 typedef struct {
     ScExplorer *explorer;
@@ -65,7 +65,9 @@ static int count_affordable_runs(const ScResult *result)
     const double instructions = (double)result->timing.instructions / (double)result->steps;
     const bool plans_products =
         result->bottleneck.gains[SC_RESOURCE_TENSORCORE].method == SC_GAIN_ESTIMATE;
-    const double setup = core_cost * result->balance.cores + (plans_products ? dense_cost : 0);
+    const int stacks = result->stacks != NULL ? result->stacks->count : 1;
+    const double setup = (core_cost + core_cost_per_stack * stacks) * result->balance.cores +
+                         (plans_products ? dense_cost : 0);
     const double run = start_cost + setup + instructions * (double)result->timing.simulated_steps;
     return (int)fmin(affordable_share * run / (setup + instructions), SC_RESOURCE_COUNT);
 }
