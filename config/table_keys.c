@@ -43,6 +43,8 @@ static const ScKey limits_keys[] = {
 };
 const ScSection sc_limits_section = {.keys = limits_keys, .size = sizeof(ScLimits)};
 
+static const char *const dtype_names[] = {"f32", "bf16", "f16", "int8", NULL};
+
 static const ScKey table_keys[] = {
     {SC_FIELD(ScTable, name, SC_KEY_TEXT), .flags = SC_KEY_REQUIRED,
      .meaning = "What features, stacks and reports call it."},
@@ -55,7 +57,7 @@ static const ScKey table_keys[] = {
      .default_note = "none", .meaning = "If set, a batch with more IDs for this table is refused."},
     {SC_FIELD(ScTable, max_unique_ids_per_table, SC_KEY_LIMIT), .min = 1, .max = 1e15,
      .default_note = "none", .meaning = "The same for distinct IDs."},
-    {SC_FIELD(ScTable, dtype, SC_KEY_CHOICE), SC_CHOICES("f32", "bf16", "f16", "int8"),
+    {SC_FIELD(ScTable, dtype, SC_KEY_CHOICE), .choices = dtype_names,
      .no_library_choices = 1 << SC_DTYPE_BF16 | 1 << SC_DTYPE_F16 | 1 << SC_DTYPE_INT8,
      .meaning = "How rows are stored. int8 is for inference only."},
     {SC_FIELD(ScTable, combiner, SC_KEY_CHOICE), SC_CHOICES("sum", "mean", "sqrtn"),
@@ -88,6 +90,13 @@ static bool finish_table(void *target, const ScNode *map, ScLoader *loader, GErr
                             "%s is int8 already, so `quantization` has nothing to simulate\n"
                             "  keep one of the two",
                             sc_loader_where(loader));
+    if (table->dtype != SC_DTYPE_F32 && table->placement == SC_PLACEMENT_SPARSECORE)
+        sc_loader_warn(loader, NULL,
+                       "a table is %s, but a TPU's indirect gathers take only 32-bit elements, so "
+                       "a Pallas kernel "
+                       "would have to pack its rows into 32-bit words; jax-tpu-embedding takes "
+                       "only f32 tables",
+                       dtype_names[table->dtype]);
     return true;
 }
 

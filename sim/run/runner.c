@@ -17,8 +17,10 @@ typedef struct {
 struct ScRunner {
     const ScWorkload *workload;
     const ScRunOptions *options;
-    ScChecker *checker;      /* NULL without checks */
-    ScChecker *race_checker; /* NULL unless races are reported */
+    ScChecker *checker;         /* NULL without checks */
+    ScChecker *race_checker;    /* NULL unless races are reported */
+    bool watching_races;        /* in the last launch */
+    const ScObserver *observer; /* of every launch, or NULL */
     ScMachine *machine;
     ScMeter *meter;
     int64_t steps_begun;
@@ -43,14 +45,13 @@ ScRunner *sc_runner_new(const ScWorkload *workload, const ScRunOptions *options)
                                 .sink = options->sink,
                                 .observer = options->checks.observer,
                                 .cluster = options->cluster};
-    if (options->report_races) {
-        runner->race_checker = sc_race_checker_new(&workload->machine, machine.observer);
-        machine.observer = sc_checker_observer(runner->race_checker);
-    }
     if (sc_any_check(&workload->checks)) {
         runner->checker = sc_checker_new(&workload->checks, &workload->machine, machine.observer);
         machine.observer = sc_checker_observer(runner->checker);
     }
+    runner->observer = machine.observer;
+    if (options->report_races)
+        runner->race_checker = sc_race_checker_new(&workload->machine, machine.observer);
     runner->machine = sc_machine_new(&workload->machine, &machine);
     runner->meter = sc_meter_new(runner->machine, &workload->machine);
     runner->timeline = g_array_new(false, false, sizeof(ScSpan));
@@ -111,6 +112,12 @@ bool sc_runner_launch(ScRunner *runner, ScStep *step, const ScLaunch *launch, Sc
                       GError **error)
 {
     ScMachine *machine = runner->machine;
+    /* Watching slows the host, and the embedding kernels are known to have no races. */
+    runner->watching_races = runner->race_checker != NULL && role.stack < 0;
+    if (runner->race_checker != NULL)
+        sc_machine_set_observer(machine, runner->watching_races
+                                             ? sc_checker_observer(runner->race_checker)
+                                             : runner->observer);
     const ScPicos called = sc_machine_now(machine);
     const ScPicos hidden = role.prepared_early ? runner->last_launch : 0;
     sc_machine_idle_until(machine,
@@ -148,7 +155,7 @@ void sc_runner_collect_printed(ScRunner *runner, GString **printed)
 
 const GArray *sc_runner_races(const ScRunner *runner)
 {
-    return runner->race_checker != NULL ? sc_checker_races(runner->race_checker) : NULL;
+    return runner->watching_races ? sc_checker_races(runner->race_checker) : NULL;
 }
 
 void sc_runner_trace_step(const ScRunner *runner, const char *name, int64_t number, ScPicos start)

@@ -51,7 +51,7 @@ bool sc_runner_check_nans(const ScRunner *runner, GError **error);
 /* Appends what the last launch printed. It makes the string only if there is something. */
 void sc_runner_collect_printed(ScRunner *runner, GString **printed);
 
-/* Of ScRace: those of the last launch. NULL unless the options report them. */
+/* Of ScRace: those of the last launch. NULL unless it was a program and the options report them. */
 const GArray *sc_runner_races(const ScRunner *runner);
 
 /* Adds time that passed outside a launch to a step. */

@@ -373,6 +373,7 @@ START_TEST(a_custom_optimizer_runs_without_a_forward_pass)
     ck_assert_double_eq(scsim_number(report, "stacks.0.dropped_ids"), 12);
     ck_assert_double_eq(scsim_number(report, "stacks.0.observed.max_ids_per_partition"), 9);
     assert_contains(scsim_text(report), "vfadd v2, v2, value1");
+    assert_contains(scsim_text(report), "not timed");
 }
 END_TEST
 
@@ -422,6 +423,22 @@ START_TEST(a_program_works_in_place_and_survives_a_fault)
 }
 END_TEST
 
+START_TEST(a_race_is_a_warning_and_prints_are_handed_back)
+{
+    ScsimMachine *machine = machine_of(", \"report_races\": true");
+    const int program = scsim_machine_compile_program(
+        machine, "{\"name\": \"race.s\", \"text\": \".hbm data, 32\\n.smem local, 32\\n.sem done\\n"
+                 "main: copy [local], [data], 32, done\\nld r1, [local]\\nprint \\\"read %d\\\", "
+                 "r1\\nwait done, 1\\nhalt\"}");
+    ck_assert_int_eq(scsim_machine_launch_program(machine, program, &(ScsimProgramLaunch){0}), 0);
+    const char *messages = scsim_machine_messages(machine);
+    assert_contains(messages, "read 0");
+    assert_contains(messages, "race.s:5");
+    assert_looks_up(machine, compile(machine, "{}"));
+    ck_assert_ptr_null(scsim_machine_messages(machine));
+}
+END_TEST
+
 START_TEST(a_refused_machine_says_why)
 {
     static const char *const requests[][2] = {{"[]", "JSON object"},
@@ -444,6 +461,7 @@ Suite *test_suite(void)
     tcase_add_test(embeddings, a_custom_optimizer_runs_without_a_forward_pass);
     TCase *programs = test_case(suite, "programs");
     tcase_add_test(programs, a_program_works_in_place_and_survives_a_fault);
+    tcase_add_test(programs, a_race_is_a_warning_and_prints_are_handed_back);
     tcase_add_loop_test(programs, a_refused_machine_says_why, 0, 3);
     return suite;
 }

@@ -117,6 +117,14 @@ START_TEST(xla_keeps_part_of_hbm)
 }
 END_TEST
 
+START_TEST(a_narrow_table_is_said_to_be_beyond_the_hardware)
+{
+    ck_assert_int_eq(check(workload_of(one_table, " "))->warnings->len, 0);
+    assert_contains(check(workload_of(one_table, "tables.t.dtype=bf16"))->warnings->pdata[0],
+                    "only 32-bit elements");
+}
+END_TEST
+
 START_TEST(a_sequence_keeps_a_row_for_each_position)
 {
     const char *yaml =
@@ -341,6 +349,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(plan, the_hbm_stack_follows_the_published_formulas, 0, 3);
     tcase_add_loop_test(plan, tables_slots_and_padding_are_counted, 0, G_N_ELEMENTS(rows));
     tcase_add_test(plan, prefetching_and_pipelining_grow_the_heap);
+    tcase_add_test(plan, a_narrow_table_is_said_to_be_beyond_the_hardware);
     tcase_add_test(plan, xla_keeps_part_of_hbm);
     tcase_add_test(plan, a_sequence_keeps_a_row_for_each_position);
     TCase *refused = test_case(suite, "refusals");

@@ -31,7 +31,7 @@ struct ScJob {
     const ScRunOptions *options;
     ScCompiler *compiler;
     GPtrArray *operations;
-    GPtrArray *stacks; /* of ScJobStack, in order of name, as a workload's are */
+    GPtrArray *stacks; /* of ScJobStack, in the order of their first tables, as a workload's are */
     GPtrArray *warnings;
     GArray *launches;
     GString *printed;               /* NULL if nothing is waiting to be taken */
@@ -116,15 +116,20 @@ static void make_current(ScJob *job, ScJobStack *stack, ScCompiledStack *compile
     stack->current = compiled;
 }
 
-static ScJobStack *stack_named(ScJob *job, const char *name)
+static int compare_first_tables(const void *a, const void *b)
 {
-    guint index = 0;
-    while (index < job->stacks->len && strcmp(stack_at(job, index)->name, name) < 0)
-        index++;
-    if (index == job->stacks->len || !g_str_equal(stack_at(job, index)->name, name))
-        g_ptr_array_insert(job->stacks, (int)index,
-                           sc_job_stack_new(name, sc_machine_cores(&job->workload->machine)));
-    return stack_at(job, index);
+    return strcmp((*(ScJobStack *const *)a)->first_table, (*(ScJobStack *const *)b)->first_table);
+}
+
+static ScJobStack *find_or_add_stack(ScJob *job, const ScEmbeddingOperation *operation)
+{
+    for (guint i = 0; i < job->stacks->len; i++)
+        if (g_str_equal(stack_at(job, i)->name, operation->stack))
+            return stack_at(job, i);
+    ScJobStack *stack = sc_job_stack_new(operation, sc_machine_cores(&job->workload->machine));
+    g_ptr_array_add(job->stacks, stack);
+    g_ptr_array_sort(job->stacks, compare_first_tables);
+    return stack;
 }
 
 static bool fits_beside_others(const ScJob *job, const ScJobStack *stack, const ScPlan *plan,
@@ -158,7 +163,7 @@ static int add_operation(ScJob *job, Operation operation)
 /* JAX compiles an operation again for every function that uses it. */
 static int find_or_add_operation(ScJob *job, const ScEmbeddingOperation *wanted)
 {
-    ScJobStack *stack = stack_named(job, wanted->stack);
+    ScJobStack *stack = find_or_add_stack(job, wanted);
     for (int number = 0; number < (int)job->operations->len; number++) {
         const Operation *known = operation_at(job, number);
         if (known->stack == stack && sc_operations_equal(known->embedding, wanted))

@@ -89,10 +89,12 @@ static void free_compiled(ScCompiledStack *compiled)
     g_free(compiled);
 }
 
-ScJobStack *sc_job_stack_new(const char *name, int cores)
+ScJobStack *sc_job_stack_new(const ScEmbeddingOperation *operation, int cores)
 {
     ScJobStack *stack = g_new(ScJobStack, 1);
-    *stack = (ScJobStack){.name = name,
+    *stack = (ScJobStack){.name = operation->stack,
+                          .first_table = operation->table_count > 0 ? operation->tables->name
+                                                                    : operation->stack,
                           .compiled = g_ptr_array_new_with_free_func((GDestroyNotify)free_compiled),
                           .needs = g_array_new(false, false, sizeof(ScStackNeed)),
                           .minibatches = 1,

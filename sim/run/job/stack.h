@@ -27,6 +27,7 @@ void sc_job_outline_clear(ScJobOutline *outline);
 
 typedef struct {
     const char *name;
+    const char *first_table;  /* its name, or the stack's if the job does not say */
     GPtrArray *compiled;      /* of ScCompiledStack, which it owns */
     ScCompiledStack *current; /* the one last compiled or launched, which holds HBM; or NULL */
     ScDeviceStack *device;    /* of `current`; NULL until the job lays out its HBM */
@@ -40,7 +41,7 @@ typedef struct {
     int64_t last_steps[SC_PASS_COUNT]; /* in which each pass ran, or -1 */
 } ScJobStack;
 
-ScJobStack *sc_job_stack_new(const char *name, int cores);
+ScJobStack *sc_job_stack_new(const ScEmbeddingOperation *operation, int cores);
 void sc_job_stack_free(ScJobStack *stack);
 
 /* Whether two operations of one stack would run the same code. */
