@@ -331,12 +331,7 @@ static void report_result(void *data, ScResult *result, GArray *const *needs)
         if (needs[i]->len > 0)
             sc_limits_recommend_from_needs(result->stacks, i, (const ScStackNeed *)needs[i]->data,
                                            needs[i]->len, &result->job.recommended[i]);
-    /* Only the workload that was loaded knows which of its keys were set. */
-    ScWorkload *loaded = reporting->machine->loaded, saved = *loaded;
-    *loaded = *result->workload;
-    result->workload = loaded;
     sc_report_run(reporting->document, result, reporting->machine->timeline);
-    *loaded = saved;
 }
 
 ScsimReport *scsim_machine_report(ScsimMachine *machine)

@@ -196,30 +196,33 @@ static void add_up(ScPlan *plan)
     plan->status = first_cause(plan);
 }
 
-/* Staging takes what the limits have left, which is one reason why high limits cost time. */
-static bool widen_staging(ScCompiler *compiler, const ScWorkload *workload, ScStackPlan *plan,
-                          GError **error)
+/* Staging takes what the limits have left in this pass, which is one reason why high limits cost
+ * time. Sets the build's stage_rows, and the plan's to the fewest of any pass. */
+static bool widen_staging(ScCompiler *compiler, ScStackPlan *plan, ScBuild *build, GError **error)
 {
-    ScBuild build = {.workload = workload, .shape = plan->shape};
-    int64_t row_bytes = plan->shape.width * (int64_t)sizeof(float);
+    const ScWorkload *workload = build->workload;
+    const int64_t row_bytes = plan->shape.width * (int64_t)sizeof(float);
+    const uint64_t least_bytes = plan->spmem.fixed_bytes + plan->spmem.limit_bytes;
+    int64_t fits = 1;
     int64_t too_many = CLAMP(workload->kernel.stage_bytes / row_bytes, 1, SC_MAX_VECTOR_LENGTH) + 1;
-    for (int64_t rows = too_many - 1; rows > plan->shape.stage_rows;
-         rows = (plan->shape.stage_rows + too_many) / 2) {
+    for (int64_t rows = too_many - 1; rows > fits; rows = (fits + too_many) / 2) {
         ScFootprint use;
-        build.shape.stage_rows = rows;
-        if (!measure(compiler, build, &use, NULL, error))
+        build->shape.stage_rows = rows;
+        if (!sc_compiler_measure(compiler, build, &use, error))
             return false;
         if (use.spmem_bytes > plan->spmem.capacity_bytes ||
             use.smem_bytes > (uint64_t)workload->machine.smem_bytes ||
-            use.stack_bytes > sc_stack_plan_hbm_stack_bytes(plan)) {
+            use.stack_bytes > plan->passes[build->pass].hbm_stack_bytes) {
             too_many = rows;
             continue;
         }
-        plan->shape.stage_rows = rows;
+        fits = rows;
         plan->spmem.staging_bytes =
-            use.spmem_bytes -
-            MIN(use.spmem_bytes, plan->spmem.fixed_bytes + plan->spmem.limit_bytes);
+            MAX(plan->spmem.staging_bytes, use.spmem_bytes - MIN(use.spmem_bytes, least_bytes));
     }
+    build->shape.stage_rows = fits;
+    plan->shape.stage_rows =
+        build->pass == SC_PASS_FORWARD ? fits : MIN(plan->shape.stage_rows, fits);
     return true;
 }
 
@@ -247,10 +250,10 @@ static bool assemble_all(ScCompiler *compiler, ScPlan *plan, GError **error)
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     for (int i = 0; i < plan->stacks->count; i++) {
         ScStackPlan *stack = &plan->stack_plans[i];
-        if (stack->status == SC_STATUS_OK && !widen_staging(compiler, workload, stack, error))
-            return false;
         for (int pass = 0; pass < pass_count(workload); pass++) {
             ScBuild build = {workload, stack->shape, pass};
+            if (stack->status == SC_STATUS_OK && !widen_staging(compiler, stack, &build, error))
+                return false;
             ScPassPlan *to = &stack->passes[pass];
             to->program = assemble_once(compiler, plan, assembled, &build, error);
             if (to->program != NULL)

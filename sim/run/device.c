@@ -144,8 +144,7 @@ void sc_device_load(ScDeviceStack *device, int batch_slot, const ScStackBatch *b
 static void set_arguments(const ScPassRequest *request, int64_t step, int64_t *arguments)
 {
     static const int value_registers[SC_STEP_VALUES] = {2, 3, 12, 13, 14, 15};
-    int64_t registers[1 + SC_TASK_ARGUMENTS] = {
-        [1] = request->minibatches, [4] = step, [9] = request->without_forward};
+    int64_t registers[1 + SC_TASK_ARGUMENTS] = {[1] = request->minibatches, [4] = step};
     for (int i = 0; i < SC_STEP_VALUES; i++) {
         uint32_t bits = 0;
         memcpy(&bits, &request->step_values[i], sizeof bits);
@@ -193,6 +192,7 @@ bool sc_device_launch(ScDeviceStack *device, ScStep *step, const ScPassRequest *
                        .regions = device->batch_slots[request->batch_slot].bindings[pass],
                        .round_name = "minibatch",
                        .race_free = is_built_in(device, pass),
+                       .own_layout = true,
                        .uses = uses};
     for (uint32_t i = 0; i < launch.program->buffer_count; i++)
         uses[i] = use_of(launch.program->buffers[i].name, pass);

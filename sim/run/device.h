@@ -35,8 +35,7 @@ typedef struct {
     ScPass pass;
     int stack; /* its number in the report */
     int batch_slot, minibatches;
-    bool prepared_early;  /* as in ScLaunchRole */
-    bool without_forward; /* this backward pass follows no forward pass on its batch */
+    bool prepared_early; /* as in ScLaunchRole */
     float step_values[SC_STEP_VALUES];
 } ScPassRequest;
 

@@ -4,3 +4,4 @@ library_sources += files(
   'values.c',
 )
 subdir('program')
+subdir('job')

@@ -13,20 +13,25 @@ const char *sc_bound_name(ScBound bound)
     return names[bound];
 }
 
+void sc_warn_once(GPtrArray *warnings, const char *text)
+{
+    if (!g_ptr_array_find_with_equal_func(warnings, text, g_str_equal, NULL))
+        g_ptr_array_add(warnings, g_strdup(text));
+}
+
 void sc_result_warn(ScResult *result, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (!g_ptr_array_find_with_equal_func(result->warnings, text, g_str_equal, NULL))
-        g_ptr_array_add(result->warnings, g_steal_pointer(&text));
+    sc_warn_once(result->warnings, text);
 }
 
 void sc_result_add_warnings(ScResult *result, const GPtrArray *warnings)
 {
     for (guint i = 0; warnings != NULL && i < warnings->len; i++)
-        sc_result_warn(result, "%s", (const char *)warnings->pdata[i]);
+        sc_warn_once(result->warnings, warnings->pdata[i]);
 }
 
 ScResult *sc_result_new(const ScWorkload *workload)

@@ -186,6 +186,9 @@ typedef struct {
     ScJobResult job;
 } ScResult;
 
+/* Adds a copy of the text to a list of char *, unless it is there already. */
+void sc_warn_once(GPtrArray *warnings, const char *text);
+
 /* Adds a warning, unless the result has it already. */
 void sc_result_warn(ScResult *result, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

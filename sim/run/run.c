@@ -70,6 +70,9 @@ ScResult *sc_simulate_check(const ScWorkload *workload, int threads)
     g_autoptr(ScCompiler) compiler = sc_compiler_new();
     ScResult *result = sc_result_new(workload);
     compile(result, compiler, NULL, threads);
+    /* A run checks this after the data, so that it names any lost IDs first. */
+    if (result->error == NULL)
+        sc_stacks_check_buffers(result->stacks, &result->error);
     if (result->plan != NULL)
         result->headroom = sc_headroom_new(compiler, result->stacks);
     return result;
@@ -100,6 +103,9 @@ static bool read_demand(ScResult *result, const ScFeed *feed, GError **error)
     const ScDemand *demand = sc_feed_demand(feed);
     result->steps = demand->steps;
     result->counts = sc_source_counts(sc_feed_source(feed));
+    result->feature_counts = g_new(ScSourceCounts, result->workload->feature_count);
+    for (int feature = 0; feature < result->workload->feature_count; feature++)
+        result->feature_counts[feature] = sc_source_feature_counts(sc_feed_source(feed), feature);
     sc_result_add_warnings(result, sc_source_warnings(sc_feed_source(feed)));
     sc_demand_warn(demand, result->warnings);
     for (int i = 0; i < result->stacks->count; i++) {

@@ -4,6 +4,7 @@
 #include "sim/machine/core/debug.h"
 #include "sim/run/host_stage.h"
 #include "sim/run/sampling.h"
+#include "sim/verify/checks/checks.h"
 
 enum { TIMELINE_STEPS = 3 };
 
@@ -19,7 +20,7 @@ struct ScRunner {
     const ScRunOptions *options;
     ScChecker *checker;         /* NULL without checks */
     ScChecker *race_checker;    /* NULL unless races are reported */
-    bool watching_races;        /* in the last launch */
+    const ScProgram *watched;   /* for races, in the last launch; or NULL */
     const ScObserver *observer; /* of every launch, or NULL */
     ScMachine *machine;
     ScMeter *meter;
@@ -113,9 +114,9 @@ bool sc_runner_launch(ScRunner *runner, ScStep *step, const ScLaunch *launch, Sc
 {
     ScMachine *machine = runner->machine;
     /* Watching slows the host, and the embedding kernels are known to have no races. */
-    runner->watching_races = runner->race_checker != NULL && role.stack < 0;
+    runner->watched = runner->race_checker != NULL && role.stack < 0 ? launch->program : NULL;
     if (runner->race_checker != NULL)
-        sc_machine_set_observer(machine, runner->watching_races
+        sc_machine_set_observer(machine, runner->watched != NULL
                                              ? sc_checker_observer(runner->race_checker)
                                              : runner->observer);
     const ScPicos called = sc_machine_now(machine);
@@ -146,16 +147,20 @@ bool sc_runner_check_nans(const ScRunner *runner, GError **error)
     return !runner->workload->checks.nan || sc_checker_find_nan(runner->checker, error);
 }
 
-void sc_runner_collect_printed(ScRunner *runner, GString **printed)
+void sc_runner_collect_messages(ScRunner *runner, GString **printed, GPtrArray *warnings)
 {
     g_autofree char *text = sc_machine_take_printed(runner->machine);
     if (text != NULL)
         *printed = *printed != NULL ? g_string_append(*printed, text) : g_string_new(text);
-}
-
-const GArray *sc_runner_races(const ScRunner *runner)
-{
-    return runner->watching_races ? sc_checker_races(runner->race_checker) : NULL;
+    sc_machine_take_warnings(runner->machine, warnings);
+    const GArray *races = runner->watched != NULL ? sc_checker_races(runner->race_checker) : NULL;
+    for (guint i = 0; races != NULL && i < races->len; i++) {
+        const ScRace *race = &g_array_index(races, ScRace, i);
+        const ScSourceLine *line = &runner->watched->lines[race->instruction];
+        g_autofree char *placed =
+            g_strdup_printf("%s:%u: %s", line->file, line->line, race->message);
+        sc_warn_once(warnings, placed);
+    }
 }
 
 void sc_runner_trace_step(const ScRunner *runner, const char *name, int64_t number, ScPicos start)

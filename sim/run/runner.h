@@ -10,7 +10,6 @@
 #include "sim/host/feed.h"
 #include "sim/run/measure.h"
 #include "sim/run/run.h"
-#include "sim/verify/checks/checks.h"
 
 typedef struct ScRunner ScRunner;
 
@@ -48,11 +47,9 @@ bool sc_runner_launch(ScRunner *runner, ScStep *step, const ScLaunch *launch, Sc
 /* Fails, naming the instruction, if checks.nan has seen a NaN in any launch so far. */
 bool sc_runner_check_nans(const ScRunner *runner, GError **error);
 
-/* Appends what the last launch printed. It makes the string only if there is something. */
-void sc_runner_collect_printed(ScRunner *runner, GString **printed);
-
-/* Of ScRace: those of the last launch. NULL unless it was a program and the options report them. */
-const GArray *sc_runner_races(const ScRunner *runner);
+/* Takes what the last launch printed, making the string only if there is something, and its
+ * warnings and races. `warnings` is of char *, and gets each only once. */
+void sc_runner_collect_messages(ScRunner *runner, GString **printed, GPtrArray *warnings);
 
 /* Adds time that passed outside a launch to a step. */
 void sc_runner_record(ScRunner *runner, ScStep *step, ScPhase phase, ScPicos start, ScPicos end);

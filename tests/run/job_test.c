@@ -36,6 +36,7 @@ static void assert_failure(ScsimMachine *machine, int returned, const char *stat
 static const char two_stacks[] =
     "machine: {preset: v6e, chips: 2}\nmode: train\nbatch_size: 32\nsteps: 3\nstacking: off\n"
     "max_ids_per_partition: 64\nmax_unique_ids_per_partition: 64\npacked_narrow_rows: true\n"
+    "kernel: {sort_in_forward: false}\n"
     "tables: [{name: a, vocab: 96, width: 16}, {name: b, vocab: 320, width: 1}]\n"
     "features: [{name: a, generate: {ids_per_sample: 6}}, {name: b, generate: {ids_per_sample: "
     "3}}]\n";
@@ -72,7 +73,6 @@ typedef struct {
     const ScStackPlan *plan;
     const ScStacks *stacks;
     int64_t entries, pointers; /* per device */
-    int operations[SC_PASS_COUNT];
     ScsimDeviceArrays devices[DEVICES];
 } JobStack;
 
@@ -89,31 +89,29 @@ static float *row_of(const JobStack *stack, int64_t id)
            (place.core % PER_DEVICE * shape->shard_rows + place.row) * shape->width;
 }
 
-static void compile_stack(ScsimMachine *machine, JobStack *stack, const char *optimizer)
+static int compile_pass(ScsimMachine *machine, const JobStack *stack, ScPass pass,
+                        const char *optimizer)
+{
+    const ScKernelShape *shape = &stack->plan->shape;
+    g_autofree char *json = g_strdup_printf(
+        "{\"pass\": \"%s\", \"stack\": \"%s\", \"device_rows\": %d, \"width\": %d, "
+        "\"device_batch\": %d,"
+        "\"max_ids_per_partition\": %d, \"max_unique_ids_per_partition\": %d, "
+        "\"buffer_entries\": %d,"
+        "\"row_pointers\": %d, \"minibatching\": %s, \"optimizer\": \"%s\"}",
+        sc_pass_name(pass), stack->plan->stack->name, (int)shape->shard_rows * PER_DEVICE,
+        (int)shape->width, (int)shape->rows * PER_DEVICE, (int)shape->max_ids,
+        (int)shape->max_unique_ids, (int)stack->entries, (int)stack->pointers,
+        shape->max_minibatches > 1 ? "true" : "false",
+        pass == SC_PASS_BACKWARD ? optimizer : "sgd");
+    return scsim_machine_compile_embedding(machine, json);
+}
+
+static void make_arrays(JobStack *stack)
 {
     const ScKernelShape *shape = &stack->plan->shape;
     stack->entries = sc_stack_buffer_entries(stack->stacks, stack->plan->stack);
     stack->pointers = shape->max_minibatches * PER_DEVICE * POINTERS;
-    for (ScPass pass = 0; pass < SC_PASS_COUNT; pass++) {
-        g_autofree char *json = g_strdup_printf(
-            "{\"pass\": \"%s\", \"stack\": \"%s\", \"device_rows\": %d, \"width\": %d, "
-            "\"device_batch\": %d,"
-            "\"max_ids_per_partition\": %d, \"max_unique_ids_per_partition\": %d, "
-            "\"buffer_entries\": %d,"
-            "\"row_pointers\": %d, \"minibatching\": %s, \"optimizer\": \"%s\"}",
-            sc_pass_name(pass), stack->plan->stack->name, (int)shape->shard_rows * PER_DEVICE,
-            (int)shape->width, (int)shape->rows * PER_DEVICE, (int)shape->max_ids,
-            (int)shape->max_unique_ids, (int)stack->entries, (int)stack->pointers,
-            shape->max_minibatches > 1 ? "true" : "false",
-            pass == SC_PASS_BACKWARD ? optimizer : "sgd");
-        stack->operations[pass] = scsim_machine_compile_embedding(machine, json);
-        ck_assert_pstr_eq(scsim_machine_error(machine), NULL);
-    }
-}
-
-static void fill_tables(JobStack *stack)
-{
-    const ScKernelShape *shape = &stack->plan->shape;
     const int64_t count = shape->shard_rows * PER_DEVICE * shape->width;
     for (ScsimDeviceArrays *device = stack->devices; device != stack->devices + DEVICES; device++) {
         device->table = floats(count);
@@ -159,11 +157,9 @@ static void lay_out(JobStack *stack, const ScStackBatch *batch)
     }
 }
 
-/* With `forget`, a forward pass on an empty batch comes between a step's two passes. */
-static void run_step(ScsimMachine *machine, JobStack *stacks, const ScPartitioned *batch, int rule,
-                     bool forget)
+/* Each operation is compiled just before it runs, as in eager JAX. */
+static void run_step(ScsimMachine *machine, JobStack *stacks, const ScPartitioned *batch, int rule)
 {
-    static const int32_t zeros[SC_BUCKETS * PER_DEVICE * POINTERS];
     float operands[6];
     memcpy(operands, rules[rule].operands, sizeof operands);
     if (g_str_equal(rules[rule].name, "f2a"))
@@ -173,23 +169,16 @@ static void run_step(ScsimMachine *machine, JobStack *stacks, const ScPartitione
             lay_out(&stacks[i], &batch->stacks[i]);
             ScsimEmbeddingLaunch launch = {stacks[i].devices, batch->stacks[i].minibatches,
                                            operands, rules[rule].count, NULL};
-            ck_assert_int_eq(
-                scsim_machine_launch_embedding(machine, stacks[i].operations[pass], &launch), 0);
-            if (!forget || pass == SC_PASS_BACKWARD)
-                continue;
-            ScsimDeviceArrays empty[DEVICES] = {stacks[i].devices[0], stacks[i].devices[1]};
-            empty[0].row_pointers = empty[1].row_pointers = zeros;
-            empty[0].activations = empty[1].activations = floats(1024);
-            launch.devices = empty;
-            ck_assert_int_eq(
-                scsim_machine_launch_embedding(machine, stacks[i].operations[pass], &launch), 0);
+            const int operation = compile_pass(machine, &stacks[i], pass, rules[rule].name);
+            ck_assert_pstr_eq(scsim_machine_error(machine), NULL);
+            ck_assert_int_eq(scsim_machine_launch_embedding(machine, operation, &launch), 0);
         }
 }
 
 START_TEST(a_job_gives_the_tables_and_cycles_of_its_workload)
 {
     const int rule = _i % (int)G_N_ELEMENTS(rules);
-    const bool minibatching = _i % 2 == 1, forget = _i >= 2 * (int)G_N_ELEMENTS(rules);
+    const bool minibatching = _i % 2 == 1;
     const ScWorkload *workload = workload_of(
         two_stacks, "tables.*.optimizer={name: %s, %s}%s", rules[rule].name, rules[rule].settings,
         minibatching ? "; minibatching=vocab; max_ids_per_partition=8" : "");
@@ -199,13 +188,12 @@ START_TEST(a_job_gives_the_tables_and_cycles_of_its_workload)
     JobStack stacks[2];
     for (int i = 2; i-- > 0;) {
         stacks[i] = (JobStack){.plan = &result->plan->stack_plans[i], .stacks = result->stacks};
-        compile_stack(machine, &stacks[i], rules[rule].name);
-        fill_tables(&stacks[i]);
+        make_arrays(&stacks[i]);
     }
     g_autoptr(ScFeed) feed = sc_feed_open(result->stacks, SC_WANT_BUFFERS, 1, NULL);
     for (int step = 0; step < 3; step++) {
         g_autoptr(ScHostBatch) batch = sc_feed_next(feed, NULL);
-        run_step(machine, stacks, batch->partitioned, rule, forget);
+        run_step(machine, stacks, batch->partitioned, rule);
     }
     for (int i = 0; i < 2; i++) {
         const ScTable *table = &workload->tables[i];
@@ -214,8 +202,6 @@ START_TEST(a_job_gives_the_tables_and_cycles_of_its_workload)
                              &g_array_index(expected.tables[i], float, id * table->width),
                              table->width * sizeof(float));
     }
-    if (forget)
-        return;
     const ScsimReport *report = report_of(machine);
     ck_assert_int_eq(result->stack_results[0].minibatches > 1, minibatching);
     ck_assert_double_eq(scsim_number(report, "steps"), 3);
@@ -455,7 +441,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("run-job");
     TCase *embeddings = test_case(suite, "embeddings");
     tcase_add_loop_test(embeddings, a_job_gives_the_tables_and_cycles_of_its_workload, 0,
-                        2 * G_N_ELEMENTS(rules) + 2);
+                        2 * G_N_ELEMENTS(rules));
     tcase_add_loop_test(embeddings, a_buffer_that_breaks_its_limits_faults, 0, 7);
     tcase_add_loop_test(embeddings, compiling_refuses_what_a_tpu_would, 0, 8);
     tcase_add_test(embeddings, a_custom_optimizer_runs_without_a_forward_pass);

@@ -125,6 +125,13 @@ START_TEST(a_narrow_table_is_said_to_be_beyond_the_hardware)
 }
 END_TEST
 
+START_TEST(check_refuses_a_buffer_below_the_limit)
+{
+    assert_error(check(workload_of(one_table, "suggested_coo_buffer_size=64"))->error,
+                 SC_STATUS_BAD_INPUT, "XLA refuses");
+}
+END_TEST
+
 START_TEST(a_sequence_keeps_a_row_for_each_position)
 {
     const char *yaml =
@@ -350,6 +357,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(plan, tables_slots_and_padding_are_counted, 0, G_N_ELEMENTS(rows));
     tcase_add_test(plan, prefetching_and_pipelining_grow_the_heap);
     tcase_add_test(plan, a_narrow_table_is_said_to_be_beyond_the_hardware);
+    tcase_add_test(plan, check_refuses_a_buffer_below_the_limit);
     tcase_add_test(plan, xla_keeps_part_of_hbm);
     tcase_add_test(plan, a_sequence_keeps_a_row_for_each_position);
     TCase *refused = test_case(suite, "refusals");

@@ -42,7 +42,6 @@
 .include "optimizer.s"
 
 .reg lists, r8
-.reg without_lists, r9                          ; no forward pass has left the lists of this batch
 
 .macro merge_lists
         sync
@@ -56,18 +55,12 @@ main:
 .if MINIBATCHING
         mark    round
 .endif
-.if KEEP_LISTS
-        beq     without_lists, 0, .kept
+.if !KEEP_LISTS
         send_lists
-        jmp     .listed
-.kept:
-.if !BY_SAMPLE
-        beq     round, 0, .listed
-        sync                                    ; until the last round's sums have been used
-.endif
-.listed:
-.else
-        send_lists
+.elif !BY_SAMPLE
+        beq     round, 0, .buffers_free
+        sync
+.buffers_free:
 .endif
 .if !OPERAND_IN_HBM
         run     load_gradients

@@ -1,7 +1,5 @@
 #include "sim/run/job/csr_buffers.h"
 
-#include <xxhash.h>
-
 #include "sim/base/text.h"
 #include "sim/compile/csr.h"
 #include "sim/host/csr.h"
@@ -202,16 +200,4 @@ void sc_csr_clear(ScStackBatch *batch, int cores)
     for (int core = 0; core < cores; core++)
         sc_core_buffers_clear(&batch->cores[core]);
     g_free(batch->cores);
-}
-
-uint64_t sc_csr_hash(const ScStackBatch *batch, int cores)
-{
-    const size_t pointer_bytes =
-        batch->minibatches * sc_csr_pointers_per_segment(cores) * sizeof(int32_t);
-    uint64_t hash = 0;
-    for (const ScCoreBuffers *csr = batch->cores; csr != batch->cores + cores; csr++) {
-        hash = XXH3_64bits_withSeed(csr->row_pointers, pointer_bytes, hash);
-        hash = XXH3_64bits_withSeed(csr->ids, csr->length * sizeof *csr->ids, hash);
-    }
-    return hash;
 }

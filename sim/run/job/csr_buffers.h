@@ -10,6 +10,3 @@
 bool sc_csr_import(const ScEmbeddingOperation *operation, const ScPlan *plan,
                    const ScEmbeddingLaunch *launch, ScStackBatch *batch, GError **error);
 void sc_csr_clear(ScStackBatch *batch, int cores);
-
-/* Equal for batches that ask for the same IDs in the same partitions. */
-uint64_t sc_csr_hash(const ScStackBatch *batch, int cores);

@@ -97,8 +97,8 @@ static Operation *operation_at(const ScJob *job, int number)
 
 /* ---- Compiling ---- */
 
-/* HBM is laid out afresh whenever what it holds changes, so that addresses, and with them cycles,
- * do not depend on what the job did earlier. The tables are the job's own, so nothing is lost. */
+/* Frees the job's HBM, to be allocated again as launches need it. The tables are the job's own, and
+ * nothing else lasts from one launch to the next, so nothing is lost. */
 static void forget_layout(ScJob *job)
 {
     for (guint i = 0; i < job->stacks->len; i++)
@@ -246,12 +246,6 @@ static ScPicos now(const ScJob *job)
     return sc_machine_now(sc_runner_machine(job->runner));
 }
 
-static void warn(ScJob *job, const char *text)
-{
-    if (!g_ptr_array_find_with_equal_func(job->warnings, text, g_str_equal, NULL))
-        g_ptr_array_add(job->warnings, g_strdup(text));
-}
-
 const GPtrArray *sc_job_warnings(const ScJob *job)
 {
     return job->warnings;
@@ -260,14 +254,6 @@ const GPtrArray *sc_job_warnings(const ScJob *job)
 char *sc_job_take_printed(ScJob *job)
 {
     return job->printed != NULL ? g_string_free(g_steal_pointer(&job->printed), false) : NULL;
-}
-
-static void collect_messages(ScJob *job)
-{
-    sc_runner_collect_printed(job->runner, &job->printed);
-    const GArray *races = sc_runner_races(job->runner);
-    for (guint i = 0; races != NULL && i < races->len; i++)
-        warn(job, g_array_index(races, ScRace, i).message);
 }
 
 static void replace_faulted_machine(ScJob *job)
@@ -286,8 +272,10 @@ static void replace_faulted_machine(ScJob *job)
     g_array_set_size(job->code_run, 0);
     job->faulted = job->in_step = false;
     job->steps = 0;
-    warn(job, "the job went on after a fault, so the report's totals cover only the launches since "
-              "its last fault");
+    sc_warn_once(
+        job->warnings,
+        "the job went on after a fault, so the report's totals cover only the launches since "
+        "its last fault");
 }
 
 void sc_job_end_step(ScJob *job)
@@ -323,7 +311,7 @@ static void enter_step(ScJob *job, int64_t *last_step)
 static bool finish_launch(ScJob *job, const Operation *operation, ScPicos start, bool ran,
                           GError **error)
 {
-    collect_messages(job);
+    sc_runner_collect_messages(job->runner, &job->printed, job->warnings);
     job->faulted = !ran || !sc_runner_check_nans(job->runner, error);
     if (job->faulted)
         return false;
@@ -468,9 +456,7 @@ static bool match_buffers(const Operation *operation, const ScProgramLaunch *lau
 
 static void place_program(ScJob *job, Operation *operation)
 {
-    /* Stacks must keep their HBM between their passes. Other programs keep nothing there. */
-    if (job->stacks->len == 0)
-        forget_layout(job);
+    forget_layout(job); /* so that its addresses, and cycles, do not depend on what ran earlier */
     operation->regions = g_new0(ScRegion *, operation->program->buffer_count + 1);
     for (uint32_t i = 0; i < operation->program->buffer_count; i++) {
         ScRegionShape shape = sc_buffer_shape(&operation->program->buffers[i]);

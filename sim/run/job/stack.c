@@ -2,7 +2,6 @@
 
 #include "sim/base/text.h"
 #include "sim/compile/csr.h"
-#include "sim/run/job/csr_buffers.h"
 
 /* Both passes have the same shapes. */
 static const ScEmbeddingOperation *either_pass(const ScCompiledStack *compiled)
@@ -61,6 +60,7 @@ void sc_job_outline_init(ScJobOutline *outline, const ScWorkload *workload,
     made->minibatching = SC_MINIBATCHING_OFF;
     made->packed_narrow_rows = false; /* rows are as wide as the job's arrays have them */
     made->batch_size = 0;
+    made->kernel.sort_in_forward = false; /* a job's two passes share nothing but their inputs */
     outline->stacks = (ScStacks){.workload = made,
                                  .cores = sc_machine_cores(&made->machine),
                                  .cores_per_device = sc_machine_cores_per_device(&made->machine),
@@ -193,8 +193,6 @@ void sc_job_stack_place(ScJobStack *stack, ScRunner *runner)
     for (ScResident part = 0; part < SC_RESIDENT_COUNT; part++)
         contents[part] = (ScRegionShape){.borrowed = true};
     stack->device = sc_device_stack_new(runner, stack->current->plan, 0, contents, &stack->tally);
-    memset(stack->batch_hashes, 0, sizeof stack->batch_hashes);
-    stack->next_slot = 0;
 }
 
 static void count_batch(ScJobStack *stack, const ScStackBatch *batch, const ScStackNeed *counted)
@@ -214,22 +212,6 @@ static void count_batch(ScJobStack *stack, const ScStackBatch *batch, const ScSt
     stack->tally.id_columns += (double)(need.entries * width);
 }
 
-/* A backward pass goes where the forward pass on its batch left its lists, if they are still there.
- */
-static void choose_batch_slot(ScJobStack *stack, uint64_t hash, ScPassRequest *request)
-{
-    const int slots = sc_plan_batches_in_flight(&stack->current->outline.workload);
-    request->batch_slot = stack->next_slot;
-    if (request->pass == SC_PASS_FORWARD) {
-        stack->next_slot = (stack->next_slot + 1) % slots;
-    } else if (stack->batch_hashes[request->batch_slot] != hash) {
-        const int other = (stack->next_slot + 1) % slots;
-        request->without_forward = stack->batch_hashes[other] != hash;
-        request->batch_slot = request->without_forward ? stack->next_slot : other;
-    }
-    stack->batch_hashes[request->batch_slot] = hash;
-}
-
 /* A core's part of an array of its device, which has `rows` rows for each core. */
 static float *part_of(const ScDeviceStack *device, float *array, int core, int64_t rows)
 {
@@ -244,7 +226,6 @@ bool sc_job_stack_launch(ScJobStack *stack, ScStep *step, ScPassRequest request,
     const int cores = device->stacks->cores, per_device = device->stacks->cores_per_device;
     const bool backward = request.pass == SC_PASS_BACKWARD;
     request.minibatches = batch->minibatches;
-    choose_batch_slot(stack, sc_csr_hash(batch, cores), &request);
     if (!backward || stack->current->passes[SC_PASS_FORWARD] == NULL)
         count_batch(stack, batch, launch->need);
     sc_device_load(device, request.batch_slot, batch);

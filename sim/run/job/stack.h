@@ -31,9 +31,6 @@ typedef struct {
     GPtrArray *compiled;      /* of ScCompiledStack, which it owns */
     ScCompiledStack *current; /* the one last compiled or launched, which holds HBM; or NULL */
     ScDeviceStack *device;    /* of `current`; NULL until the job lays out its HBM */
-    /* The hash of the batch whose lists each batch slot holds, and the slot to fill next. */
-    uint64_t batch_hashes[SC_MAX_BATCH_SLOTS];
-    int next_slot;
 
     ScTally tally;
     GArray *needs; /* of ScStackNeed, for each batch */
@@ -56,8 +53,8 @@ ScCompiledStack *sc_job_stack_compile(ScJobStack *stack, ScCompiler *compiler,
 /* Gives `current` its HBM. */
 void sc_job_stack_place(ScJobStack *stack, ScRunner *runner);
 
-/* Runs a pass of `current`, which must be placed, on a batch from sc_csr_import. `request` needs
- * only its pass, stack, prepared_early and step_values. */
+/* Runs a pass of `current`, which must be placed, on a batch from sc_csr_import. It sets the
+ * request's minibatches. */
 bool sc_job_stack_launch(ScJobStack *stack, ScStep *step, ScPassRequest request,
                          const ScStackBatch *batch, const ScEmbeddingLaunch *launch,
                          GError **error);

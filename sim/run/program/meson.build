@@ -1,3 +1,2 @@
 library_sources += files('buffers.c', 'expect.c', 'final_state.c', 'inspect.c', 'load.c',
   'own_run.c', 'words.c')
-library_sources += files('../job/csr_buffers.c', '../job/job.c', '../job/stack.c')

@@ -69,7 +69,7 @@ static void allocate(ScMachine *machine, const ScResult *result, GArray *buffers
 typedef struct {
     ScRunner *runner;
     ScLaunch launch;
-    GString **printed;
+    ScResult *result;
 } ProgramRun;
 
 static bool launch_program(void *data, ScStep *step, GError **error)
@@ -77,7 +77,7 @@ static bool launch_program(void *data, ScStep *step, GError **error)
     ProgramRun *run = data;
     const ScLaunchRole role = {.pass = SC_PASS_FORWARD, .stack = -1};
     const bool ran = sc_runner_launch(run->runner, step, &run->launch, role, error);
-    sc_runner_collect_printed(run->runner, run->printed);
+    sc_runner_collect_messages(run->runner, &run->result->code.printed, run->result->warnings);
     return ran && sc_runner_check_nans(run->runner, error);
 }
 
@@ -129,7 +129,7 @@ void sc_own_run(ScResult *result, const ScRunOptions *options)
     ProgramRun run = {
         runner,
         {.name = name, .program = program_of(result), .regions = regions, .round_name = "round"},
-        &result->code.printed};
+        result};
     for (int i = 0; i < workload->program.argument_count; i++)
         run.launch.arguments[i] = workload->program.arguments[i];
     if (!run_steps(result, &run, options))

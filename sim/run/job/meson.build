@@ -1,0 +1,1 @@
+library_sources += files('csr_buffers.c', 'job.c', 'stack.c')

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "sim/run/run.h"
