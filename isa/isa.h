@@ -19,6 +19,8 @@ enum {
     SC_MAX_OPERANDS = 6,
     SC_MAX_BUFFERS = 255,
     SC_NO_MASK = 255,
+    /* Registers from this number on, of any class, are virtual: isa/backend replaces them. */
+    SC_FIRST_VIRTUAL = 256,
 };
 
 typedef enum {
@@ -108,7 +110,7 @@ const ScOpInfo *sc_op_info(ScOpcode opcode);
 #define SC_ONLY_VECTOR_SLOT_CROSS ~, SC_ONLY_KEEP
 
 typedef struct {
-    uint8_t reg;    /* of the class that the operand's letter names; r0 where there is none */
+    uint32_t reg;   /* of the class that the operand's letter names; r0 where there is none */
     uint8_t buffer; /* an address: its index in the program's buffers */
     bool is_vector; /* x and f: `reg` is a vector register */
     int64_t value;  /* the constant (f32 bits for a float), offset in the buffer, or label */
@@ -116,7 +118,8 @@ typedef struct {
 
 typedef struct {
     ScOpcode opcode;
-    uint8_t mask; /* the optional mask register, or SC_NO_MASK */
+    uint32_t mask;    /* the optional mask register, or SC_NO_MASK */
+    uint8_t parallel; /* from `.parallel`, until the back end has run */
     ScOperand operands[SC_MAX_OPERANDS];
     const char *text; /* of a `t` operand; the program owns it */
 } ScInstruction;

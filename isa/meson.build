@@ -4,3 +4,4 @@ library_sources += files(
   'assembler/directives.c', 'assembler/expand.c', 'assembler/expression.c',
   'assembler/instruction.c', 'assembler/mistakes.c', 'assembler/names.c', 'assembler/slice.c',
   'assembler/source.c', 'assembler/tokens.c')
+subdir('backend')

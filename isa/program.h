@@ -85,7 +85,8 @@ typedef struct {
     ScInstruction *code;
     ScSourceLine *lines; /* one per instruction */
     uint32_t length;
-    uint32_t entry; /* the sequencer starts here, at `main` */
+    uint32_t virtual_count; /* of registers; 0 once the back end has run */
+    uint32_t entry;         /* the sequencer starts here, at `main` */
     ScBuffer *buffers;
     uint32_t buffer_count;
     ScLabel *labels; /* by instruction; local ones are not kept */

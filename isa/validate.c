@@ -54,6 +54,12 @@ static const char *value_problem(char letter, const ScOperand *operand)
     return NULL;
 }
 
+/* Only the assembler can name a virtual register: tile code has a byte for each number. */
+static bool is_register(uint32_t number, uint32_t count)
+{
+    return number < count || number >= SC_FIRST_VIRTUAL;
+}
+
 /* Fields that an operand does not use are 0, so that one program has one encoding. */
 static bool fields_fit(char letter, const ScOperand *operand, uint32_t buffer_count)
 {
@@ -62,12 +68,12 @@ static bool fields_fit(char letter, const ScOperand *operand, uint32_t buffer_co
         operand->buffer >= (sc_is_address(letter) ? buffer_count : 1))
         return false;
     if (operand->is_vector || letter == 'v' || letter == 'V')
-        return operand->reg < SC_VECTOR_REGISTERS && operand->value == 0;
+        return is_register(operand->reg, SC_VECTOR_REGISTERS) && operand->value == 0;
     if (letter == 'm' || letter == 'M')
-        return operand->reg < SC_MASK_REGISTERS && operand->value == 0;
+        return is_register(operand->reg, SC_MASK_REGISTERS) && operand->value == 0;
     if (letter == 'l' || letter == 't')
         return operand->reg == 0 && (letter == 'l' || operand->value == 0);
-    return operand->reg < SC_SCALAR_REGISTERS && (letter != 'd' || operand->value == 0);
+    return is_register(operand->reg, SC_SCALAR_REGISTERS) && (letter != 'd' || operand->value == 0);
 }
 
 static const char *operand_problem(const ScInstruction *instruction, const ScBuffer *buffers,
@@ -102,7 +108,7 @@ const char *sc_instruction_problem(const ScInstruction *instruction, const ScBuf
             return problem;
     }
     if (instruction->mask != SC_NO_MASK &&
-        (instruction->mask >= SC_MASK_REGISTERS || !sc_takes_mask(instruction->opcode)))
+        (!is_register(instruction->mask, SC_MASK_REGISTERS) || !sc_takes_mask(instruction->opcode)))
         return "the instruction cannot take this mask";
     return NULL;
 }

@@ -2,6 +2,7 @@
 suites = {}
 test_programs = [scsim, manual]
 subdir('isa')
+subdir('backend')
 subdir('config')
 subdir('input')
 subdir('fuzz')

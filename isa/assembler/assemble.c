@@ -1,5 +1,6 @@
 /* Starts and ends a run of the assembler. */
 #include "isa/assembler/assembler.h"
+#include "isa/backend/backend.h"
 #include "isa/operands.h"
 
 enum { USUAL_BUFFERS = 64 };
@@ -93,9 +94,9 @@ static void complete(Assembler *as)
     }
     as->program->entry = find_main(as)->instruction;
     as->failed = false;
-    if (as->code->len > SC_MAX_INSTRUCTIONS)
+    if (as->code->len > most_instructions(as))
         sc_as_fail(as, &g_array_index(as->source->tokens, Token, as->source->tokens->len - 1),
-                   "a program has at most %d instructions", SC_MAX_INSTRUCTIONS);
+                   "a program has at most %u instructions", most_instructions(as));
 }
 
 static ScProgram *run(const ScAssembly *source, const ScConstant *constants, int count,
@@ -121,7 +122,11 @@ static ScProgram *run(const ScAssembly *source, const ScConstant *constants, int
 ScProgram *sc_assemble(const ScAssembly *source, const ScConstant *constants, int constant_count,
                        GError **error)
 {
-    return run(source, constants, constant_count, false, error);
+    g_autoptr(ScProgram) program = run(source, constants, constant_count, false, error);
+    if (program != NULL && program->virtual_count > 0 &&
+        !sc_backend_compile(program, constants, constant_count, error))
+        return NULL;
+    return g_steal_pointer(&program);
 }
 
 ScProgram *sc_assemble_declarations(const ScAssembly *source, const ScConstant *constants,

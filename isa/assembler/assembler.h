@@ -19,7 +19,8 @@ typedef enum {
 } ValueKind;
 
 typedef struct {
-    uint8_t kind, reg, buffer;
+    uint32_t reg;
+    uint8_t kind, buffer;
     bool bracketed;      /* an address, written in [ ] */
     bool is_alias;       /* a name that .reg may define again */
     uint32_t defined_at; /* a name's line + 1; 0 if it is built in or the caller's */
@@ -81,6 +82,7 @@ typedef struct {
     GArray *code, *lines, *buffers, *plain_labels, *aliases;
     uint32_t last_label;   /* its instruction + 1 */
     ScSourceLine location; /* from `.loc`; its file is NULL where none applies */
+    uint8_t parallel;      /* from `.parallel`, for the next instruction */
     int semaphore_count;
     uint64_t spmem_next;
     OpenUnion unions[SC_MAX_NESTING];
@@ -162,6 +164,12 @@ static inline ScSourceLine keep_line(const Assembler *as, ScSourceLine line)
 static inline ScSourceLine line_of(const Assembler *as, const Token *head)
 {
     return as->location.file != NULL ? as->location : *token_line(as->source, head);
+}
+
+/* The back end removes many instructions, and holds what is left to the machine's limit. */
+static inline unsigned most_instructions(const Assembler *as)
+{
+    return as->program->virtual_count > 0 ? 2 * SC_MAX_INSTRUCTIONS : SC_MAX_INSTRUCTIONS;
 }
 
 static inline Value integer_value(int64_t integer)

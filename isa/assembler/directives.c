@@ -32,7 +32,8 @@ static bool is_register(Value value)
 static void record_alias(Assembler *as, const Token *name, Value value)
 {
     static const char files[] = {[VALUE_SCALAR] = 'r', [VALUE_VECTOR] = 'v', [VALUE_MASK] = 'm'};
-    ScAlias alias = {keep_text(as, name_of(as, name)), as->code->len, files[value.kind], value.reg};
+    ScAlias alias = {keep_text(as, name_of(as, name)), as->code->len, files[value.kind],
+                     (uint8_t)value.reg};
     g_array_append_val(as->aliases, alias);
 }
 
@@ -51,8 +52,34 @@ static void name_value(Assembler *as, StatementKind kind)
                    sc_directive_name(kind), sc_value_description(value));
     expect_end(as);
     define(as, name, value, kind == STATEMENT_REG);
-    if (kind == STATEMENT_REG && !as->declarations_only)
+    if (kind == STATEMENT_REG && !as->declarations_only && value.reg < SC_FIRST_VIRTUAL)
         record_alias(as, name, value);
+}
+
+/* .scalar, .vector or .mask, and names. */
+static void virtual_registers(Assembler *as, ValueKind kind)
+{
+    do {
+        const Token *name = read_name(as, true);
+        if (name == NULL)
+            return;
+        const uint32_t number = SC_FIRST_VIRTUAL + as->program->virtual_count++;
+        define(as, name, (Value){.kind = kind, .reg = number}, false);
+    } while (accept_token(as, ','));
+    expect_end(as);
+}
+
+/* .parallel [UNROLL] */
+static void mark_parallel(Assembler *as)
+{
+    const Token *at = as->token;
+    int64_t unroll = 1;
+    if (at->kind != TOKEN_END && !sc_as_integer(as, &unroll))
+        return;
+    if (unroll < 1 || unroll > UINT8_MAX)
+        sc_as_fail(as, at, "a loop is unrolled from 1 to %d times", UINT8_MAX);
+    else if (expect_end(as))
+        as->parallel = (uint8_t)unroll;
 }
 
 static void semaphores(Assembler *as)
@@ -234,6 +261,18 @@ void sc_as_directive(Assembler *as, StatementKind kind, const Token *head)
     case STATEMENT_DEFAULT:
     case STATEMENT_REG:
         name_value(as, kind);
+        break;
+    case STATEMENT_SCALAR:
+        virtual_registers(as, VALUE_SCALAR);
+        break;
+    case STATEMENT_VECTOR:
+        virtual_registers(as, VALUE_VECTOR);
+        break;
+    case STATEMENT_MASK:
+        virtual_registers(as, VALUE_MASK);
+        break;
+    case STATEMENT_PARALLEL:
+        mark_parallel(as);
         break;
     case STATEMENT_SEM:
         semaphores(as);

@@ -112,7 +112,8 @@ void sc_as_emit(Assembler *as, const ScInstruction *instruction, ScSourceLine li
 
 void sc_as_instruction(Assembler *as, const Token *head, ScOpcode opcode)
 {
-    ScInstruction instruction = {.opcode = opcode, .mask = SC_NO_MASK};
+    ScInstruction instruction = {.opcode = opcode, .mask = SC_NO_MASK, .parallel = as->parallel};
+    as->parallel = 0;
     const Token *starts[SC_MAX_OPERANDS] = {0};
     if (read_operands(as, &instruction, starts)) {
         int operand;
@@ -121,8 +122,8 @@ void sc_as_instruction(Assembler *as, const Token *head, ScOpcode opcode)
         if (problem != NULL)
             sc_as_fail(as, starts[operand], "%s", problem);
     }
-    if (as->code->len == SC_MAX_INSTRUCTIONS) {
-        sc_as_fail(as, head, "a program has at most %d instructions", SC_MAX_INSTRUCTIONS);
+    if (as->code->len == most_instructions(as)) {
+        sc_as_fail(as, head, "a program has at most %u instructions", most_instructions(as));
         as->stopped = true;
     }
     sc_as_emit(as, &instruction, line_of(as, head));

@@ -94,6 +94,10 @@ typedef enum {
     STATEMENT_ASSERT,
     STATEMENT_TARGET,
     STATEMENT_LOC,
+    STATEMENT_SCALAR,
+    STATEMENT_VECTOR,
+    STATEMENT_MASK,
+    STATEMENT_PARALLEL,
     STATEMENT_LABEL,     /* the kinds above are directives */
     STATEMENT_OPERATION, /* an instruction or a macro call */
 } StatementKind;

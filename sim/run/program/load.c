@@ -1,5 +1,6 @@
 #include "sim/run/program/load.h"
 
+#include "isa/backend/backend.h"
 #include "isa/tile_code.h"
 #include "sim/base/status.h"
 #include "sim/base/text.h"
@@ -12,16 +13,31 @@ static int64_t target_value(const ScMachineConfig *machine, ScTarget target)
     return values[target];
 }
 
-/* The machine's SC_TARGET_COUNT constants, and then the workload's. */
+enum { MACHINE_CONSTANTS = SC_TARGET_COUNT + SC_ISSUE_CONSTANTS };
+
+static ScIssueModel issue_model(const ScTileConfig *tile)
+{
+    const ScLatencies *latency = &tile->latency;
+    return (ScIssueModel){tile->scalar_slots,
+                          tile->vector_slots,
+                          tile->transcendental_cycles,
+                          {0, latency->scalar, latency->scalar_multiply, latency->scalar_divide,
+                           latency->load, latency->vector, latency->vector_float,
+                           latency->transcendental, latency->cross_lane, latency->branch}};
+}
+
+/* The machine's constants, and then the workload's. */
 static ScConstant *list_constants(const ScWorkload *workload)
 {
     const ScOwnProgram *own = &workload->program;
-    ScConstant *constants = g_new(ScConstant, SC_TARGET_COUNT + own->constant_count);
+    ScConstant *constants = g_new(ScConstant, MACHINE_CONSTANTS + own->constant_count);
     for (ScTarget target = 0; target < SC_TARGET_COUNT; target++)
         constants[target] =
             sc_integer_constant(sc_target_name(target), target_value(&workload->machine, target));
+    const ScIssueModel model = issue_model(&workload->machine.tile);
+    sc_issue_constants(&model, constants + SC_TARGET_COUNT);
     for (int i = 0; i < own->constant_count; i++)
-        constants[SC_TARGET_COUNT + i] = own->constants[i].value;
+        constants[MACHINE_CONSTANTS + i] = own->constants[i].value;
     return constants;
 }
 
@@ -35,12 +51,13 @@ static ScProgram *assemble(const ScWorkload *workload, const char *text, gssize 
         return NULL;
     for (int i = 0; i < own->constant_count; i++) {
         const ScOwnConstant *constant = &own->constants[i];
-        if (!sc_assembly_mentions(assembly, constant->name))
+        if (!sc_assembly_mentions(assembly, constant->name) &&
+            !sc_is_backend_switch(constant->name))
             g_ptr_array_add(warnings, g_strdup_printf("%s: %s does not use the constant %s",
                                                       constant->place, own->path, constant->name));
     }
     g_autofree ScConstant *constants = list_constants(workload);
-    return sc_assemble(assembly, constants, SC_TARGET_COUNT + own->constant_count, error);
+    return sc_assemble(assembly, constants, MACHINE_CONSTANTS + own->constant_count, error);
 }
 
 ScProgram *sc_own_program_assemble(const ScWorkload *workload, const char *text,

@@ -1,0 +1,1 @@
+suites += {'backend': files('backend.c')}
