@@ -5,6 +5,7 @@ variables first, and most scripts use only some of them.
 """
 
 import contextlib
+import dataclasses
 import functools
 import importlib.abc
 import importlib.machinery
@@ -51,7 +52,7 @@ class Patches(contextlib.ExitStack):
         mlir.register_lowering(primitive, rule, platform="cpu", cacheable=False)
 
 
-def _hook_jax(jax: Any, simulation: Simulation, patches: Patches) -> None:
+def _hook_jax(_: Any, simulation: Simulation, patches: Patches) -> None:
     """The devices are virtual CPU devices."""
     import jax.extend.backend
 
@@ -80,6 +81,8 @@ def _hook_primitive(module: Any, simulation: Simulation, patches: Patches) -> No
     primitive = getattr(module, f"tpu_{name}_primitive")
     lowering = embedding.lowering_of(name.removeprefix("sparse_dense_matmul_"))
     patches.lowering(primitive, functools.partial(lowering, simulation))
+    if name.endswith("stack"):  # these two launch nothing
+        return
     bind, abstract_eval = primitive.bind, primitive.abstract_eval
 
     def bind_with_origin(*operands: Any, **parameters: Any) -> Any:
@@ -106,6 +109,96 @@ def _hook_keras(module: Any, simulation: Simulation, patches: Patches) -> None:
     patches.attribute(module.DistributedEmbedding, "_has_sparsecore", lambda _: on_jax)
 
 
+def _hook_tpu_info(tpu_info: Any, simulation: Simulation, patches: Patches) -> None:
+    """Pallas asks which TPU it is on. Changes to the preset's SparseCore show in the answer."""
+    figures = simulation.figures
+    if figures["preset"] not in _DEVICE_KINDS:
+        return
+    kind, tensor_cores = _DEVICE_KINDS[figures["preset"]]
+    describe, real_kind = tpu_info._get_tpu_info_impl, tpu_info.get_device_kind
+
+    def describe_simulated(*arguments: Any) -> Any:
+        info = describe(*arguments)
+        if info.chip_version != tpu_info.chip_version_from_device_kind(kind):
+            return info
+        sparse_core = tpu_info.SparseCoreInfo(
+            num_cores=figures["sparsecores_per_device"],
+            num_subcores=figures["tiles"],
+            num_lanes=figures["lanes"],
+            vmem_capacity_bytes=figures["spmem_bytes"],
+            dma_granule_size_bytes=figures["granule_bytes"],
+        )
+        return dataclasses.replace(info, sparse_core=sparse_core)
+
+    patches.attribute(tpu_info, "get_device_kind", lambda: real_kind().replace("cpu", kind))
+    patches.attribute(tpu_info, "get_num_device_cores", lambda: tensor_cores)
+    patches.attribute(tpu_info, "_get_tpu_info_impl", describe_simulated)
+
+
+def _hook_pallas(mpmd: Any, simulation: Simulation, patches: Patches) -> None:
+    """SparseCore kernels are lowered as for a TPU. TensorCore kernels are interpreted."""
+    from jax._src.pallas import pallas_call
+
+    def lower_kernel(ctx: Any, *operands: Any, **parameters: Any) -> Any:
+        kinds = {str(getattr(mesh, "core_type", "")) for mesh in parameters["meshes"]}
+        if parameters["interpret"] or not any(kind.startswith("sc_") for kind in kinds):
+            parameters["interpret"] = parameters["interpret"] or True
+            return mpmd._mpmd_map_lowering(ctx, *operands, **parameters)
+        return mpmd._mpmd_map_tpu_lowering(ctx, *operands, **parameters)
+
+    def interpret(ctx: Any, *operands: Any, interpret: Any, **parameters: Any) -> Any:
+        lower = pallas_call._pallas_call_lowering
+        return lower(ctx, *operands, interpret=interpret or True, **parameters)
+
+    patches.lowering(mpmd.mpmd_map_p, lower_kernel)
+    patches.lowering(pallas_call.pallas_call_p, interpret)
+    if "absl.testing.absltest" in sys.modules:  # pytest would import these past the watcher
+        _hook_test_helpers(importlib.import_module("jax._src.test_util"), simulation, patches)
+
+
+def _hook_mosaic(registration: Any, simulation: Simulation, patches: Patches) -> None:
+    from scsim.pallas import launch
+
+    lower = functools.partial(launch.lower_module, simulation)
+    patches.attribute(registration.mosaic, "lower_module_to_custom_call", lower)
+
+
+def _hook_compiler(compiler: Any, simulation: Simulation, patches: Patches) -> None:
+    """XLA's CPU compiler would refuse the options that a job gives to the TPU's."""
+    get_options = compiler.get_compile_options
+
+    def get_cpu_options(*arguments: Any, env_options_overrides: Any = None, **others: Any) -> Any:
+        given = (env_options_overrides or {}).items()
+        kept = {key: value for key, value in given if not key.startswith(("xla_tpu_", "xla_sc_"))}
+        return get_options(*arguments, env_options_overrides=kept, **others)
+
+    patches.attribute(compiler, "get_compile_options", get_cpu_options)
+
+
+def _hook_test_helpers(test_util: Any, simulation: Simulation, patches: Patches) -> None:
+    """Tests of kernels ask these whether they are on a TPU, and skip themselves if not."""
+    preset = simulation.figures["preset"]
+    if preset not in _DEVICE_KINDS:
+        return
+    generation, own_variant = int(preset.lstrip("v")[0]), preset.lstrip("v")[1:]
+
+    def is_device_tpu(version: int | None = None, variant: str = "") -> bool:
+        return version in (None, generation) and variant in ("", own_variant)
+
+    patches.attribute(test_util, "is_device_tpu", is_device_tpu)
+    patches.attribute(test_util, "is_device_tpu_at_least", lambda version: generation >= version)
+    patches.attribute(test_util, "get_tpu_version", lambda: generation)
+
+
+# By preset: JAX's name for the chip, and the TensorCores of one device.
+_DEVICE_KINDS = {
+    "v4": ("TPU v4", 2),
+    "v5p": ("TPU v5p", 2),
+    "v6e": ("TPU v6e", 1),
+    "7x": ("TPU7x", 1),
+    "8t": ("TPU8t", 1),
+}
+
 _PRIMITIVES = (
     "csr",
     "activation_unstack",
@@ -117,6 +210,10 @@ _PRIMITIVES = (
 # By the module whose import calls for it.
 _HOOKS: dict[str, Callable[[Any, Simulation, Patches], None]] = {
     "jax": _hook_jax,
+    "jax._src.compiler": _hook_compiler,
+    "jax._src.tpu_info": _hook_tpu_info,
+    "jax._src.pallas.mpmd": _hook_pallas,
+    "jax._src.pallas.mosaic.pallas_call_registration": _hook_mosaic,
     f"{_EMBEDDING}.utils.utils": _hook_core_count,
     f"{_EMBEDDING}.lib.core.pybind_input_preprocessing": _hook_preprocessing,
     **{
