@@ -21,7 +21,6 @@ void sc_report_memory(ScDocument *document, const ScResult *result, ScWhere wher
 void sc_report_program_check(ScDocument *document, const ScResult *result);
 void sc_report_largest_constants(ScDocument *document, const ScResult *result);
 void sc_report_printed(ScDocument *document, const ScResult *result);
-void sc_report_state(ScDocument *document, const ScFinalState *state);
 
 /* run.c: the answer to "are the values right?", if they were compared. */
 void sc_report_verification(ScDocument *document, const ScResult *result);

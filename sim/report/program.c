@@ -121,7 +121,7 @@ static void add_vector(ScGrid *grid, cJSON *registers, char file, int number, co
         add_words(grid, registers, name, words, count);
 }
 
-void sc_report_state(ScDocument *document, const ScFinalState *state)
+static void sc_report_state(ScDocument *document, const ScFinalState *state)
 {
     cJSON *json = sc_json_add_object(sc_document_data(document), "state");
     sc_json_add_int(json, "core", state->core);

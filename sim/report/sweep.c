@@ -525,7 +525,8 @@ static void add_pareto_front(ScDocument *document, const ScSweep *sweep)
     sc_document_section(document, SC_EVERYWHERE, "Time, energy and chips", NULL);
     ScChart *plot = sc_document_chart(
         document, NULL,
-        sc_plot_new((ScAxis){per_sample ? "time per sample" : "step time", SC_AS_SECONDS, 0, 0},
+        sc_plot_new((ScAxis){per_sample ? "time per sample" : "step time", SC_AS_SECONDS,
+                             0.95 * g_array_index(front, Costs, 0).seconds, 0},
                     (ScAxis){energy, SC_AS_JOULES, 0, 0}));
     plot_costs(plot, sweep, "points that drop nothing", all);
     plot_costs(plot, sweep, "the Pareto front", front);
