@@ -77,7 +77,8 @@ START_TEST(a_measured_job_that_does_not_run_anchors_nothing)
 
 /* Each spends its time in another way. */
 static const char *const varied_jobs[] = {
-    "--set machine.chips=2 --set max_ids_per_partition=8 --set minibatching=sample",
+    ("--set machine.preset=v6e --set machine.chips=2 --set batch_size=32 "
+     "--set max_ids_per_partition=8 --set minibatching=sample"),
     GENERATED(512, 8) "--set machine.preset=v6e --set batch_size=128",
     GENERATED(2, 100) "--set machine.preset=v6e --set batch_size=256",
     "--set machine.preset=v6e --set mode=train --set 'dense={forward_us: 100, backward_us: 100}'",

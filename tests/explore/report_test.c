@@ -158,6 +158,14 @@ START_TEST(the_batch_is_divided_among_hosts_and_devices)
     ck_assert_double_eq(test_json_number(report, "batch.per_core"), 128);
 }
 
+START_TEST(each_feature_has_its_ids_per_sample)
+{
+    write_small_workload();
+    TestRun run = test_scsim("run small.yaml --json report.json");
+    assert_contains(run.out, "IDs per sample: x 1, y 8\n");
+    ck_assert_double_eq(test_json_number(test_read_json("report.json"), "ids_per_sample.y"), 8);
+}
+
 START_TEST(the_host_has_a_share_only_if_it_holds_up_every_step)
 {
     write_small_workload();
@@ -253,6 +261,7 @@ Suite *test_suite(void)
     tcase_add_test(reports, drops_and_minibatches_are_in_the_headline);
     tcase_add_test(reports, auto_limits_are_not_said_to_hold);
     tcase_add_test(reports, the_batch_is_divided_among_hosts_and_devices);
+    tcase_add_test(reports, each_feature_has_its_ids_per_sample);
     tcase_add_test(reports, the_host_has_a_share_only_if_it_holds_up_every_step);
     tcase_add_test(reports, json_has_the_promised_fields);
     tcase_add_test(reports, a_refusal_shows_its_plan);
