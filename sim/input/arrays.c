@@ -11,7 +11,7 @@
 enum { CHUNK_VALUES = 8192, CUT_CHUNK_ROWS = 256, NONE = -1 };
 
 typedef struct {
-    int member, cutter; /* indices of keys; `cutter` may be NONE */
+    int member, offsets_member; /* indices of keys; `offsets_member` may be NONE */
     ScNpyStream *values;
     int64_t rows, width;
     ScNpyStream *cuts; /* NULL in an array with a row per sample */
@@ -149,7 +149,7 @@ static ScNpyStream *open_member(ScReader *reader, int member, GError **error)
  * more sample, as PyTorch's EmbeddingBag has it. */
 static bool count_offset_rows(ScReader *reader, Cursor *cursor, GError **error)
 {
-    g_autoptr(ScNpyStream) npy = open_member(reader, cursor->cutter, error);
+    g_autoptr(ScNpyStream) npy = open_member(reader, cursor->offsets_member, error);
     int64_t first = 0, last = 0;
     while (npy != NULL && npy->position < npy->array.count) {
         int64_t left = npy->array.count - npy->position;
@@ -167,25 +167,27 @@ static bool count_offset_rows(ScReader *reader, Cursor *cursor, GError **error)
 static bool open_cuts(ScReader *reader, Cursor *cursor, GError **error)
 {
     const Arrays *arrays = reader->state;
-    cursor->cuts = open_member(reader, cursor->cutter, error);
+    cursor->cuts = open_member(reader, cursor->offsets_member, error);
     if (cursor->cuts == NULL)
         return false;
     const ScArray *cuts = &cursor->cuts->array;
     if (cuts->rank != 1 || sc_npy_type_is_float(cuts->type))
         return sc_bad_data(error, "%s: offsets must be integers, in one dimension",
                            cursor->cuts->stream->name);
-    cursor->lengths = g_str_has_suffix(sc_names_at(arrays->keys, cursor->cutter), "lengths");
+    cursor->lengths =
+        g_str_has_suffix(sc_names_at(arrays->keys, cursor->offsets_member), "lengths");
     cursor->rows = cuts->count;
     cursor->width = 1;
     return cursor->lengths || count_offset_rows(reader, cursor, error);
 }
 
-/* A cutter that was only `guessed` from its name is not for an array that has rows already. */
-static Cursor *cursor_new(ScReader *reader, int member, int cutter, bool guessed, GError **error)
+/* Offsets that were only `guessed` from their name are not for an array that has rows already. */
+static Cursor *cursor_new(ScReader *reader, int member, int offsets_member, bool guessed,
+                          GError **error)
 {
     g_autoptr(Cursor) cursor = g_new0(Cursor, 1);
     cursor->member = member;
-    cursor->cutter = cutter;
+    cursor->offsets_member = offsets_member;
     cursor->values = open_member(reader, member, error);
     if (cursor->values == NULL)
         return NULL;
@@ -203,7 +205,8 @@ static Cursor *cursor_new(ScReader *reader, int member, int cutter, bool guessed
                     sc_grouped(SC_MAX_IDS_PER_SAMPLE).text);
     else if (cursor->width == 0)
         sc_bad_data(error, "%s: its rows are empty", name);
-    else if (cutter == NONE || (guessed && array->rank > 1) || open_cuts(reader, cursor, error))
+    else if (offsets_member == NONE || (guessed && array->rank > 1) ||
+             open_cuts(reader, cursor, error))
         return g_steal_pointer(&cursor);
     return NULL;
 }
@@ -215,7 +218,7 @@ static int key_index(const Arrays *arrays, const char *stem, const char *suffix)
 }
 
 /* items and items_values are cut by items_offsets, and values by offsets. */
-static int guess_cutter(const Arrays *arrays, int member)
+static int guess_offsets(const Arrays *arrays, int member)
 {
     static const char *const values[] = {"values", "indices", "ids", "weights", ""};
     static const char *const cuts[] = {"offsets",  "row_splits",  "indptr",  "lengths",
@@ -260,33 +263,33 @@ static bool find_member(const ScReader *reader, const char *name, int *member,
     return *member >= 0 || sc_column_not_found(reader->name, arrays->keys, key, true, error);
 }
 
-static bool find_cutter(const ScReader *reader, const ScColumn *column, int member, int *cutter,
-                        GError **error)
+static bool find_offsets(const ScReader *reader, const ScColumn *column, int member,
+                         int *offsets_member, GError **error)
 {
     const Arrays *arrays = reader->state;
     ScPositions unused;
-    *cutter = NONE;
+    *offsets_member = NONE;
     if (arrays->zip == NULL)
         return column->offsets == NULL ||
                sc_bad_data(error, "%s: is one array; `offsets` needs an npz", reader->name);
     if (column->offsets != NULL)
-        return find_member(reader, column->offsets, cutter, &unused, error);
+        return find_member(reader, column->offsets, offsets_member, &unused, error);
     if (column->cut_like != NULL && !find_member(reader, column->cut_like, &member, &unused, error))
         return false;
-    *cutter = guess_cutter(arrays, member);
+    *offsets_member = guess_offsets(arrays, member);
     return true;
 }
 
-static const Cursor *share_cursor(ScReader *reader, int member, int cutter, bool guessed,
+static const Cursor *share_cursor(ScReader *reader, int member, int offsets_member, bool guessed,
                                   GError **error)
 {
     Arrays *arrays = reader->state;
     for (guint i = 0; i < arrays->cursors->len; i++) {
         const Cursor *cursor = arrays->cursors->pdata[i];
-        if (cursor->member == member && cursor->cutter == cutter)
+        if (cursor->member == member && cursor->offsets_member == offsets_member)
             return cursor;
     }
-    Cursor *cursor = cursor_new(reader, member, cutter, guessed, error);
+    Cursor *cursor = cursor_new(reader, member, offsets_member, guessed, error);
     if (cursor != NULL)
         g_ptr_array_add(arrays->cursors, cursor);
     return cursor;
@@ -296,11 +299,11 @@ static bool select_column(ScReader *reader, const ScColumn *column, GError **err
 {
     Arrays *arrays = reader->state;
     Selection selection;
-    int member, cutter;
+    int member, offsets_member;
     if (!find_member(reader, column->name, &member, &selection.positions, error) ||
-        !find_cutter(reader, column, member, &cutter, error))
+        !find_offsets(reader, column, member, &offsets_member, error))
         return false;
-    selection.cursor = share_cursor(reader, member, cutter, column->offsets == NULL, error);
+    selection.cursor = share_cursor(reader, member, offsets_member, column->offsets == NULL, error);
     if (selection.cursor == NULL)
         return false;
     int64_t width = selection.cursor->width;
@@ -376,13 +379,13 @@ static bool list_members(ScReader *reader, GError **error)
     g_autofree bool *cuts_another = g_new0(bool, arrays->keys->list->len);
     g_autoptr(GError) first_error = NULL;
     for (guint i = 0; i < count; i++)
-        if (guess_cutter(arrays, (int)i) != NONE)
-            cuts_another[guess_cutter(arrays, (int)i)] = true;
+        if (guess_offsets(arrays, (int)i) != NONE)
+            cuts_another[guess_offsets(arrays, (int)i)] = true;
     for (guint i = 0; i < count; i++) {
         if (cuts_another[i] || *sc_names_at(arrays->keys, i) == '\0')
             continue;
         g_autoptr(GError) problem = NULL;
-        Cursor *cursor = cursor_new(reader, (int)i, guess_cutter(arrays, (int)i), true, &problem);
+        Cursor *cursor = cursor_new(reader, (int)i, guess_offsets(arrays, (int)i), true, &problem);
         if (cursor != NULL) {
             g_ptr_array_add(cursors, cursor);
             continue;

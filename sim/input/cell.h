@@ -49,9 +49,9 @@ typedef struct {
     ScListFlaw flaw; /* shown by the items so far */
 } ScItems;
 
-/* `separator` may be NULL: then `|` parts items, and numbers also part at `;` and spaces. "" parts
- * nothing. In brackets, braces or parentheses, commas part items too, and quotes around an item are
- * dropped. */
+/* `separator` may be NULL: then `|` separates items, and numbers are also split at `;` and spaces.
+ * "" separates nothing. In brackets, braces or parentheses, commas separate items too, and quotes
+ * around an item are dropped. */
 ScItems sc_items(ScSubstring cell, const char *separator, bool text);
 
 /* Items come without spaces around them; empty ones are passed over. */
@@ -80,5 +80,5 @@ bool sc_span_is_rounded(ScSubstring item);
 ScItemStatus sc_parse_hex_id(ScSubstring item, ScId *id);
 ScItemStatus sc_id_of_real(double real, int significant_bits, ScId *id);
 
-/* Also true, false, and a decimal comma where it cannot part thousands. */
+/* Also true, false, and a decimal comma where it cannot mark thousands. */
 ScItemStatus sc_parse_number(ScSubstring item, double *number);

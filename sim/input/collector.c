@@ -258,7 +258,7 @@ static bool check_unsplit(ScIdCollector *collector, ScSubstring item, bool brack
                           GError **error)
 {
     static const char ADVICE[] =
-        "set the feature's `list_separator` to what parts its IDs, or to none";
+        "set the feature's `list_separator` to what separates its IDs, or to none";
     ScListSigns signs = sc_list_signs(item);
     if (signs == SC_WORDS && !bracketed && !collector->warned_of_words) {
         g_autofree char *doubt = g_strconcat("is taken as one ID; ", ADVICE, NULL);

@@ -31,7 +31,7 @@ bool sc_column_positions(const char *column, ScPositions *positions)
 }
 
 /* Letters and digits alone, in lower case. */
-static char *essence(const char *name)
+static char *loose_form(const char *name)
 {
     char *text = g_ascii_strdown(name, -1);
     if (!g_str_is_ascii(name) && g_utf8_validate(name, -1, NULL)) {
@@ -90,10 +90,10 @@ int sc_names_add(ScNames *names, const char *name)
     int index = (int)names->list->len;
     g_ptr_array_add(names->list, g_strdup(name));
     enter(names->exact, names->list->pdata[index], index);
-    enter(names->loose, essence(name), index);
+    enter(names->loose, loose_form(name), index);
     if (*sc_declared_type(name) != '\0') {
         g_autofree char *stem = g_strndup(name, (size_t)(sc_declared_type(name) - name));
-        enter(names->loose, essence(stem), index);
+        enter(names->loose, loose_form(stem), index);
     }
     return index;
 }
@@ -106,7 +106,7 @@ int sc_names_find_exactly(const ScNames *names, const char *name)
 int sc_names_find(const ScNames *names, const char *name)
 {
     int found = sc_names_find_exactly(names, name);
-    g_autofree char *wanted = found == SC_NO_SUCH_NAME ? essence(name) : NULL;
+    g_autofree char *wanted = found == SC_NO_SUCH_NAME ? loose_form(name) : NULL;
     return wanted != NULL && *wanted != '\0' ? look_up(names->loose, wanted) : found;
 }
 

@@ -25,7 +25,7 @@ typedef struct {
 } Selection;
 
 typedef struct {
-    ScLayout layout;
+    ScTextLayout layout;
     ScFields *fields; /* NULL in delimited text */
     ScRowSplitter *rows;
     Selection *selections;
@@ -290,7 +290,7 @@ static void add_position(ScReader *reader, uint32_t column, const char *suffix, 
 /* Lines of unequal length are lists, after a key if their first cells count up. */
 static void list_columns(ScReader *reader)
 {
-    const ScLayout *layout = &((Delimited *)reader->state)->layout;
+    const ScTextLayout *layout = &((Delimited *)reader->state)->layout;
     const ScNames *header = layout->header;
     if (header == NULL && layout->ragged) {
         bool keyed = first_cells_count_up(reader);
@@ -319,7 +319,7 @@ static void list_columns(ScReader *reader)
     }
 }
 
-static uint32_t column_count(const ScLayout *layout)
+static uint32_t column_count(const ScTextLayout *layout)
 {
     return MAX(layout->width, layout->header != NULL ? layout->header->list->len : 0);
 }
@@ -336,7 +336,7 @@ static bool refuse_name_without_header(const ScReader *reader, const char *name,
 static bool find_column(const ScReader *reader, const ScColumn *column, ScPositions *positions,
                         GError **error)
 {
-    const ScLayout *layout = &((Delimited *)reader->state)->layout;
+    const ScTextLayout *layout = &((Delimited *)reader->state)->layout;
     const char *name = column->name;
     uint32_t width = column_count(layout);
     bool in_header = layout->header != NULL && sc_names_find_exactly(layout->header, name) >= 0;
@@ -346,7 +346,7 @@ static bool find_column(const ScReader *reader, const ScColumn *column, ScPositi
             (!layout->uniform && layout->header == NULL))
             return true;
         g_autofree char *separator = g_strescape(layout->dialect.separator, NULL);
-        return sc_bad_data(error, "%s: has no column %s: its lines have %u, parted by \"%s\"",
+        return sc_bad_data(error, "%s: has no column %s: its lines have %u, separated by \"%s\"",
                            reader->name, name, width, separator);
     }
     int index = layout->header != NULL ? sc_names_find(layout->header, name) : 0;
@@ -361,7 +361,7 @@ static bool find_column(const ScReader *reader, const ScColumn *column, ScPositi
 static uint32_t settle_line_ends(ScReader *reader)
 {
     Delimited *text = reader->state;
-    const ScLayout *layout = &text->layout;
+    const ScTextLayout *layout = &text->layout;
     int32_t end = 0;
     bool stated = false;
     for (guint i = 0; i < text->selection_count; i++)
@@ -455,7 +455,7 @@ bool sc_delimited_start(ScReader *reader, GError **error)
     reader->format = sc_fields_format(reader);
     if (reader->format != SC_FORMAT_TEXT)
         return start_fields(reader, error);
-    text->layout = sc_layout_detect(reader, text->line);
+    text->layout = sc_text_layout_detect(reader, text->line);
     sc_byte_stream_consume(reader->stream, text->layout.data_start);
     text->line = text->layout.data_line;
     reader->text.separator = text->layout.dialect.separator;

@@ -27,13 +27,13 @@ struct ScGenerator {
 
 static void add_run(GArray *runs, int64_t first, int64_t count, double weight)
 {
-    ScRun run = {(uint32_t)first, (uint32_t)count, weight};
+    ScValueRange run = {(uint32_t)first, (uint32_t)count, weight};
     g_array_append_val(runs, run);
 }
 
 static ScSampler *zipf_sampler(int64_t vocab, double exponent)
 {
-    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(ScRun));
+    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(ScValueRange));
     for (int64_t id = 0, count; id < vocab; id += count) {
         count = CLAMP(id / ZIPF_RUNS_PER_E_FOLD, 1, vocab - id);
         double middle_rank = (double)id + (double)(count + 1) / 2;
@@ -82,7 +82,7 @@ static void add_uniform_lengths(GArray *runs, double mean)
 static ScSampler *length_sampler(const ScGenerate *generate)
 {
     double mean = generate->ids_per_sample, whole = floor(mean);
-    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(ScRun));
+    g_autoptr(GArray) runs = g_array_new(FALSE, FALSE, sizeof(ScValueRange));
     if (generate->lengths == SC_LENGTHS_FIXED || mean < 1) {
         if (mean == whole && generate->empty_share == 0)
             return NULL;
@@ -98,8 +98,8 @@ static ScSampler *length_sampler(const ScGenerate *generate)
 
     double total = 0;
     for (guint i = 0; i < runs->len; i++) {
-        total += g_array_index(runs, ScRun, i).weight;
-        g_array_index(runs, ScRun, i).weight *= 1 - generate->empty_share;
+        total += g_array_index(runs, ScValueRange, i).weight;
+        g_array_index(runs, ScValueRange, i).weight *= 1 - generate->empty_share;
     }
     add_run(runs, 0, 1, total * generate->empty_share);
     return sc_sampler_new(runs);

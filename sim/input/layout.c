@@ -82,22 +82,22 @@ static uint32_t filled_cells(const Sample *sample, guint row)
 }
 
 typedef struct {
-    double parted;   /* the share of rows with several cells */
-    double agreeing; /* the share with the commonest such number of cells */
+    double separated; /* the share of rows with several cells */
+    double agreeing;  /* the share with the commonest such number of cells */
 } Shape;
 
 static Shape shape_of(const Sample *sample)
 {
-    guint parted = 0, most = 0, rows = row_count(sample);
+    guint separated = 0, most = 0, rows = row_count(sample);
     for (guint row = 0; row < rows; row++) {
         guint same = 0;
         for (guint other = 0; other < rows && cells_in(sample, row) > 1 && !is_comment(sample, row);
              other++)
             same += cells_in(sample, other) == cells_in(sample, row);
-        parted += same > 0;
+        separated += same > 0;
         most = MAX(most, same);
     }
-    return (Shape){(double)parted / MAX(rows, 1), (double)most / MAX(rows, 1)};
+    return (Shape){(double)separated / MAX(rows, 1), (double)most / MAX(rows, 1)};
 }
 
 /* Spaces line columns up, unless only single ones give every row the same number of cells. */
@@ -220,7 +220,7 @@ static int row_of_words(const Sample *sample, bool *judged)
     return best;
 }
 
-static bool parts_lists(const ScReader *reader, const char *separator)
+static bool separates_lists(const ScReader *reader, const char *separator)
 {
     for (guint i = 0; i < reader->columns->len; i++)
         if (g_strcmp0(sc_reader_column(reader, i)->list_separator, separator) == 0)
@@ -257,7 +257,7 @@ static double score_separator(Sample *sample, guint index, bool name_stands_alon
 {
     const char *separator = separators[index].text;
     Shape shape = split_at(sample, separator);
-    double score = separators[index].rarity * 2 + shape.parted + shape.agreeing;
+    double score = separators[index].rarity * 2 + shape.separated + shape.agreeing;
     guint names;
     int header = row_with_names(sample, &names);
     /* Spaces would also find a name among the words of a title. */
@@ -266,9 +266,9 @@ static double score_separator(Sample *sample, guint index, bool name_stands_alon
         return 10.0 * names + score;
 
     bool needed = needs_second_column(sample->reader), judged;
-    if (shape.parted == 0 || (!needed && (shape.parted < 0.5 || header != NO_ROW)))
+    if (shape.separated == 0 || (!needed && (shape.separated < 0.5 || header != NO_ROW)))
         return 0;
-    if (parts_lists(sample->reader, separator))
+    if (separates_lists(sample->reader, separator))
         return needed ? 0.01 : 0;
     if (*separator == ' ' && !needed && shape.agreeing < 0.95 && !mostly_digits(sample))
         return 0;
@@ -298,13 +298,13 @@ static void choose_separator(Sample *sample)
     }
     if (rival != NULL)
         sc_reader_warn(sample->reader,
-                       "columns could be parted by \"%s\" or by \"%s\"; took the first (set "
+                       "columns could be separated by \"%s\" or by \"%s\"; took the first (set "
                        "data.separator to say which)",
                        best, rival);
     split_at(sample, best);
 }
 
-static void measure_data(const Sample *sample, guint first, ScLayout *layout)
+static void measure_data(const Sample *sample, guint first, ScTextLayout *layout)
 {
     guint rows = row_count(sample) - first, full = 0;
     layout->width = 0;
@@ -384,7 +384,7 @@ static int guess_among_numbers(Sample *sample)
 {
     guint row = count_titles(sample);
     uint32_t cells = cells_in(sample, row);
-    ScLayout table;
+    ScTextLayout table;
     measure_data(sample, row, &table);
     if (table.ragged || cells < 2)
         return NO_ROW;
@@ -402,7 +402,7 @@ static int guess_header(Sample *sample, guint *first_data)
         return judged && sample->reader->config->header != SC_HEADER_TRUE
                    ? guess_among_numbers(sample)
                    : guess_among_words(sample);
-    ScLayout below;
+    ScTextLayout below;
     measure_data(sample, row + 1, &below);
     uint32_t names = filled_cells(sample, row);
     if (names > 1 || below.width <= 1 || below.ragged || cell_at(sample, row, 0).length == 0 ||
@@ -428,7 +428,7 @@ static int find_header(Sample *sample, guint *first_data)
     return row;
 }
 
-/* The names in a comment, however they are parted; NULL unless there is one for each column. */
+/* The names in a comment, however they are separated; NULL unless there is one for each column. */
 static ScNames *names_in_comment(const char *line, uint32_t width)
 {
     g_autofree char *text = g_strndup(line + 1, strcspn(line + 1, "\r\n"));
@@ -440,7 +440,7 @@ static ScNames *names_in_comment(const char *line, uint32_t width)
     return names->list->len == width ? g_steal_pointer(&names) : NULL;
 }
 
-ScLayout sc_layout_detect(ScReader *reader, int64_t line)
+ScTextLayout sc_text_layout_detect(ScReader *reader, int64_t line)
 {
     g_autoptr(ScRowSplitter) rows = sc_rows_new();
     Sample sample = {.reader = reader, .line = line, .rows = rows};
@@ -452,7 +452,7 @@ ScLayout sc_layout_detect(ScReader *reader, int64_t line)
 
     guint first_data;
     int header = find_header(&sample, &first_data);
-    ScLayout layout = {0};
+    ScTextLayout layout = {0};
     measure_data(&sample, first_data, &layout);
     const ScRow *data = first_data < row_count(&sample) ? sc_rows_at(rows, first_data) : NULL;
     layout.data_start = (size_t)((data != NULL ? data->start : rows->rest) - reader->stream->data);

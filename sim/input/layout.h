@@ -15,7 +15,7 @@ typedef struct {
     uint32_t width;      /* the most cells in a row of data that was seen */
     bool uniform;        /* all of them had that many */
     bool ragged;         /* so few had, that the lines look like lists */
-} ScLayout;
+} ScTextLayout;
 
 /* Looks at the window of the reader's stream, which starts on line `line`. */
-ScLayout sc_layout_detect(ScReader *reader, int64_t line);
+ScTextLayout sc_text_layout_detect(ScReader *reader, int64_t line);

@@ -31,10 +31,10 @@ ScSampler *sc_sampler_new(const GArray *runs)
 
     double total = 0;
     for (uint32_t i = 0; i < count; i++)
-        total += g_array_index(runs, ScRun, i).weight;
+        total += g_array_index(runs, ScValueRange, i).weight;
     sampler->slot_count = count;
     for (uint32_t i = 0; i < count; i++) {
-        ScRun run = g_array_index(runs, ScRun, i);
+        ScValueRange run = g_array_index(runs, ScValueRange, i);
         sampler->slots[i] = (ScAliasSlot){0, {{run.first, run.count}, {run.first, run.count}}};
         load[i] = run.weight / total * count;
         order[load[i] < 1 ? light_end++ : --heavy_start] = i;

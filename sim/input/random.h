@@ -33,7 +33,7 @@ double sc_portable_pow(double base, double exponent);
 typedef struct {
     uint32_t first, count;
     double weight; /* of all of them together */
-} ScRun;
+} ScValueRange;
 
 typedef struct {
     uint32_t threshold;
@@ -48,7 +48,7 @@ typedef struct {
     ScAliasSlot slots[];
 } ScSampler;
 
-/* `runs` is an array of ScRun. The result is for g_free. */
+/* `runs` is an array of ScValueRange. The result is for g_free. */
 ScSampler *sc_sampler_new(const GArray *runs);
 
 static inline uint32_t sc_sampler_draw(const ScSampler *sampler, uint64_t *state)

@@ -53,7 +53,7 @@ static const struct {
     {"a\n891589e7\n68fd1e64\n", 2, {"ids: hex"}, NULL},
     {"u,tags\n1,\"{a,b,c}\"\n2,\"('a', 'b')\"\n3,NULL\n",
      8,
-     {"tags, ids: text}", "empty in 1 rows"},
+     {"tags, ids: text}", "empty in 1 of the rows"},
      NULL},
     {"u,tags\n1,a;b\n2,c\n3,c\n4,c\n5,c\n6,c\n", 13, {"list_separator: \";\""}, NULL},
     {"u,tags\n1,a b\n2,b a\n3,a\n4,b\n",

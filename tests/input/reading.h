@@ -1,5 +1,5 @@
 /* What the tests of readers share. Batches are compared as text: "1 2;;3" is three samples, the
- * second without IDs. Features are parted by " / ", and a weight follows its ID after a "*".
+ * second without IDs. Features are separated by " / ", and a weight follows its ID after a "*".
  * An empty position of a sequence is "_". */
 #pragma once
 

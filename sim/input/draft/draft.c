@@ -258,7 +258,7 @@ static void append_feature_comment(const Draft *draft, const ScGuess *guess)
                                    (double)column->items,
                                guess->padding_id);
     if (column->filled_rows < draft->survey->rows)
-        g_string_append_printf(notes, "; empty in %s rows",
+        g_string_append_printf(notes, "; empty in %s of the rows",
                                sc_grouped(draft->survey->rows - column->filled_rows).text);
     g_string_append_printf(out, "%s%s\n", notes->len > 0 ? "  #" : "",
                            notes->str + (notes->len > 0));
@@ -362,7 +362,7 @@ static bool review(const Draft *draft, GPtrArray *warnings, GError **error)
             guess->role == SC_ROLE_FEATURE
                 ? g_strdup_printf("column %s is hashed as text, though most of it is "
                                   "numbers, because of values such as %s",
-                                  guess->name, guess->column->stranger)
+                                  guess->name, guess->column->first_non_number)
                 : g_strdup_printf("column %s is left out: %s", guess->name, guess->reason));
     }
     if (!draft->survey->whole)

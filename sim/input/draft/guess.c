@@ -143,8 +143,8 @@ static void set_role(ScGuess *guess, ScRole role, const char *reason)
     guess->reason = reason;
 }
 
-/* The one mark, spaces aside, that parts a column's numbers; '\0' if the default will do, and '?'
- * if no one setting would. */
+/* The one mark, spaces aside, that separates a column's numbers; '\0' if the default will do, and
+ * '?' if no one setting would. */
 static char mark_of_numbers(const ScColumnSurvey *column)
 {
     bool usual = sc_survey_marked(column, '|') + sc_survey_marked(column, ';') > 0;
@@ -156,7 +156,7 @@ static char mark_of_numbers(const ScColumnSurvey *column)
     return comma ? ',' : '^';
 }
 
-/* Titles have commas and spaces too, so those part a list only if its items look like codes or
+/* Titles have commas and spaces too, so those separate a list only if its items look like codes or
  * recur more than its cells do. */
 static char mark_of_text(ScGuess *guess)
 {
@@ -195,7 +195,7 @@ static void judge_text(ScGuess *guess)
     int64_t hashes =
         column->longest_item >= SHORTEST_HASH ? MIN(column->hexes, column->with_digits) : 0;
     guess->doubtful = 3 * MAX(column->integers + column->fractions, hashes) >= 2 * column->items &&
-                      column->stranger != NULL && column->longest_item <= LONGEST_ID;
+                      column->first_non_number != NULL && column->longest_item <= LONGEST_ID;
     if (2 * column->date_cells > column->cells)
         set_role(guess, SC_ROLE_UNUSED, "dates or times");
     else if (column->mapping_cells > 0)
@@ -295,7 +295,8 @@ static void judge_criteo(ScGuesses *guesses)
 {
     for (ScGuess *guess = guesses->columns; guess->column != NULL; guess++) {
         bool strays = guess->column->hexes < guess->column->items;
-        guess->doubtful = guess->name[0] == 'C' && strays && guess->column->stranger != NULL;
+        guess->doubtful =
+            guess->name[0] == 'C' && strays && guess->column->first_non_number != NULL;
         if (guess->name[0] == 'C')
             guess->ids = strays ? SC_IDS_TEXT : SC_IDS_HEX;
         else if (guess->name[0] == 'I')

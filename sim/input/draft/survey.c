@@ -76,13 +76,13 @@ static void note_integer(Visit *visit, ScId id)
     }
 }
 
-static void note_stranger(const Visit *visit, ScSubstring item)
+static void note_non_number(const Visit *visit, ScSubstring item)
 {
-    if (visit->column->stranger != NULL)
+    if (visit->column->first_non_number != NULL)
         return;
     g_autofree char *quoted = sc_span_quote(item);
     g_autofree char *place = sc_reader_place(visit->reader, visit->row);
-    visit->column->stranger = g_strdup_printf("%s at %s", quoted, place);
+    visit->column->first_non_number = g_strdup_printf("%s at %s", quoted, place);
 }
 
 static void note_rounded(const Visit *visit, ScSubstring item)
@@ -135,7 +135,7 @@ static void visit_item(Visit *visit, ScSubstring item)
     column->hexes += hex;
     column->hexes_with_letters += hex && digits < item.length;
     if (hex && digits < item.length && column->hexes == column->items + visit->items &&
-        column->stranger != NULL)
+        column->first_non_number != NULL)
         return; /* a column of hashes needs no more parsing */
     ScItemStatus status = sc_parse_decimal_id(item, &id);
     column->grouped += status == SC_ITEM_AMBIGUOUS && visit->reader->format == SC_FORMAT_TEXT;
@@ -144,7 +144,7 @@ static void visit_item(Visit *visit, ScSubstring item)
     else if ((status == SC_ITEM_ROUNDED && !hex) || sc_span_is_rounded(item))
         note_rounded(visit, item);
     else if (status == SC_ITEM_TOO_LARGE || sc_parse_number(item, &number) != SC_ITEM_OK)
-        note_stranger(visit, item);
+        note_non_number(visit, item);
     else if (digits == 0)
         column->booleans++;
     else
@@ -200,10 +200,10 @@ static void visit_cell(Visit *visit, ScSubstring cell, bool is_item)
         return;
     }
     /* In [a b c], the spaces are as doubtful as without the brackets. */
-    bool parted = items.bracketed && (memchr(cell.start, ',', cell.length) != NULL ||
-                                      strchr("'\"", *items.at) != NULL);
-    column->bracketed_cells += parted;
-    if (!parted && stated == NULL) {
+    bool separated = items.bracketed && (memchr(cell.start, ',', cell.length) != NULL ||
+                                         strchr("'\"", *items.at) != NULL);
+    column->bracketed_cells += separated;
+    if (!separated && stated == NULL) {
         column->marks_surveyed = true;
         note_marks(column, cell);
         if (!items.bracketed)
@@ -265,7 +265,7 @@ static void column_free(ScColumnSurvey *column)
     g_free(column->name);
     g_free(column->title);
     g_free(column->damage);
-    g_free(column->stranger);
+    g_free(column->first_non_number);
     g_free(column);
 }
 

@@ -3,10 +3,10 @@
 
 #include "sim/input/reader.h"
 
-/* The characters that may part the items of a list, likeliest first. */
+/* The characters that may separate the items of a list, likeliest first. */
 #define SC_LIST_MARKS "|^;, "
 
-/* And those that may part an ID from a label after it. */
+/* And those that may separate an ID from a label after it. */
 #define SC_SUFFIX_MARKS "-:"
 
 enum { SC_LIST_MARK_COUNT = sizeof SC_LIST_MARKS - 1, SC_SKETCH_REGISTERS = 1 << 12 };
@@ -38,7 +38,7 @@ typedef struct {
     char *damage;              /* the message about the first of them */
     int64_t suffixed[2];       /* that end with a mark of SC_SUFFIX_MARKS, and 0 or 1 */
     ScPaddingSigns padding[2]; /* 0 and -1 */
-    char *stranger;            /* the first item that is no number, with its place */
+    char *first_non_number;    /* the first item that is no number, with its place */
 
     /* Of the cells of text. */
     int64_t cells, bracketed_cells, date_cells, mapping_cells;
