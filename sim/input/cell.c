@@ -72,8 +72,8 @@ ScListSigns sc_list_signs(ScSubstring text)
     for (size_t i = 0; i < text.length; i++) {
         char character = text.start[i];
         has_digit |= g_ascii_isdigit(character);
-        if ((character == ',' || character == ';' || character == '^') && i + 1 < text.length &&
-            text.start[i + 1] != ' ')
+        if ((character == ',' || character == ';' || character == '^' || character == '\x02') &&
+            i + 1 < text.length && text.start[i + 1] != ' ')
             return SC_LIKELY_LIST;
         if (character == ' ' && i > 0 && text.start[i - 1] != ' ') {
             spaced = true;

@@ -250,7 +250,7 @@ static bool mostly_digits(const Sample *sample)
 static const struct {
     const char *text;
     double rarity; /* inside cells: the rarer, the surer it is the separator where it occurs */
-} separators[] = {{"\t", 2}, {"::", 2}, {",", 1}, {";", 1}, {" ", 0}, {"|", 0}};
+} separators[] = {{"\t", 2}, {"::", 2}, {"\x01", 2}, {",", 1}, {";", 1}, {" ", 0}, {"|", 0}};
 
 /* 0 if it cannot be the separator. Names that were asked for count for more than any shape. */
 static double score_separator(Sample *sample, guint index, bool name_stands_alone)
@@ -379,6 +379,24 @@ static bool has_word_above_numbers(const Sample *sample, guint row)
     return false;
 }
 
+/* Field numbers or years: they rise along the row, and each is larger than all below it. */
+static bool has_rising_outliers(const Sample *sample, guint row)
+{
+    enum { FEWEST_COLUMNS = 3, FEWEST_ROWS = 16 };
+    ScId name, previous = {0}, value;
+    for (uint32_t column = 0; column < MIN(cells_in(sample, row), JUDGED_COLUMNS);
+         column++, previous = name) {
+        if (sc_parse_decimal_id(cell_at(sample, row, column), &name) != SC_ITEM_OK ||
+            name.magnitude <= previous.magnitude)
+            return false;
+        for (guint below = row + 1; below < row_count(sample); below++)
+            if (sc_parse_decimal_id(cell_at(sample, below, column), &value) == SC_ITEM_OK &&
+                value.magnitude >= name.magnitude)
+                return false;
+    }
+    return cells_in(sample, row) >= FEWEST_COLUMNS && row_count(sample) >= FEWEST_ROWS;
+}
+
 /* For a table whose first row is mostly numbers, which may yet be names. */
 static int guess_among_numbers(Sample *sample)
 {
@@ -390,7 +408,9 @@ static int guess_among_numbers(Sample *sample)
         return NO_ROW;
     if (table.uniform && counts_from_zero(sample, row, 0))
         return take_doubtful_header(sample, row, cells > 2);
-    return has_word_above_numbers(sample, row) ? take_doubtful_header(sample, row, true) : NO_ROW;
+    return has_word_above_numbers(sample, row) || has_rising_outliers(sample, row)
+               ? take_doubtful_header(sample, row, true)
+               : NO_ROW;
 }
 
 /* A lone word above a table is a title; above lists, it names them. */
@@ -414,6 +434,17 @@ static int guess_header(Sample *sample, guint *first_data)
     return NO_ROW;
 }
 
+/* Under short names, the dashes are too few for the splitter to know them. */
+static bool is_underline(const Sample *sample, guint row)
+{
+    for (uint32_t column = 0; column < cells_in(sample, row); column++) {
+        ScSubstring cell = cell_at(sample, row, column);
+        if (cell.length == 0 || strspn(cell.start, "-") < cell.length)
+            return false;
+    }
+    return true;
+}
+
 static int find_header(Sample *sample, guint *first_data)
 {
     *first_data = 0;
@@ -424,7 +455,8 @@ static int find_header(Sample *sample, guint *first_data)
     if (row == NO_ROW)
         row = guess_header(sample, first_data);
     if (row != NO_ROW)
-        *first_data = row + 1;
+        *first_data =
+            row + 1 + ((guint)row + 1 < row_count(sample) && is_underline(sample, row + 1));
     return row;
 }
 

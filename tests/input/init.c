@@ -84,6 +84,8 @@ static const struct {
      3,
      {"column: indices, ids: decimal, weights: values", "qid (queries)"},
      NULL},
+    {"1\001a\002b\0015\0026\n2\001b\0017\n", 8, {"separator: \"\\U00000001\""}, NULL},
+    {"aa,b\n--,-\n1,2\n3,4\n", 4, {"aa, ids: decimal"}, NULL},
     {"fruit,colour\napple,red\npear,red\n", 4, {"header: true"}, "whether line 1 is a header"},
 };
 
@@ -181,6 +183,13 @@ START_TEST(keys_of_rows_get_no_table)
     assert_contains(test_scsim("init c.csv").out, "user_id: {table");
 }
 
+START_TEST(field_numbers_are_a_header)
+{
+    TestRun run = test_shell("(echo 101,121,122; seq 40 | sed 's/$/,7,9/') | scsim init -");
+    assert_exit(run, 0, "took it as one (set data.header");
+    assert_contains(run.out, "column121: {table");
+}
+
 /* The draft's estimate, against the rows that the IDs really reach. */
 START_TEST(a_draft_says_how_many_ids_it_folds)
 {
@@ -255,6 +264,7 @@ void add_init_tests(TCase *tests)
     tcase_add_test(tests, a_draft_says_how_many_ids_it_folds);
     tcase_add_test(tests, damaged_ids_get_no_draft);
     tcase_add_test(tests, a_field_that_comes_late_is_named);
+    tcase_add_test(tests, field_numbers_are_a_header);
     tcase_add_test(tests, misuse_is_named);
     tcase_add_test(tests, data_past_a_limit_gets_no_draft);
     tcase_add_test(tests, traffic_is_described_without_its_ids);

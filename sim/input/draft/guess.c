@@ -148,12 +148,11 @@ static void set_role(ScGuess *guess, ScRole role, const char *reason)
 static char mark_of_numbers(const ScColumnSurvey *column)
 {
     bool usual = sc_survey_marked(column, '|') + sc_survey_marked(column, ';') > 0;
-    bool comma = sc_survey_marked(column, ',') > 0, caret = sc_survey_marked(column, '^') > 0;
-    if (!comma && !caret)
-        return '\0';
-    if (usual || (comma && caret))
-        return '?';
-    return comma ? ',' : '^';
+    char found = '\0';
+    for (const char *mark = ",^\x02"; *mark != '\0'; mark++)
+        if (sc_survey_marked(column, *mark) > 0)
+            found = usual || found != '\0' ? '?' : *mark;
+    return found;
 }
 
 /* Titles have commas and spaces too, so those separate a list only if its items look like codes or
@@ -171,7 +170,7 @@ static char mark_of_text(ScGuess *guess)
     bool codes = column->with_digits == column->items;
     double recurrence =
         sc_sketch_estimate(column->cell_sketch) / sc_sketch_estimate(column->item_sketch);
-    for (const char *mark = "^;,"; *mark != '\0'; mark++)
+    for (const char *mark = "\x02^;,"; *mark != '\0'; mark++)
         if (sc_survey_marked(column, *mark) >
                 (spaced > 0 && *mark == ',' ? column->cells / 5 : 0) &&
             (codes || recurrence > 1 || column->prose_commas == 0))

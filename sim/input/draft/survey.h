@@ -4,7 +4,7 @@
 #include "sim/input/reader.h"
 
 /* The characters that may separate the items of a list, likeliest first. */
-#define SC_LIST_MARKS "|^;, "
+#define SC_LIST_MARKS "|\x02^;, "
 
 /* And those that may separate an ID from a label after it. */
 #define SC_SUFFIX_MARKS "-:"
