@@ -19,6 +19,7 @@ typedef struct {
 struct ScBatcher {
     const ScWorkload *workload;
     GArray *columns; /* of ScColumn */
+    bool *found;     /* per column: some file has shown that it has it */
     Input *inputs;   /* per feature */
     int key, label, first_numeric, numeric_count;
     ScGrouping *grouping;
@@ -101,6 +102,7 @@ ScBatcher *sc_batcher_new(const ScWorkload *workload, GPtrArray *warnings, GErro
     batcher->numbers = g_array_new(FALSE, FALSE, sizeof(float));
     batcher->inputs = g_new0(Input, workload->feature_count);
     plan_columns(batcher);
+    batcher->found = g_new0(bool, batcher->columns->len);
     if (batcher->key != NO_COLUMN)
         batcher->grouping = sc_grouping_new();
     batcher->files = sc_find_data_files(workload->data.paths, warnings, error);
@@ -116,6 +118,7 @@ void sc_batcher_free(ScBatcher *batcher)
     for (int i = 0; i < batcher->workload->feature_count; i++)
         sc_id_collector_free(batcher->inputs[i].collector);
     g_free(batcher->inputs);
+    g_free(batcher->found);
     sc_reader_free(batcher->reader);
     sc_grouping_free(batcher->grouping);
     g_clear_pointer(&batcher->files, g_ptr_array_unref);
@@ -124,13 +127,24 @@ void sc_batcher_free(ScBatcher *batcher)
     g_free(batcher);
 }
 
+static void note_found_columns(ScBatcher *batcher)
+{
+    const ScReader *reader = batcher->reader;
+    for (guint i = 0; i < reader->columns->len; i++)
+        batcher->found[i] =
+            batcher->found[i] || !sc_reader_column(reader, i)->unseen ||
+            (reader->rows > 0 && sc_cells_start(&reader->cells[i], reader->rows) > 0);
+}
+
 /* Afterwards the reader has a row left, or is NULL. */
 static bool find_rows(ScBatcher *batcher, GError **error)
 {
     while (batcher->reader != NULL && batcher->row == batcher->reader->rows) {
         batcher->row = 0;
-        if (!sc_reader_next(batcher->reader, error) ||
-            (batcher->reader->rows == 0 && !open_next_file(batcher, error)))
+        if (!sc_reader_next(batcher->reader, error))
+            return false;
+        note_found_columns(batcher);
+        if (batcher->reader->rows == 0 && !open_next_file(batcher, error))
             return false;
     }
     return true;
@@ -251,9 +265,8 @@ static bool fill_with_rows(ScBatcher *batcher, ScBatch *batch, GError **error)
 static bool fill_with_groups(ScBatcher *batcher, ScBatch *batch, GError **error)
 {
     while (find_rows(batcher, error)) {
-        if (batcher->reader == NULL)
-            return sc_grouping_finish(batcher->grouping, batcher->workload->data.paths[0], error);
-        if (batch->real_samples == batch->samples && !continues_sample(batcher, batcher->row))
+        if (batcher->reader == NULL ||
+            (batch->real_samples == batch->samples && !continues_sample(batcher, batcher->row)))
             return true;
         if (!add_group(batcher, batch, error))
             return false;
@@ -279,6 +292,17 @@ bool sc_batcher_fill(ScBatcher *batcher, ScBatch *batch, GError **error)
         sc_batch_finish_feature(batch, i, &collector->feature->input);
     }
     return true;
+}
+
+bool sc_batcher_finish(const ScBatcher *batcher, GError **error)
+{
+    const char *path = batcher->workload->data.paths[0];
+    for (guint i = 0; i < batcher->columns->len; i++)
+        if (!batcher->found[i] && batcher->reader == NULL)
+            return sc_bad_data(error,
+                               "%s: no record has the column %s\n  `scsim init` lists the columns",
+                               path, g_array_index(batcher->columns, ScColumn, i).name);
+    return batcher->grouping == NULL || sc_grouping_finish(batcher->grouping, path, error);
 }
 
 ScSourceCounts sc_batcher_counts(const ScBatcher *batcher, int feature)

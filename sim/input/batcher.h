@@ -15,6 +15,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScBatcher, sc_batcher_free)
 /* Takes a new batch. Its `real_samples` stays 0 when the data has ended. */
 bool sc_batcher_fill(ScBatcher *batcher, ScBatch *batch, GError **error);
 
+/* Makes the checks that need all of the data that was read. */
+bool sc_batcher_finish(const ScBatcher *batcher, GError **error);
+
 /* Only of padding, and of dropped, wrapped and cut IDs. The feature must be read from the data. */
 ScSourceCounts sc_batcher_counts(const ScBatcher *batcher, int feature);
 

@@ -101,7 +101,8 @@ static ScSubstring trimmed(const char *start, const char *end)
 static bool is_bracketed(ScSubstring cell)
 {
     static const char opening[] = "[({", closing[] = "])}";
-    const char *open = cell.length >= 2 ? memchr(opening, cell.start[0], strlen(opening)) : NULL;
+    const char *open =
+        cell.length >= 2 && *cell.start != '\0' ? strchr(opening, *cell.start) : NULL;
     if (open == NULL || cell.start[cell.length - 1] != closing[open - opening])
         return false;
     return *open != '(' || memchr(cell.start, ')', cell.length - 1) == NULL ||

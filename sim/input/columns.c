@@ -129,12 +129,13 @@ bool sc_column_not_found(const char *file, const ScNames *names, const char *nam
                        file, wanted, list->str, has_positions ? ", or to a position from 1" : "");
 }
 
-int sc_find_record_column(ScReader *reader, ScNames *names, const char *name, bool saw_all,
+int sc_find_record_column(ScReader *reader, ScNames *names, guint column, bool saw_all,
                           GError **error)
 {
+    const char *name = sc_reader_column(reader, column)->name;
     int index = sc_names_find(names, name);
     if (index == SC_NO_SUCH_NAME && !saw_all) {
-        sc_reader_warn(reader, "its first records have no column %s", name);
+        g_array_index(reader->columns, ScColumn, column).unseen = true;
         return sc_names_add(names, name);
     }
     if (index < 0)

@@ -42,9 +42,10 @@ int sc_names_find(const ScNames *names, const char *name);
 bool sc_column_not_found(const char *file, const ScNames *names, const char *name,
                          bool has_positions, GError **error);
 
-/* For formats in which each record names its own columns, so that one which the first records lack
- * may yet come. Such a name is added, with a warning. Returns the index, or a negative number. */
-int sc_find_record_column(ScReader *reader, ScNames *names, const char *name, bool saw_all,
+/* Finds one of the reader's columns in a format whose records name their own. One that the first
+ * records lack may yet come, so it is added and marked `unseen`. Returns the index, or a negative
+ * number. */
+int sc_find_record_column(ScReader *reader, ScNames *names, guint column, bool saw_all,
                           GError **error);
 
 /* Adds a name that the first records lacked, and warns that a draft will not have it. */

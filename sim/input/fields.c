@@ -122,7 +122,7 @@ static bool parse_string(ScFields *fields, ScSubstring *string)
             }
             to += g_unichar_to_utf8(unit, to);
         } else if (*at == '\\' && at + 1 < fields->end) {
-            const char *letter = memchr(letters, at[1], strlen(letters));
+            const char *letter = at[1] != '\0' ? strchr(letters, at[1]) : NULL;
             *to++ = letter != NULL ? meanings[letter - letters] : at[1];
             at += 2;
         } else {
@@ -318,7 +318,7 @@ ScFields *sc_fields_new(ScReader *reader, const ScRowSplitter *lines, bool all, 
         (reader->lists_columns && !list_columns(fields, all && lines->rows->len == 1, error)))
         return NULL;
     for (guint i = 0; i < reader->columns->len; i++) {
-        int index = sc_find_record_column(reader, fields->names, sc_reader_column(reader, i)->name,
+        int index = sc_find_record_column(reader, fields->names, i,
                                           all || reader->format == SC_FORMAT_LIBSVM, error);
         if (index < 0)
             return NULL;

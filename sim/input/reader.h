@@ -15,6 +15,7 @@ typedef struct {
     const char *offsets;  /* in an npz: the array that cuts it into rows; may be NULL */
     const char *cut_like; /* in an npz: the column whose offsets it shares, or NULL */
     const char *list_separator;
+    bool unseen; /* set by the reader: the first records lack it, but later ones may have it */
 } ScColumn;
 
 /* A column's values in a chunk. */

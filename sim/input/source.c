@@ -150,6 +150,8 @@ static void finish(ScSource *source, GError **error)
         sc_bad_data(error, "%s: has no samples", source->workload->data.paths[0]);
         return;
     }
+    if (!sc_batcher_finish(source->batcher, error))
+        return;
     if (source->step < source->steps)
         g_ptr_array_add(source->warnings, g_strdup_printf("the data ended after %s of the %s steps",
                                                           sc_grouped(source->step).text,

@@ -489,10 +489,10 @@ static void list_columns(ScReader *reader)
     }
 }
 
-static bool select_column(ScReader *reader, const char *name, bool surveyed_whole, GError **error)
+static bool select_column(ScReader *reader, guint column, bool surveyed_whole, GError **error)
 {
     Records *records = reader->state;
-    int index = sc_find_record_column(reader, records->names, name, surveyed_whole, error);
+    int index = sc_find_record_column(reader, records->names, column, surveyed_whole, error);
     if (index < 0)
         return false;
     add_new_fields(records);
@@ -500,7 +500,8 @@ static bool select_column(ScReader *reader, const char *name, bool surveyed_whol
     if (field->possible == AS_ANYTHING)
         field->possible = AS_TEXT;
     if (!is_readable(field))
-        return sc_bad_data(error, "%s: %s %s", reader->name, name, UNREADABLE);
+        return sc_bad_data(error, "%s: %s %s", reader->name, sc_names_at(records->names, index),
+                           UNREADABLE);
     field->selected = true;
     Selection selection = {index, g_byte_array_sized_new(1),
                            g_array_new(FALSE, TRUE, sizeof(uint32_t))};
@@ -540,7 +541,7 @@ bool sc_tfrecord_start(ScReader *reader, GError **error)
     if (reader->lists_columns)
         list_columns(reader);
     for (guint i = 0; i < reader->columns->len; i++)
-        if (!select_column(reader, sc_reader_column(reader, i)->name, whole, error))
+        if (!select_column(reader, i, whole, error))
             return false;
     warn_of_unread_batches(reader);
     return true;

@@ -307,6 +307,18 @@ START_TEST(rows_that_grow_late_are_not_cut_off)
         754);
 }
 
+START_TEST(a_field_may_come_late_but_must_come)
+{
+    assert_exit(
+        test_shell("(yes '{\"note\": \"%0500d\"}' | head -2500; echo '{\"items\": 2}') > d", 0), 0,
+        "");
+    Reading reading = read_all(workload_for("d", NULL, NULL));
+    ck_assert_uint_eq(reading.counts.lookups, 1);
+    ck_assert_str_eq(reading.warnings, "");
+    assert_contains(read_all(workload_for("d", NULL, "column: itmes")).text,
+                    "no record has the column itmes");
+}
+
 START_TEST(a_key_may_not_come_back_however_late)
 {
     assert_exit(
@@ -349,5 +361,6 @@ void add_text_tests(TCase *tests)
     tcase_add_test(tests, json_escapes_give_the_same_ids);
     tcase_add_test(tests, rows_that_grow_late_are_not_cut_off);
     tcase_add_loop_test(tests, a_key_may_not_come_back_however_late, 0, 2);
+    tcase_add_test(tests, a_field_may_come_late_but_must_come);
     tcase_add_test(tests, lists_and_lines_have_limits);
 }
