@@ -145,7 +145,9 @@ void fuzz_fdo(const char *data, size_t size)
     g_file_set_contents_full("fuzz-fdo.csv", data, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0644,
                              &error);
     g_assert_no_error(error);
-    g_autoptr(ScWorkload) workload = parse_workload(text, -1, NULL, &error);
+    static ScWorkload *workload;
+    if (workload == NULL)
+        workload = parse_workload(text, -1, NULL, &error);
     g_assert_no_error(error);
     g_autoptr(ScStacks) stacks = sc_stacks_new(workload, &error);
     g_assert_true((stacks == NULL) == (error != NULL));
