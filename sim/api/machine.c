@@ -129,6 +129,15 @@ static void *read_section(ScsimMachine *machine, const ScSection *section, const
 
 /* ---- The machine ---- */
 
+/* A workload that came as an object has lines only in our own printing of it. */
+static void drop_place(GError *error, const char *name)
+{
+    char *cause =
+        g_str_has_prefix(error->message, name) ? strstr(error->message + strlen(name), ": ") : NULL;
+    if (cause != NULL && error->message[strlen(name)] == ':')
+        memmove(error->message, cause + 2, strlen(cause + 2) + 1);
+}
+
 static bool load_workload(ScsimMachine *machine, const cJSON *given, GError **error)
 {
     const char *text = given != NULL && !cJSON_IsNull(given) ? print_json(machine, given) : "{}";
@@ -143,8 +152,11 @@ static bool load_workload(ScsimMachine *machine, const cJSON *given, GError **er
     g_strv_builder_add(builder, "program.path=job");
     g_auto(GStrv) settings = g_strv_builder_end(builder);
     machine->loaded = sc_workload_new(machine->file, (const char *const *)settings, error);
-    if (machine->loaded == NULL)
+    if (machine->loaded == NULL) {
+        if (!cJSON_IsString(given))
+            drop_place(*error, machine->request.name);
         return false;
+    }
     machine->workload = *machine->loaded;
     machine->workload.program = (ScOwnProgram){0};
     return !(machine->request.timing_only && machine->workload.checks.nan) ||

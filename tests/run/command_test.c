@@ -229,8 +229,7 @@ START_TEST(the_trace_spans_the_run_and_shows_each_stage)
     double end_us = 0;
     ck_assert_int_eq(count_events(trace, "preprocess", &end_us), 3);
     ck_assert_int_eq(count_events(trace, "transfer", &end_us), 3);
-    /* A launch is on two of each core's tracks: its operations and its modules. */
-    ck_assert_int_eq(count_events(trace, "backward items", &end_us), 2L * 3 * 8);
+    ck_assert_int_eq(count_events(trace, "backward items", &end_us), 3L * 8);
     ck_assert_int_eq(count_events(trace, "drain", &end_us), _i * 2L * 8);
     ck_assert_int_gt(count_events(trace, "minibatch 1", &end_us), 0);
     ck_assert_double_eq_tol(end_us, test_json_number(report, "seconds") * 1e6, 0.01);

@@ -427,11 +427,14 @@ END_TEST
 
 START_TEST(a_refused_machine_says_why)
 {
-    static const char *const requests[][2] = {{"[]", "JSON object"},
-                                              {"{\"set\": [\"machine.preset=v99\"]}", "v99"},
-                                              {"{\"thread\": 2}", "thread"}};
+    static const char *const requests[][2] = {
+        {"[]", "JSON object"},
+        {"{\"set\": [\"machine.preset=v99\"]}", "v99"},
+        {"{\"thread\": 2}", "thread"},
+        {"{\"workload\": {\"machine\": \"h100\"}}", "has no SparseCores"}};
     ScsimMachine *machine = OWN(scsim_machine_new(requests[_i][0]), scsim_machine_free);
     ck_assert_ptr_null(scsim_machine_describe(machine));
+    ck_assert(!g_str_has_prefix(scsim_machine_error(machine), "job:"));
     assert_failure(machine, compile(machine, "{}"), "bad_input", requests[_i][1]);
 }
 END_TEST
@@ -448,6 +451,6 @@ Suite *test_suite(void)
     TCase *programs = test_case(suite, "programs");
     tcase_add_test(programs, a_program_works_in_place_and_survives_a_fault);
     tcase_add_test(programs, a_race_is_a_warning_and_prints_are_handed_back);
-    tcase_add_loop_test(programs, a_refused_machine_says_why, 0, 3);
+    tcase_add_loop_test(programs, a_refused_machine_says_why, 0, 4);
     return suite;
 }
