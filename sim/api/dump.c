@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "config/dense_layers.h"
 #include "sim/api/run.h"
 #include "sim/base/text.h"
 #include "sim/input/npy.h"
@@ -35,9 +36,10 @@ static char *file_name(const char *kind, const char *name)
     return g_strconcat(kind, "/", escaped, ".npy", NULL);
 }
 
-/* Opened for each call, because there may be more features than descriptors. */
+/* Opened for each call, because there may be more features than descriptors. `positions` is those
+ * of a sequence, or 0. */
 static bool append(const ScDump *dump, const char *name, const float *values, int64_t count,
-                   int64_t width, int64_t *rows, GError **error)
+                   int64_t positions, int64_t width, int64_t *rows, GError **error)
 {
     if (dump->folder == NULL)
         return true;
@@ -47,9 +49,11 @@ static bool append(const ScDump *dump, const char *name, const float *values, in
     bool written = file != NULL;
     if (file != NULL) {
         *rows += count;
-        sc_npy_write_header(file, SC_NPY_F32, 2, (int64_t[]){*rows, width});
+        sc_npy_write_header(file, SC_NPY_F32, positions > 0 ? 3 : 2,
+                            (int64_t[]){*rows, positions > 0 ? positions : width, width});
         written = fseek(file, 0, SEEK_END) == 0 &&
-                  fwrite(values, width * sizeof *values, count, file) == (size_t)count;
+                  fwrite(values, MAX(positions, 1) * width * sizeof *values, count, file) ==
+                      (size_t)count;
         written = fclose(file) == 0 && written;
     }
     if (!written)
@@ -58,20 +62,17 @@ static bool append(const ScDump *dump, const char *name, const float *values, in
     return written;
 }
 
-static int64_t feature_width(const ScWorkload *workload, int feature)
-{
-    return workload->tables[workload->features[feature].table].width;
-}
-
 static bool write_activations(void *data, int feature, const float *values, GError **error)
 {
     ScDump *dump = data;
     const ScWorkload *workload = dump->workload;
-    const int64_t width = feature_width(workload, feature);
-    g_autofree char *name = file_name("activations", workload->features[feature].name);
-    dump->bytes += (double)(workload->batch_size * width * sizeof *values);
-    return check_size(dump->bytes, error) && append(dump, name, values, workload->batch_size, width,
-                                                    &dump->feature_rows[feature], error);
+    const ScFeature *of = &workload->features[feature];
+    g_autofree char *name = file_name("activations", of->name);
+    dump->bytes +=
+        (double)(workload->batch_size * sc_floats_per_sample(workload, feature) * sizeof *values);
+    return check_size(dump->bytes, error) &&
+           append(dump, name, values, workload->batch_size, of->input.max_sequence_length,
+                  workload->tables[of->table].width, &dump->feature_rows[feature], error);
 }
 
 static bool write_table_rows(void *data, int table, const float *values, int64_t count,
@@ -80,7 +81,7 @@ static bool write_table_rows(void *data, int table, const float *values, int64_t
     ScDump *dump = data;
     const ScTable *of = &dump->workload->tables[table];
     g_autofree char *name = file_name("tables", of->name);
-    return append(dump, name, values, count, of->width, &dump->table_rows[table], error);
+    return append(dump, name, values, count, 0, of->width, &dump->table_rows[table], error);
 }
 
 ScDump *sc_dump_open(ScCall *call, const ScWorkload *workload, const char *path, GError **error)
@@ -89,9 +90,9 @@ ScDump *sc_dump_open(ScCall *call, const ScWorkload *workload, const char *path,
     for (int i = 0; workload->mode == SC_MODE_TRAIN && i < workload->table_count; i++)
         table_bytes += (double)(workload->tables[i].vocab * workload->tables[i].width * 4);
     for (int i = 0; i < workload->feature_count; i++)
-        step_bytes += (double)(workload->batch_size * feature_width(workload, i) * 4);
+        step_bytes += (double)(workload->batch_size * sc_floats_per_sample(workload, i) * 4);
     /* A file may end before `steps` does. */
-    int64_t sure_steps = workload->data.paths == NULL ? MAX(workload->steps, 1) : 1;
+    int64_t sure_steps = !sc_source_reads_data(workload) ? MAX(workload->steps, 1) : 1;
     if (!check_size(table_bytes + step_bytes * (double)sure_steps, error))
         return NULL;
     const char *folder = NULL;

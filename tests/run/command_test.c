@@ -136,6 +136,23 @@ START_TEST(a_dump_has_the_activations_in_input_order)
 }
 END_TEST
 
+START_TEST(a_dump_keeps_the_positions_of_a_sequence)
+{
+    write_tiny();
+    test_write("lists.csv", "ids\n1|2\n3\n4|0|1\n5\n");
+    assert_exit(
+        test_scsim(
+            "run w.yaml --dump out --set data.path=lists.csv "
+            "--set 'features=[{name: ids, table: t, combiner: none, max_sequence_length: 3}]'"),
+        0, "");
+    g_autoptr(ScArray) array = sc_npy_load(test_path("out/activations/ids.npy"), SC_NPY_F32, NULL);
+    const float expected[4][3][2] = {
+        {{2, 20}, {3, 30}}, {{4, 40}}, {{5, 50}, {1, 10}, {2, 20}}, {{6, 60}}};
+    ck_assert_str_eq(own(sc_array_shape_text(array), g_free), "[4, 3, 2]");
+    ck_assert_mem_eq(array->data, expected, sizeof expected);
+}
+END_TEST
+
 START_TEST(a_dump_has_the_trained_tables_and_stays_in_its_folder)
 {
     write_tiny();
@@ -260,6 +277,7 @@ Suite *test_suite(void)
     tcase_add_test(data, real_hex_columns_run_and_verify);
     TCase *outputs = test_case(suite, "outputs");
     tcase_add_test(outputs, a_dump_has_the_activations_in_input_order);
+    tcase_add_test(outputs, a_dump_keeps_the_positions_of_a_sequence);
     tcase_add_test(outputs, a_dump_has_the_trained_tables_and_stays_in_its_folder);
     tcase_add_loop_test(outputs, a_failure_writes_its_report_and_nothing_else, 0,
                         G_N_ELEMENTS(failures));
