@@ -144,10 +144,7 @@ bool sc_call_use_workload(ScCall *call, const ScWorkload *workload, GError **err
     print_new_warnings(call);
     g_autoptr(GPtrArray) data_files =
         workload->data.paths != NULL ? sc_data_files(workload->data.paths, NULL) : NULL;
-    g_autofree char *programs =
-        workload->programs != NULL ? g_build_filename(workload->programs, "*.s", NULL) : NULL;
-    return protect_each(call, workload->inputs, error) && protect_each(call, data_files, error) &&
-           (programs == NULL || sc_call_protect(call, programs, error));
+    return protect_each(call, workload->inputs, error) && protect_each(call, data_files, error);
 }
 
 /* The report is opened even for a bad request, whose refusal it then holds. */
@@ -190,7 +187,9 @@ static ScsimReport *finish(ScCall *call, GError **error)
         sc_outputs_commit(call->outputs, *error == NULL ? error : &write_error);
     sc_outputs_discard(call->outputs);
     sc_document_fail(call->document, *error);
-    FILE *report = sc_outputs_report(call->outputs);
+    /* A cancelled call has nothing to say that is worth an earlier report's place. */
+    const bool is_void = sc_status_of(*error) == SC_STATUS_CANCELLED && !call->keeps_outputs;
+    FILE *report = is_void ? NULL : sc_outputs_report(call->outputs);
     if (report != NULL) {
         g_autofree char *json = sc_document_json(call->document);
         fputs(json, report);

@@ -133,7 +133,7 @@ START_TEST(a_call_can_be_cancelled)
                                          "'command': 'sweep', 'vary': 'steps=1e9,1', 'threads': 1"};
     g_setenv("XDG_CACHE_HOME", test_path("cache"), true);
     g_autofree char *request =
-        g_strdup_printf("{%s, 'html': '%s', " WORKLOAD "}", starts[_i], test_path("page"));
+        g_strdup_printf("{%s, 'json': '%s', " WORKLOAD "}", starts[_i], test_path("report"));
     ScsimCall *pending = NULL;
     pending =
         scsim_call_new(g_strdelimit(request, "'", '"'),
@@ -141,7 +141,7 @@ START_TEST(a_call_can_be_cancelled)
     ScsimReport *report = scsim_call_run(pending);
     scsim_call_free(pending);
     ck_assert_str_eq(scsim_status(report), "cancelled");
-    ck_assert_ptr_null(test_read("page"));
+    ck_assert_ptr_null(test_read("report"));
     scsim_free(report);
 }
 

@@ -148,7 +148,8 @@ static int run_command(char **words, const ScsimHooks *lent)
     hooks.read_line = read_line;
     progress.next_us = g_get_monotonic_time() + QUIET_US;
     char *request = sc_cli_request(words);
-    ScsimCall *call = running_call = scsim_call_new(request, &hooks);
+    ScsimCall *call = scsim_call_new(request, &hooks);
+    running_call = call;
     cJSON_free(request);
     ScsimReport *report = scsim_call_run(call);
     g_mutex_lock(&ending);

@@ -58,7 +58,8 @@ void sc_manual_man_page(GString *out)
              "scsim runs embedding lookups and training as tile code on a modelled machine.\n"
              "It says which limits the data needs, whether they fit, how long a step takes and "
              "what bounds it.\n"
-             "Outputs are written whole or not at all.\n"
+             "Outputs are written whole or not at all, and replace only an empty file or one of "
+             "their own kind.\n"
              "A FILE of \\- is standard output, which then carries nothing else.\n"
              ".SH COMMANDS\n");
     for (int i = 0; sc_commands[i] != NULL; i++)
@@ -78,6 +79,7 @@ void sc_manual_man_page(GString *out)
                     ".TP\n3\nThe workload does not fit in SPMEM or HBM.\n"
                     ".TP\n4\nThe data exceeds a limit and may not be dropped.\n"
                     ".TP\n5\nThe program faulted, deadlocked, ran too long or failed a check.\n"
+                    ".TP\n130\nIt was interrupted.\n"
                     ".SH FILES\nUnder the prefix of the installation:\n"
                     ".TP\n.I share/doc/scsim/\nThe full manual.\n"
                     ".TP\n.I share/scsim/workloads/\nExample workloads, and the kernels.\n"

@@ -69,7 +69,7 @@ static void append_command(GString *out, const ScCommand *command)
         if (option == options)
             g_string_append(out, "\n| Option | Meaning |\n|---|---|\n");
         append_cell(out, "`%s`", spelling);
-        append_cell(out, "%s", option->help);
+        append_cell(out, "%s.", option->help);
         g_string_append(out, "|\n");
     }
     g_string_append_printf(out, "\n```text\n%s\n```\n", command->example);

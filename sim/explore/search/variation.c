@@ -35,7 +35,7 @@ static bool is_whole(double number)
     return number == floor(number);
 }
 
-static char *spell(double number)
+static char *number_as_text(double number)
 {
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
     return g_strdup(
@@ -75,7 +75,7 @@ static bool add_range(ScVariation *variation, const Range *range, GError **error
         value = rounds || (!range->multiplies && fabs(value) <= slack) ? round(value) + 0.0 : value;
         if (value > range->high + slack)
             return true;
-        if (value != previous && !add_value(variation, spell(value), error))
+        if (value != previous && !add_value(variation, number_as_text(value), error))
             return false;
         previous = value;
     }
