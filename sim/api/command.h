@@ -49,8 +49,6 @@ typedef struct {
 
 /* ---- The request ---- */
 
-const ScCommand *sc_call_command(const ScCall *call);
-
 /* What is not an option. NULL-terminated. */
 const char *const *sc_call_arguments(const ScCall *call);
 

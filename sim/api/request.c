@@ -208,11 +208,6 @@ bool sc_request_read(ScCall *call, GError **error)
     return valid && check_usage(call, error);
 }
 
-const ScCommand *sc_call_command(const ScCall *call)
-{
-    return call->command;
-}
-
 const char *const *sc_call_list(const ScCall *call, const char *option)
 {
     static const char *const none[] = {NULL};
