@@ -433,7 +433,7 @@ static char **split_words(const char *line)
     return words;
 }
 
-void sc_session_obey(ScSession *session, const char *line)
+void sc_session_run_command(ScSession *session, const char *line)
 {
     g_auto(GStrv) words = split_words(line);
     g_autoptr(GError) error = NULL;

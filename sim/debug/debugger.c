@@ -13,7 +13,7 @@ static void flush(ScSession *session)
     g_string_truncate(session->out, 0);
 }
 
-static void converse(ScSession *session)
+static void read_commands(ScSession *session)
 {
     for (session->go = SC_GO_STOPPED; session->go == SC_GO_STOPPED;) {
         flush(session);
@@ -21,7 +21,7 @@ static void converse(ScSession *session)
         if (line == NULL)
             session->go = SC_GO_QUIT;
         else
-            sc_session_obey(session, line);
+            sc_session_run_command(session, line);
     }
     flush(session);
 }
@@ -31,7 +31,7 @@ static void stop_at(ScSession *session, const ScUnit *unit)
     session->view.core = sc_unit_core(unit);
     session->view.tile = sc_unit_tile(unit);
     sc_show_place(&session->view, session->out);
-    converse(session);
+    read_commands(session);
 }
 
 /* A fault is the one way to end a launch early. */
@@ -178,7 +178,7 @@ static bool is_last_launch(const ScSession *session)
     return session->workload->program.path != NULL && session->launches >= session->workload->steps;
 }
 
-/* The machine is still there after a fault, and after an own program's last launch. */
+/* The machine is still there after a fault, and after the last launch of a user's program. */
 static void on_finish(void *data, ScMachine *machine, const GError *error)
 {
     ScSession *session = data;
@@ -197,7 +197,7 @@ static void on_finish(void *data, ScMachine *machine, const GError *error)
             session->out, "the program has ended, at cycle %s\n",
             sc_grouped((int64_t)sc_machine_cycles(machine, sc_machine_now(machine))).text);
     }
-    converse(session);
+    read_commands(session);
 }
 
 bool sc_debug(const ScWorkload *workload, const ScConsole *console, GPtrArray *warnings,

@@ -53,7 +53,7 @@ typedef struct {
 } ScSession;
 
 /* commands.c */
-void sc_session_obey(ScSession *session, const char *line);
+void sc_session_run_command(ScSession *session, const char *line);
 
 /* stops.c */
 void sc_stop_free(ScStop *stop);

@@ -1,4 +1,5 @@
-/* The HBM buffers that an own program's workload names: their contents before the run, and after.
+/* The HBM buffers that the workload of a user's program names: their contents before the run, and
+ * after.
  */
 #pragma once
 

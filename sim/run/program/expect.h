@@ -1,4 +1,4 @@
-/* --verify for own programs: buffers against their `expect`. */
+/* --verify for a user's program: buffers against their `expect`. */
 #pragma once
 
 #include "sim/run/result.h"

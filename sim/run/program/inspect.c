@@ -230,9 +230,11 @@ static void append_stream(const ScView *view, const ScStreamView *stream, GStrin
     g_string_append_printf(out, "%s B", sc_grouped((int64_t)stream->row_bytes).text);
     append_end(view, "from", stream->from, out);
     append_end(view, "to", stream->to, out);
-    if (stream->opcode == SC_OP_GET || stream->opcode == SC_OP_PUT || stream->opcode == SC_OP_SEND)
-        g_string_append_printf(out, ", with %s %d", stream->opcode == SC_OP_SEND ? "core" : "tile",
-                               stream->target);
+    if (stream->sends)
+        g_string_append_printf(out, ", with core %d", stream->to.core);
+    else if (stream->opcode == SC_OP_GET || stream->opcode == SC_OP_PUT)
+        g_string_append_printf(out, ", with tile %d",
+                               stream->opcode == SC_OP_GET ? stream->from.tile : stream->to.tile);
     if (stream->semaphore >= 0) {
         g_string_append(out, "; signals ");
         append_semaphore(view, stream->semaphore, out);
