@@ -65,7 +65,7 @@ void sc_runner_read(const ScRunner *runner, const ScStep *open, ScResult *result
  * `work_factor` is the work of all steps against that of the simulated ones. */
 void sc_runner_extrapolate(const ScRunner *runner, double work_factor, ScResult *result);
 
-/* What ends a pipelined cycle: a barrier between the two sides, and a TensorCore launch. */
+/* What ends a pipelined period: a barrier between the two sides, and a TensorCore launch. */
 double sc_barrier_seconds(const ScWorkload *workload);
 
 /* Reports progress; fails if the caller has cancelled the run. A negative share is unknown. */

@@ -115,7 +115,7 @@ static bool run_overlapped(ScSchedule *schedule, GError **error)
     return true;
 }
 
-static bool run_cycle(ScSchedule *schedule, const char *name, int64_t number, GError **error)
+static bool run_period(ScSchedule *schedule, const char *name, int64_t number, GError **error)
 {
     const ScPicos start = now(schedule);
     if (!(schedule->workload->pipelining ? run_overlapped : run_in_turn)(schedule, error))
@@ -130,13 +130,13 @@ bool sc_schedule_step(ScSchedule *schedule, int64_t number, double weight, ScHos
     schedule->newest = g_new(ScStep, 1);
     *schedule->newest = sc_runner_begin_step(schedule->runner, number, weight);
     schedule->newest->batch = batch;
-    return run_cycle(schedule, "step", number, error);
+    return run_period(schedule, "step", number, error);
 }
 
 bool sc_schedule_finish(ScSchedule *schedule, ScResult *result, GError **error)
 {
     while (schedule->middle != NULL || schedule->oldest != NULL)
-        if (!run_cycle(schedule, "drain", -1, error))
+        if (!run_period(schedule, "drain", -1, error))
             return false;
     result->dense.has_totals = schedule->dense != NULL;
     if (result->dense.has_totals)

@@ -1,8 +1,8 @@
 /* The step loop: the order of a step's stages on the machine.
  *
  * Without pipelining a step goes through its forward stage, its dense part and its backward stage
- * in turn. With it, cycle k has the SparseCores run the backward stage of step k - 2 and then the
- * forward stage of step k, while the TensorCore works on step k - 1. The next cycle starts when
+ * in turn. With it, period k has the SparseCores run the backward stage of step k - 2 and then the
+ * forward stage of step k, while the TensorCore works on step k - 1. The next period starts when
  * both sides are done. */
 #pragma once
 
