@@ -13,11 +13,14 @@ launch_us: {value: 21.4, mark: reported, range: [15, 50],
 tile:
   port_bytes_per_cycle: {value: 64, mark: reported, range: [32, 128], source: "third-party figure"}
   spmem_banks: {value: 32, mark: reported, range: [16, 32], source: "third-party figure"}
+  latency:
+    branch: {value: 3, mark: assumed, range: [1, 4],
+      source: "fitted to four vector loops on one 7x device, as our Pallas compiler schedules them"}
 stream:
   requests_in_flight: {value: 512, mark: assumed, range: [64, 1024],
     source: "twice v6e's, as is the port"}
-  bytes_in_flight: {value: 65536, mark: assumed, range: [49152, 131072],
-    source: "fitted to reads of 130 KiB a tile on one 7x device"}
+  bytes_in_flight: {value: 131072, mark: assumed, range: [65536, 262144],
+    source: "twice v6e's, as is the port; timings of long reads on one 7x device rule out less than 64 KiB"}
   hbm_latency_ns: {value: 470, mark: assumed, range: [420, 520],
     source: "fitted to the cost of each awaited copy on one 7x device"}
   dma_bytes_per_cycle: {value: 1024, mark: assumed, range: [256, 2048], source: "about a core's share of HBM"}
@@ -31,8 +34,8 @@ hbm:
   reserved_gib: {value: 2.5, mark: assumed, range: [1.5, 6], source: "v4's, on each of two devices"}
   gb_per_s: {value: 7380, mark: published, source: "Cloud TPU docs"}
   channels: {value: 128, mark: assumed, range: [128, 256], source: "8 stacks of 16 channels"}
-  write_queue_bytes: {value: 32768, mark: assumed, range: [8192, 65536],
-    source: "twice v6e's, as is the port; chosen with the Pallas guide's gather in view"}
+  write_queue_bytes: {value: 40960, mark: assumed, range: [8192, 65536],
+    source: "chosen with the Pallas guide's gather in view"}
 energy:
   ici_pj_per_bit: {value: 1.6, mark: assumed, range: [0.8, 6], source: "as on v6e"}
   idle_watts: {value: 180, mark: assumed, range: [90, 400], source: "twice v4's, for two dies"}

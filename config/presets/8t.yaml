@@ -14,10 +14,12 @@ launch_us: {value: 21.4, mark: assumed, range: [10, 50], source: "as on 7x"}
 tile:
   port_bytes_per_cycle: {value: 64, mark: assumed, range: [32, 128], source: "as on 7x"}
   spmem_banks: {value: 32, mark: assumed, range: [16, 32], source: "as on 7x"}
+  latency:
+    branch: {value: 3, mark: assumed, range: [1, 4], source: "as on 7x"}
 stream:
   granule_bytes: {value: 64, mark: published, source: "JAX tpu_info.py"}
   requests_in_flight: {value: 512, mark: assumed, range: [64, 1024], source: "as on 7x"}
-  bytes_in_flight: {value: 65536, mark: assumed, range: [32768, 262144], source: "as on 7x"}
+  bytes_in_flight: {value: 131072, mark: assumed, range: [32768, 262144], source: "as on 7x"}
   hbm_latency_ns: {value: 470, mark: assumed, range: [300, 600], source: "as on 7x"}
   dma_bytes_per_cycle: {value: 2048, mark: assumed, range: [512, 4096], source: "about a core's share of HBM"}
 ici:
@@ -32,7 +34,7 @@ hbm:
   gb_per_s: {value: 6528, mark: published,
     source: "Google Cloud's post on the eighth generation; JAX tpu_info.py says 6400"}
   channels: {value: 96, mark: assumed, range: [96, 192], source: "6 stacks of 16 channels"}
-  write_queue_bytes: {value: 32768, mark: assumed, range: [8192, 65536], source: "as on 7x"}
+  write_queue_bytes: {value: 40960, mark: assumed, range: [8192, 65536], source: "as on 7x"}
 energy:
   ici_pj_per_bit: {value: 1.6, mark: assumed, range: [0.8, 6], source: "as on v6e"}
   idle_watts: {value: 180, mark: assumed, range: [90, 400], source: "as on 7x"}

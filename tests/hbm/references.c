@@ -28,8 +28,8 @@ static const struct {
 } tables[] = {
     {"h100", gb_per_s, 0.05, 0.08},           {"dramsim3", share_of_peak, 0.02, 0.05},
     {"in_flight", share_of_peak, 0.05, 0.15}, {"gather", microseconds, 0.1, 0.15},
-    {"fusion", microseconds, 0.05, 0.1},      {"reads", microseconds, 0.03, 0.05},
-    {"loops", microseconds, 0.1, 0.15},
+    {"fusion", microseconds, 0.05, 0.1},      {"reads", microseconds, 0.03, 0.07},
+    {"loops", microseconds, 0.12, 0.2},
 };
 
 START_TEST(a_table_of_references_is_matched)

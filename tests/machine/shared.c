@@ -114,6 +114,7 @@ static const char *const mistakes[][2] = {
      "of in, which has 512 B, would overwrite out"},
     {"stream.strides 4, 1 << 24\n gather [out], [far], [in], 2, 4, 0",
      "row 1, of 4 B, lies outside far"},
+    {"stream.rows 1 << 30, 0, 0\n copy [far], [in], 64, 0", "a stream moves less than 2 GiB"},
     {"stream.to 1, 0, 0", "core 1 is not in 0..0"},
     {"barrier.of 17", "tile count 17 is not in 1..16"},
 };

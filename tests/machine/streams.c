@@ -105,6 +105,33 @@ START_TEST(timing_only_gives_the_same_cycles)
 }
 END_TEST
 
+typedef struct {
+    double highest_gb_per_s, bytes;
+} Bandwidth;
+
+static void note_bandwidth(void *data, const ScEvent *event)
+{
+    Bandwidth *seen = data;
+    if (event->track != SC_TRACK_HBM_GB_PER_S)
+        return;
+    seen->highest_gb_per_s = MAX(seen->highest_gb_per_s, event->value);
+    seen->bytes += event->value * (double)(event->end - event->start) / 1000;
+}
+
+/* The tiles ask for all of their rows long before a slow HBM has served them. */
+START_TEST(the_hbm_counter_stays_below_the_peak_and_adds_up)
+{
+    Bandwidth seen = {0};
+    const ScSink sink = {note_bandwidth, &seen, 0};
+    Fixture fixture = fixture_run("sparsecores_per_chip=4 hbm.gb_per_s=200",
+                                  &(ScMachineOptions){.sink = &sink}, busy_program);
+    double bytes = (double)sc_machine_chip_counters(fixture.machine, 0).hbm_read_bytes;
+    ck_assert_double_le(seen.highest_gb_per_s, 200);
+    ck_assert_double_eq_tol(seen.bytes, bytes, bytes / 1000);
+    fixture_free(fixture);
+}
+END_TEST
+
 void add_stream_tests(Suite *suite)
 {
     TCase *streams = test_case(suite, "streams");
@@ -114,5 +141,6 @@ void add_stream_tests(Suite *suite)
     tcase_add_test(streams, narrow_rows_move_whole_granules);
     tcase_add_test(streams, data_is_not_there_before_the_wait);
     tcase_add_test(streams, causes_and_profile_add_up_to_the_cycles);
+    tcase_add_test(streams, the_hbm_counter_stays_below_the_peak_and_adds_up);
     tcase_add_test(streams, timing_only_gives_the_same_cycles);
 }

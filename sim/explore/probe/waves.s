@@ -11,7 +11,7 @@
 .equ COMPRESS, 3
 
 .hbm rows, WAVES * TILES * ROW_BYTES, external
-.spmem row, ROW_BYTES
+.spmem row, ROW_BYTES + 4 * UNROLLED    ; the last iteration loads past the row's end
 .spmem counts, LANES * 256 * 4
 .spmem kept, (2048 + UNROLLED) * 4
 .sem arrived
@@ -60,8 +60,8 @@ waves:
     mov     pass, 0
 .pass:
     mov     at, 0
+    vld     x, [row]
 .step:
-    vld     x, [row + at]
     add     at, at, 4 * UNROLLED
 .if STEP == XOR
     vshr    t, x, 1
@@ -73,11 +73,11 @@ waves:
     viota   bin, position
     vand    t, x, 15
     veq     m0, t, 0
-    shl     count, count, 2             ; the last iteration's, which is ready by now
-    add     offset, offset, count
+    shl     position, count, 2          ; the last iteration's count, which is ready by now
+    mcount  count, m0
+    add     offset, offset, position
     and     offset, offset, 4 * 2048 - 1
     vcompress [kept + offset], bin, m0
-    mcount  count, m0
 .else
     vshr    bin, x, 24
     vfgt    m0, x, -4.0
@@ -91,6 +91,7 @@ waves:
 .endif
     vstx.add [counts], bin, 1, m0
 .endif
+    vld     x, [row + at]               ; for the next iteration, while the branch is taken
     blt     at, ROW_BYTES, .step
     add     pass, pass, 1
     blt     pass, PASSES, .pass

@@ -246,6 +246,15 @@ static bool apply_options(ScUnit *unit, const ScOp *op, ScStream *stream)
     return true;
 }
 
+/* Rows may overlap, so the buffers do not bound a stream's size. */
+static bool too_long(ScUnit *unit, const ScOp *op, const ScStreamView *view)
+{
+    sc_unit_fault(unit, op->number,
+                  "a stream moves less than 2 GiB, but this one has %s rows of %s B",
+                  sc_grouped((int64_t)view->rows).text, sc_grouped((int64_t)view->row_bytes).text);
+    return false;
+}
+
 static bool check_alignment(ScUnit *unit, const ScOp *op, const ScStreamView *view)
 {
     static const char *const types[] = {NULL, "f32", "32-bit", "bf16", "16-bit"};
@@ -408,6 +417,8 @@ bool sc_stream_describe(ScUnit *unit, const ScOp *op, ScStream *stream)
         (view->addition != SC_ADD_NONE && !check_alignment(unit, op, view)) ||
         !check_end(unit, op, stream, 0) || !check_end(unit, op, stream, 1))
         return false;
+    if (view->rows * view->row_bytes >= MAX_EXTENT)
+        return too_long(unit, op, view);
     describe_transfer(unit, op, stream);
     return true;
 }
