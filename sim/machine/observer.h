@@ -33,10 +33,10 @@ typedef struct {
     uint32_t instruction;
     ScStreamEnd from, to;
     uint64_t rows, row_bytes; /* a linear stream is one row */
-    uint64_t indices;         /* local address, of an indirect stream */
+    uint64_t indices;         /* of an indirect stream: their offset from sc_unit_memory */
+    uint64_t latched_from;    /* where `stream.latch` took them from; otherwise the same */
     int32_t skipped_index;    /* that `stream.skip` gave, or -1 */
     ScAddition addition;
-    int target; /* the other tile of get and put, or the other core of send */
     int semaphore;
     uint32_t signal; /* what it adds to its semaphores */
     /* `send` and `stream.to` signal a semaphore on the destination's core too. */

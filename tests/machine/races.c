@@ -41,6 +41,8 @@ static const struct {
     {"",
      "main: task.one t, 3\n join ; cure\n task.one t, 4\n halt\n t: copy [y], [a], 32, -1\n halt",
      "race: writes [y + 0]"},
+    {"", "main:\n stream.latch ; cure\n gather [s + 4], [y], [s], 1, 4, 0\n st [s], 1\n halt",
+     "race: writes [s + 0]"},
     /* A wait for a later stream does not cover an earlier one on another semaphore. */
     {"",
      "main: copy [s], [y], 4, 0\n copy [s + 4], [y], 4, 1\n wait 1, 1\n ld r1, [s + 4]\n"

@@ -89,6 +89,9 @@ static const struct {
      "stream.fadd\n copy [far], [out], 4, -1\n stream.fadd.bf16\n copy [far + 4], [out + 4], 4, 0\n"
      "wait 0, 1\n copy [out], [far], 8, 0\n wait 0, 1",
      {0x40400000, 0x40004080}},
+    {"copy [far], [in + 40], 64, 0\n wait 0, 1\n .rept 6, i\n st [digits], 5 - i\n stream.latch\n"
+     "gather [out + 4 * i], [far], [digits], 1, 4, 0\n .endr\n st [digits], 1 << 30\n wait 0, 6",
+     {15, 14, 13, 12, 11, 10}},
     {"stream.signal 16\n copy [far], [in], 16, 3\n stream.signal 8\n copy [far + 16], [in], 8, 3\n"
      "copy [far + 24], [in], 8, 3\n wait 3, 20\n signal.add 3, 100, 0, 0\n wait 3, 6\n"
      "copy [far], [in], 4, 4\n wait 4, 1\n semread r1, 3\n st [out], r1",
@@ -115,6 +118,7 @@ static const char *const mistakes[][2] = {
     {"stream.strides 4, 1 << 24\n gather [out], [far], [in], 2, 4, 0",
      "row 1, of 4 B, lies outside far"},
     {"stream.rows 1 << 30, 0, 0\n copy [far], [in], 64, 0", "a stream moves less than 2 GiB"},
+    {"stream.latch\n gather [out], [far], [in], 9, 4, 0", "row count 9 is not in 0..8"},
     {"stream.to 1, 0, 0", "core 1 is not in 0..0"},
     {"barrier.of 17", "tile count 17 is not in 1..16"},
 };

@@ -232,9 +232,10 @@ END_TEST
 START_TEST(no_instruction_is_left_out)
 {
     g_autoptr(GString) all = g_string_new("trap "); /* which ends the run */
-    g_string_append(all, "gather.add scatter.add stream.rows stream.strides stream.to stream.skip "
-                         "stream.signal stream.add stream.fadd stream.add.i16 stream.fadd.bf16 "
-                         "signal.add barrier.of semread "); /* which have their own tests */
+    g_string_append(
+        all, "stream.latch gather.add scatter.add stream.rows stream.strides stream.to stream.skip "
+             "stream.signal stream.add stream.fadd stream.add.i16 stream.fadd.bf16 "
+             "signal.add barrier.of semread "); /* which have their own tests */
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         g_string_append_printf(all, "%s ", cases[i].mnemonics);
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++)

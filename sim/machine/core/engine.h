@@ -10,7 +10,7 @@ typedef struct ScGroupInFlight ScGroupInFlight;
 
 /* What the `stream.*` instructions have set for the unit's next stream. */
 typedef struct {
-    bool any, has_rows, has_strides, has_destination, has_skip, has_signal;
+    bool any, has_rows, has_strides, has_destination, has_skip, has_signal, latches;
     uint64_t rows, to_stride, from_stride;
     int core, tile, semaphore;
     int32_t skipped_index;
@@ -32,6 +32,7 @@ typedef struct {
     bool scheduled;
     ScStream *streams; /* beside the entries, unless the unit runs ahead */
     ScStreamOptions options;
+    uint32_t latched; /* streams so far that have used `stream.latch` */
 } ScEngine;
 
 /* The streams and waits that the unit has run past; see stream/deferred.h. */

@@ -69,12 +69,20 @@ static bool set_signal(ScUnit *unit, const ScOp *op, ScStreamOptions *options)
     return sc_unit_check_number(unit, op, 0, "amount", 0, INT64_C(1) << 32);
 }
 
+static bool set_latch(ScUnit *unit G_GNUC_UNUSED, const ScOp *op G_GNUC_UNUSED,
+                      ScStreamOptions *options)
+{
+    options->latches = true;
+    return true;
+}
+
 /* An option in the instruction table that has no entry here fails the build. */
 #define OPTION_STREAM_ROWS .set = set_rows
 #define OPTION_STREAM_STRIDES .set = set_strides
 #define OPTION_STREAM_TO .set = set_destination
 #define OPTION_STREAM_SKIP .set = set_skip
 #define OPTION_STREAM_SIGNAL .set = set_signal
+#define OPTION_STREAM_LATCH .set = set_latch
 #define OPTION_STREAM_ADD .addition = SC_ADD_I32
 #define OPTION_STREAM_FADD .addition = SC_ADD_F32
 #define OPTION_STREAM_ADD_I16 .addition = SC_ADD_I16
@@ -130,7 +138,6 @@ static bool read_strided(ScUnit *unit, const ScOp *op, ScStreamView *view)
 
 static bool read_between_tiles(ScUnit *unit, const ScOp *op, ScStreamView *view, ScStreamEnd *other)
 {
-    view->target = (int)sc_operand(unit, op, 3);
     return read_row_bytes(unit, op, 2, "byte count", view) &&
            read_number(unit, op, 3, "tile", 0, unit->core->tile_count, &other->tile) &&
            read_semaphore(unit, op, 4, &view->semaphore);
@@ -149,7 +156,6 @@ static bool read_put(ScUnit *unit, const ScOp *op, ScStreamView *view)
 static bool read_send(ScUnit *unit, const ScOp *op, ScStreamView *view)
 {
     view->sends = true;
-    view->target = (int)sc_operand(unit, op, 3);
     return read_row_bytes(unit, op, 2, "byte count", view) &&
            read_core(unit, op, 3, &view->to.core) &&
            read_semaphore(unit, op, 4, &view->semaphore) &&
@@ -163,7 +169,7 @@ static bool read_indirect(ScUnit *unit, const ScOp *op, ScStreamView *view, ScSt
         view->addition = info->types[0] == 'f' ? SC_ADD_F32 : SC_ADD_I32;
     indexed->indexed = true;
     indexed->tile = SC_NO_TILE;
-    view->indices = sc_operand(unit, op, 2);
+    view->indices = view->latched_from = sc_operand(unit, op, 2);
     return read_extent(unit, op, 3, "row count", &view->rows) &&
            read_row_bytes(unit, op, 4, "row size", view) &&
            read_semaphore(unit, op, 5, &view->semaphore) &&
@@ -209,7 +215,19 @@ static const char *misplaced_option(const ScStreamOptions *options, const ScStre
         return "stream.rows";
     if (options->has_destination && !is_copy)
         return "stream.to";
+    if (options->latches && !indirect)
+        return "stream.latch";
     return options->has_skip && !indirect ? "stream.skip" : NULL;
+}
+
+static bool latch_indices(ScUnit *unit, const ScOp *op, ScStreamView *view)
+{
+    if (!sc_unit_check_number(unit, op, 3, "after stream.latch, the row count", 0, unit->lanes + 1))
+        return false;
+    uint64_t slot = unit->engine.latched++ % sc_latch_slots(unit->context->config);
+    view->indices = (unit->memory_bytes + 63) / 64 * 64 + slot * SC_LATCH_SLOT_BYTES;
+    memcpy(unit->memory + view->indices, unit->memory + view->latched_from, 4 * view->rows);
+    return true;
 }
 
 static bool apply_options(ScUnit *unit, const ScOp *op, ScStream *stream)
@@ -222,6 +240,8 @@ static bool apply_options(ScUnit *unit, const ScOp *op, ScStream *stream)
                       sc_op_info(op->opcode)->mnemonic);
         return false;
     }
+    if (options->latches && !latch_indices(unit, op, view))
+        return false;
     if (options->has_rows)
         view->rows = options->rows;
     if (options->has_strides) {

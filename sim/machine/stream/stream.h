@@ -84,6 +84,15 @@ static inline bool sc_stream_leaves_process(const ScMachine *machine, const ScSt
            !sc_machine_holds_core(machine, stream->view.to.core);
 }
 
+/* `stream.latch` copies indices to a ring of slots that follows the unit's memory, out of its
+ * program's reach. There are more slots than streams can be under way. */
+enum { SC_LATCH_SLOT_BYTES = 128 };
+
+static inline uint32_t sc_latch_slots(const ScMachineConfig *config)
+{
+    return 2 * (uint32_t)MAX(config->stream.queue_depth, 16);
+}
+
 /* operands.c. Both return false after a fault. */
 bool sc_stream_set_option(ScUnit *unit, const ScOp *op);
 bool sc_stream_describe(ScUnit *unit, const ScOp *op, ScStream *stream);

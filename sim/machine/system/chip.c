@@ -12,10 +12,10 @@ enum {
     MAX_HUGE_SPMEM_BYTES = 256 << 20, /* beyond it, untouched SPMEM must cost the host nothing */
 };
 
-static size_t unit_bytes(int64_t memory_bytes)
+static size_t unit_bytes(const ScMachineConfig *config, int64_t memory_bytes)
 {
     return SC_VECTOR_REGISTERS * sizeof(ScVector) + ((size_t)memory_bytes + 63) / 64 * 64 +
-           STAGGER_BYTES;
+           (size_t)sc_latch_slots(config) * SC_LATCH_SLOT_BYTES + STAGGER_BYTES;
 }
 
 static void init_unit(ScUnit *unit, ScCore *core, int tile, uint8_t **memory)
@@ -32,7 +32,7 @@ static void init_unit(ScUnit *unit, ScCore *core, int tile, uint8_t **memory)
     unit->memory_bytes = (uint64_t)bytes;
     unit->cycles = tile < 0 ? core->sequencer_cycles
                             : machine->totals.tile_cycles[core->number * core->tile_count + tile];
-    *memory += unit_bytes(bytes);
+    *memory += unit_bytes(&machine->config, bytes);
 }
 
 static void init_cores(ScChip *chip)
@@ -40,9 +40,9 @@ static void init_cores(ScChip *chip)
     ScMachine *machine = chip->machine;
     const ScMachineConfig *config = &machine->config;
     chip->cores = g_new0(ScCore, machine->cores_per_chip);
-    chip->memory_bytes =
-        (size_t)machine->cores_per_chip *
-        (unit_bytes(config->smem_bytes) + (size_t)config->tiles * unit_bytes(config->spmem_bytes));
+    chip->memory_bytes = (size_t)machine->cores_per_chip *
+                         (unit_bytes(config, config->smem_bytes) +
+                          (size_t)config->tiles * unit_bytes(config, config->spmem_bytes));
     if (chip->memory_bytes == 0)
         return;
     chip->memory = mmap(NULL, chip->memory_bytes, PROT_READ | PROT_WRITE,

@@ -150,11 +150,12 @@ void sc_visit_stream(const ScProgram *program, const ScUnit *unit, int tiles,
     Walk walk = {program, unit, tiles, instruction, visit, data, .stopped = false};
     const int32_t *indices = NULL;
     if (sc_stream_is_indirect(stream)) {
-        indices = (const int32_t *)sc_local_bytes(unit, stream->indices, 4 * stream->rows);
+        indices = (const int32_t *)(sc_unit_memory(unit, NULL) + stream->indices);
         begin(&walk, (ScAccess){.buffer = instruction->operands[2].buffer,
                                 .core = sc_unit_core(unit),
-                                .address = stream->indices,
-                                .reads = true});
+                                .address = stream->latched_from,
+                                .reads = true,
+                                .ends_at_issue = stream->latched_from != stream->indices});
         touch(&walk, 0, 4 * stream->rows);
     }
     if (stream->row_bytes > 0) {

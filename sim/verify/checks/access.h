@@ -8,6 +8,7 @@ typedef struct {
     int core, tile; /* whose memory; tile -1 is the sequencer, SC_NO_TILE an HBM or shared buffer */
     uint64_t address, bytes;
     bool reads, writes;
+    bool ends_at_issue; /* it is a stream's, but over before the unit goes on */
 } ScAccess;
 
 /* Returns false to be told of no more. */

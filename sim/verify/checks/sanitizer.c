@@ -240,7 +240,8 @@ static bool check_access(void *data, const ScAccess *access)
     if ((!lands && !check_races(site, shadow, access)) ||
         (site->checker->races == NULL && !check_contents(site, shadow, access)))
         return false;
-    if (site->view != NULL && !lands && shadow->uses->len <= MAX_REMEMBERED) {
+    if (site->view != NULL && !lands && !access->ends_at_issue &&
+        shadow->uses->len <= MAX_REMEMBERED) {
         Use use = {sc_unit_tile(site->unit), site->stream, site->number, site->view->semaphore >= 0,
                    *access};
         g_array_append_val(shadow->uses, use);
