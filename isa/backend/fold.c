@@ -91,8 +91,8 @@ static gboolean equal_expressions(const void *a, const void *b)
     return memcmp(a, b, sizeof(Expression)) == 0;
 }
 
-/* The register that already holds the instruction's result, or else 0. */
-static uint32_t find_or_record(Folder *folder, const ScInstruction *op)
+/* The same work, where it is sure to have been done already; or else NULL. */
+static const Computed *find_or_record(Folder *folder, const ScInstruction *op)
 {
     Expression expression = {.opcode = op->opcode};
     for (int i = 1; i < sc_operand_count(op->opcode); i++) {
@@ -102,11 +102,11 @@ static uint32_t find_or_record(Folder *folder, const ScInstruction *op)
     }
     const Computed *earlier = g_hash_table_lookup(folder->computed, &expression);
     if (earlier != NULL && sc_dominates(earlier->block, folder->block))
-        return earlier->reg;
+        return earlier;
     const Computed computed = {expression, op->operands[0].reg, folder->block};
     if (is_single(folder, computed.reg))
         g_hash_table_add(folder->computed, g_memdup2(&computed, sizeof computed));
-    return 0;
+    return NULL;
 }
 
 static void become_move(ScInstruction *op, uint32_t reg, int64_t value)
@@ -121,10 +121,10 @@ static uint32_t compute(Folder *folder, const Instruction *like, ScOpcode opcode
 {
     const uint32_t result = sc_graph_new_register(folder->graph, CLASS_SCALAR);
     Instruction instruction = sc_instruction_like(like, opcode, operand_of(result, 0), left, right);
-    const uint32_t earlier = find_or_record(folder, &instruction.op);
-    if (earlier == 0)
+    const Computed *earlier = find_or_record(folder, &instruction.op);
+    if (earlier == NULL)
         g_array_append_val(folder->out, instruction);
-    return earlier != 0 ? earlier : result;
+    return earlier != NULL ? earlier->reg : result;
 }
 
 static bool evaluate(ScOpcode opcode, int64_t a, int64_t b, int64_t *result)
@@ -200,7 +200,8 @@ static bool fold_scalar(Folder *folder, Instruction *instruction)
         return result != 0;
     }
     if (op->opcode == SC_OP_CHECK_RANGE || op->opcode == SC_OP_CHECK_RANGE_WARN)
-        return a.reg != 0 || b.reg != 0 || a.value < 0 || a.value > b.value;
+        return (a.reg != 0 || b.reg != 0 || a.value < 0 || a.value > b.value) &&
+               find_or_record(folder, op) == NULL;
     if (op->opcode == SC_OP_ADD || op->opcode == SC_OP_SUB)
         fold_sum(folder, instruction);
     else if (op->opcode == SC_OP_MUL && (a.reg == 0 || b.reg == 0))
@@ -237,9 +238,9 @@ static void fold_instruction(Folder *folder, Instruction instruction)
     Registers registers = sc_registers_of(&instruction);
     if (op->opcode != SC_OP_MOV && !sc_is_copy(&instruction) && sc_is_pure(&instruction) &&
         registers.write_count == 1 && !registers.is_partial && op->mask == 0) {
-        const uint32_t earlier = find_or_record(folder, op);
-        if (earlier != 0)
-            instruction = copy_of(folder->graph, &instruction, earlier);
+        const Computed *earlier = find_or_record(folder, op);
+        if (earlier != NULL)
+            instruction = copy_of(folder->graph, &instruction, earlier->reg);
     }
     const uint64_t source_version = version_of(folder, op->operands[1].reg);
     for (int i = 0; i < registers.write_count; i++)

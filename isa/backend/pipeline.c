@@ -2,9 +2,9 @@
  *
  * A new round starts every `interval` cycles, while earlier ones are still under way. The schedule
  * of one round is cut into stages of that length, and each step of the new code runs one stage of
- * each round in flight. Every round in flight has its own copy of the loop's temporaries, so the
- * new loop is unrolled once per copy. Counters are advanced once per pass, and the instructions
- * that read them get the difference as a constant.
+ * each round in flight. A temporary that outlives an interval needs several copies, which the
+ * rounds use in turn, so the new loop is unrolled once per copy. Counters are advanced once per
+ * pass, and the instructions that read them get the difference as a constant.
  *
  *       if fewer rounds are left than the prologue and one pass start: goto original
  *       prologue
@@ -145,7 +145,8 @@ static bool schedule_round(Loop *loop, const GArray *dependences)
     return false;
 }
 
-static bool registers_suffice(const Loop *loop)
+/* Also raises `copies` to the most rounds that hold a value of one temporary at once. */
+static bool registers_suffice(Loop *loop)
 {
     g_autofree int *first = g_new0(int, loop->register_count);
     g_autofree int *last = g_new0(int, loop->register_count);
@@ -156,6 +157,7 @@ static bool registers_suffice(const Loop *loop)
             last[*registers.reads[j]] = MAX(last[*registers.reads[j]], loop->cycles[i] + 1);
         for (int j = 0; j < registers.write_count; j++) {
             const uint32_t reg = *registers.writes[j];
+            last[reg] = MAX(last[reg], loop->cycles[i] + 1);
             if (loop->is_temporary[reg] && first[reg] == 0) {
                 first[reg] = loop->cycles[i] + 1;
                 g_array_append_val(written, reg);
@@ -166,6 +168,7 @@ static bool registers_suffice(const Loop *loop)
     for (guint i = 0; i < written->len; i++) {
         const uint32_t reg = g_array_index(written, uint32_t, i);
         const RegisterClass class = loop->graph->classes->data[reg];
+        loop->copies = MAX(loop->copies, (last[reg] - first[reg] - 1) / loop->interval + 1);
         for (int cycle = first[reg]; cycle <= last[reg]; cycle++)
             if (++live[cycle % loop->interval][class] + loop->fixed[class] >
                 class_size[class] - SPARE_REGISTERS)
@@ -191,10 +194,10 @@ static bool find_schedule(Loop *loop, int unroll)
         loop->stages = 1;
         for (int i = 0; i < count; i++)
             loop->stages = MAX(loop->stages, loop->cycles[i] / loop->interval + 1);
-        loop->copies = MAX(loop->stages, MIN(unroll, MAX_STAGES));
-        if (loop->stages <= MAX_STAGES && (loop->stages + loop->copies) * count <= MAX_GROWTH &&
-            registers_suffice(loop))
-            return loop->copies > 1;
+        loop->copies = MIN(unroll, MAX_STAGES);
+        if (loop->stages <= MAX_STAGES && registers_suffice(loop) &&
+            (loop->stages + loop->copies) * count <= MAX_GROWTH)
+            return loop->stages > 1 || loop->copies > 1;
     }
     return false;
 }
