@@ -158,9 +158,9 @@ static Fit try_constant(const ScWorkload *workload, const ScAssembly *assembly, 
                         int64_t value)
 {
     g_autofree ScConstant *constants = list_constants(workload);
-    constants[SC_TARGET_COUNT + index].integer = value;
+    constants[MACHINE_CONSTANTS + index].integer = value;
     g_autoptr(ScProgram) declared = sc_assemble_declarations(
-        assembly, constants, SC_TARGET_COUNT + workload->program.constant_count, NULL);
+        assembly, constants, MACHINE_CONSTANTS + workload->program.constant_count, NULL);
     if (declared == NULL)
         return INVALID;
     return check_room(declared, &workload->machine, NULL) ? FITS : OVERFLOWS;
