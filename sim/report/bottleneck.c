@@ -96,7 +96,7 @@ static void add_largest_gains(ScDocument *document, const cJSON *gains)
         shows_estimate |= is_estimate;
     }
     if (shows_estimate)
-        sc_document_append(document, " (~ is an estimate; `run --gains` measures it)");
+        sc_document_append(document, " (~ is an estimate; `scsim run --gains` measures it)");
 }
 
 void sc_report_bottleneck(ScDocument *document, const ScResult *result)
@@ -111,12 +111,15 @@ void sc_report_bottleneck(ScDocument *document, const ScResult *result)
     sc_document_finding(document, "Why", "%s", result->bottleneck.evidence);
     sc_document_finding(document, "What helps", "%s", result->bottleneck.advice);
     add_largest_gains(document, gains);
-    for (const cJSON *stage = first; stage != NULL; stage = stage->next)
+    for (const cJSON *stage = first; stage != NULL; stage = stage->next) {
+        const bool is_kernel = result->stacks == NULL && g_str_equal(stage->string, "forward");
+        const char *name = is_kernel ? "the tiles' work" : stage->string;
         if (stage == first)
-            sc_document_finding(document, "If free", "%s would save %.0f%%", stage->string,
+            sc_document_finding(document, "If free", "%s would save %.0f%%", name,
                                 100 * stage->valuedouble);
         else
-            sc_document_append(document, ", %s %.0f%%", stage->string, 100 * stage->valuedouble);
+            sc_document_append(document, ", %s %.0f%%", name, 100 * stage->valuedouble);
+    }
     sc_document_table(document, result->bottleneck.measured_in_full ? SC_EVERYWHERE : SC_IN_DETAILS,
                       "gains", "The share of a step that a faster resource would save",
                       sc_grid_of_json(gains, columns));

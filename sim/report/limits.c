@@ -127,9 +127,9 @@ void sc_report_recommended_fit(ScDocument *document, const ScLimitsResult *resul
                            &result->stack_limits[k++].recommended);
     if (result->stacks->count == 0)
         return;
-    sc_document_answer(document, "Recommended", "%s", fits ? "fit" : "DO NOT FIT");
+    sc_document_answer(document, "Recommended", "%s", fits ? "limits fit" : "limits DO NOT FIT");
     sc_document_alarm(document, !fits);
-    sc_document_append(document, "the limits that `scsim limits` gives for a long job take ");
+    sc_document_append(document, "those that `scsim limits` gives for a long job take ");
     append_memory(document, result);
 }
 

@@ -8,7 +8,7 @@ void sc_report_title(ScDocument *document, const ScWorkload *workload)
     const ScMachineConfig *machine = &workload->machine;
     const char *job = workload->mode == SC_MODE_TRAIN ? "training" : "inference";
     sc_document_title(document, "%s: %s on %s %s chip%s (%s)", workload->path,
-                      workload->program.path != NULL ? "a program" : job,
+                      workload->table_count == 0 ? "a program" : job,
                       sc_grouped(machine->chips).text, machine->preset,
                       machine->chips == 1 ? "" : "s",
                       sc_count_text(sc_machine_cores(machine), "SparseCore").text);

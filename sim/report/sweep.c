@@ -234,7 +234,7 @@ static void add_best(ScDocument *document, const ScSweep *sweep, int64_t best)
         sc_document_append(document, ", which gives %s samples a second and drops nothing",
                            sc_magnitude_text(point->metrics[SC_METRIC_SAMPLES_PER_SECOND]).text);
     sc_document_answer(document, "Bottleneck", "%s", sc_bottleneck_title(point->bottleneck));
-    sc_document_append(document, "at the fastest point");
+    sc_document_append(document, "that is at the fastest point");
 }
 
 static void add_answers(ScDocument *document, const ScSweep *sweep, int64_t best)
