@@ -17,7 +17,9 @@ subdir('cli')
 subdir('project')
 subdir('compatibility')
 
-test_env = {'SCSIM_SOURCE': meson.project_source_root(), 'SCSIM_BUILD': meson.project_build_root()}
+test_env = {'SCSIM_SOURCE': meson.project_source_root(), 'SCSIM_BUILD': meson.project_build_root(),
+  # Suites run side by side, so idle threads must not spin.
+  'OMP_WAIT_POLICY': 'passive'}
 support = static_library('test-support', 'support/support.c', '../sim/base/status.c',
   dependencies: [library_deps, check_dep],
   include_directories: root,

@@ -3,29 +3,46 @@
 
 #include "tests/support/support.h"
 
-/* Each may include only itself and those before it. */
-static const char *const layers[] = {"sim/base/",    "isa/",      "config/",      "sim/input/",
-                                     "sim/machine/", "sim/host/", "sim/compile/", "sim/dense/",
-                                     "sim/verify/",  "sim/run/",  "sim/debug/",   "sim/explore/",
-                                     "sim/report/",  "sim/api/",  "tools/"};
-
-/* All that tools may see of sim/machine. */
-static const char *const machine_surface[] = {"sim/machine/machine.h", "sim/machine/events.h",
-                                              "sim/machine/time.h", "sim/machine/cluster.h", NULL};
+/* Each may include only itself and those before it. A file is in the last one that it starts with.
+ */
+static const char *const layers[] = {"sim/base/",
+                                     "isa/",
+                                     "config/",
+                                     "sim/input/",
+                                     "sim/machine/",
+                                     "sim/machine/memory/",
+                                     "sim/machine/tensorcore/",
+                                     "sim/machine/ici/",
+                                     "sim/machine/core/",
+                                     "sim/machine/chip/",
+                                     "sim/machine/stream/",
+                                     "sim/machine/system/",
+                                     "sim/host/",
+                                     "sim/compile/",
+                                     "sim/dense/",
+                                     "sim/verify/",
+                                     "sim/run/",
+                                     "sim/debug/",
+                                     "sim/explore/",
+                                     "sim/report/",
+                                     "sim/api/",
+                                     "tools/"};
 
 static int layer_of(const char *path)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(layers); i++) {
-        if (g_str_has_prefix(path, layers[i]))
-            return (int)i;
-    }
-    return -1;
+    int layer = (int)G_N_ELEMENTS(layers) - 1;
+    while (layer >= 0 && !g_str_has_prefix(path, layers[layer]))
+        layer--;
+    return layer;
 }
 
+/* The manual's generator and the benchmark are not installed, and may see more than the command. */
 static bool may_include(const char *file, const char *header)
 {
-    if (g_str_has_prefix(file, "tools/") && g_str_has_prefix(header, "sim/machine/"))
-        return g_strv_contains(machine_surface, header);
+    if (g_str_has_prefix(file, "tools/cli/") && !g_str_has_prefix(header, "tools/cli/"))
+        return g_str_equal(header, "sim/api/scsim.h");
+    if (strchr(header, '/') == NULL) /* the installed headers, which lie side by side */
+        return g_str_has_prefix(file, "sim/api/scsim");
     return layer_of(header) >= 0 && layer_of(header) <= layer_of(file);
 }
 
@@ -34,6 +51,8 @@ START_TEST(the_rule_of_layers_can_fail)
     ck_assert(may_include("sim/run/run.c", "sim/host/stacks.h"));
     ck_assert(!may_include("sim/host/stacks.c", "sim/run/run.h"));
     ck_assert(!may_include("tools/cli/run.c", "sim/machine/memory/hbm.h"));
+    ck_assert(!may_include("tools/cli/main.c", "sim/api/call.h"));
+    ck_assert(!may_include("sim/machine/memory/hbm.c", "sim/machine/core/unit.h"));
     ck_assert(!may_include("config/node.c", "node.h"));
     ck_assert(!may_include("sim/unlisted/new.c", "config/node.h"));
 }
@@ -52,6 +71,15 @@ START_TEST(layers_include_only_earlier_ones)
             g_string_append_printf(wrong, "\n%s includes %s", parts[0], parts[2]);
     }
     ck_assert_msg(wrong->len == 0, "against the layers:%.3000s", wrong->str);
+}
+
+START_TEST(no_header_includes_itself_through_others)
+{
+    assert_exit(
+        test_shell("cd '%s' && grep -rE --include='*.h' '^#include \"' isa config sim tools | "
+                   "sed 's/:#include//; s/\"//g' | tsort",
+                   test_source_path("")),
+        0, "");
 }
 
 START_TEST(the_library_never_prints_or_exits)
@@ -154,6 +182,7 @@ Suite *test_suite(void)
     TCase *source = test_case(suite, "layers");
     tcase_add_test(source, the_rule_of_layers_can_fail);
     tcase_add_test(source, layers_include_only_earlier_ones);
+    tcase_add_test(source, no_header_includes_itself_through_others);
     tcase_add_test(source, the_library_never_prints_or_exits);
     TCase *generated = test_case(suite, "generated");
     tcase_add_test(generated, reference_pages_are_current);
