@@ -8,7 +8,9 @@ import nbformat
 import pytest
 
 
-@pytest.mark.parametrize("page", ["docs/python.md", "docs/jax.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/python.md", "docs/jax.md", "docs/guide-kernels.md", "README.md"]
+)
 def test_the_examples_of_a_page_run(root, python, tmp_path, page):
     text = (root / page).read_text()
     (tmp_path / "workloads").symlink_to(root / "workloads")

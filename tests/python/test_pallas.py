@@ -168,6 +168,39 @@ def test_a_pipelined_gather_on_every_tile(machine):
     assert simulation.report["warnings"] == []
 
 
+def test_gathers_in_flight_keep_the_indices_of_their_registers(seven_x):
+    table = random_array((64, 128), jnp.int32)
+
+    def gather(table_hbm, y_hbm, rows, semaphore):
+        def copy(i):
+            chosen = table_hbm.at[jnp.concatenate([jnp.arange(LANES) + i, 63 - jnp.arange(LANES)])]
+            return pltpu.make_async_copy(chosen, rows.at[i], semaphore)
+
+        pl.loop(0, 4)(lambda i: copy(i).start())
+        pl.loop(0, 4)(lambda i: copy(i).wait())
+        pltpu.sync_copy(rows, y_hbm)
+
+    expected = np.stack([np.concatenate([table[i : i + LANES], table[:47:-1]]) for i in range(4)])
+    scratch = [pltpu.VMEM(expected.shape, table.dtype), pltpu.SemaphoreType.DMA]
+    y = pl.kernel(gather, out_type=like(expected), mesh=tiles(), scratch_types=scratch)(table)
+    np.testing.assert_array_equal(y, expected)
+    assert seven_x.report["warnings"] == []
+
+
+def test_one_kernel_awaits_the_copy_that_another_started(seven_x):
+    x, mesh = random_array((8, 128), jnp.int32), plsc.ScalarSubcoreMesh(axis_name="c", num_cores=1)
+
+    @jax.jit
+    def copy(x):
+        made = pl.kernel(lambda _: None, out_type=pltpu.SemaphoreType.DMA(()), mesh=mesh)()
+        refs = jax.new_ref(x), jax.new_ref(0 * x), jax.new_ref(made, memory_space=pltpu.SEMAPHORE)
+        pl.core_map(mesh)(lambda: pltpu.make_async_copy(*refs).start())
+        pl.core_map(mesh)(lambda: pltpu.make_async_copy(*refs).wait())
+        return refs[1][...]
+
+    np.testing.assert_array_equal(copy(x), x)
+
+
 def test_tiles_add_into_shared_memory(seven_x):
     x = random_array((16, 32), jnp.int32)
 

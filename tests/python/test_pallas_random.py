@@ -3,6 +3,7 @@
 A kernel is written once, for references. The reference runs the same function on plain arrays.
 """
 
+import functools
 import os
 import random
 
@@ -84,17 +85,14 @@ def statements(seed, count, depth, control, x, y, lanes, vectors, scalars, own=N
     def row():
         return pl.ds(own * lanes if own is not None else (choices.choice(scalars) & 15) * 3, lanes)
 
+    def nested(inner, parallel, i, carry):
+        known = [*vectors, *carry[:2]], [*scalars, i, carry[2]], i if parallel else own
+        size, inner_depth = 3 + int(inner * 10), 0 if parallel else depth - 1
+        return statements(inner, size, inner_depth, control, x, y, lanes, *known)
+
     for _ in range(count):
         kind, inner = choices.randrange(14), choices.random()
         a, b, s, t = *choices.choices(vectors, k=2), *choices.choices(scalars, k=2)
-
-        def nested(i, carry, inner=inner, parallel=False):
-            arguments = [*vectors, *carry[:2]], [*scalars, i, carry[2]], i if parallel else own
-            size = 3 + int(inner * 10)
-            return statements(
-                inner, size, 0 if parallel else depth - 1, control, x, y, lanes, *arguments
-            )
-
         if kind < 4:
             vectors.append(
                 choices.choice(OPERATIONS)(a, choices.choice([b, b, jnp.full(lanes, s)]))
@@ -110,16 +108,14 @@ def statements(seed, count, depth, control, x, y, lanes, vectors, scalars, own=N
             y[row()] = a
         else:
             state = a, b, s
+            body = functools.partial(nested, inner, kind == 13)
             if kind == 11:
-                branches = (
-                    lambda n=n, state=state: nested(jnp.int32(n), state, n + inner) for n in (0, 1)
-                )
-                state = control.cond(s < t, *branches)
+                otherwise = functools.partial(nested, inner / 2, False, t, state)
+                state = control.cond(s < t, functools.partial(body, s, state), otherwise)
             elif kind == 12:
-                state = control.loop(t & 3, nested, state, 0)
+                state = control.loop(t & 3, body, state, 0)
             else:
                 rounds = choices.choice([ROUNDS, 5 + (t & 31)])
-                body = lambda i, carry: nested(i, carry, parallel=True)  # noqa: E731
                 state = control.loop(rounds, body, state, choices.choice([1, 2, 4]))
             vectors += state[:2]
             scalars.append(state[2])

@@ -228,7 +228,7 @@ def untested(library: str, problem: object) -> Exception:
     version = importlib.metadata.version(library)
     return bad_input(
         f"scsim does not fit {library} {version} ({problem}); it was tested with "
-        f"{TESTED_VERSIONS[library]}, which `pip install 'scsim[jax]'` or 'scsim[keras]' installs"
+        f"{TESTED_VERSIONS[library]}, which scsim's extras `jax` and `keras` install"
     )
 
 

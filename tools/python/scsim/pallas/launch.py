@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import numpy as np
 from numpy.typing import NDArray
 
@@ -122,4 +123,10 @@ def lower_module(
     )
     simulation.kernels.append((kernel_name, machine, operation))
     launch = functools.partial(_launch, machine, operation, kernel, options)
+    # On the CPU every array is in one memory, whatever space the kernel takes it in.
+    ins, outs = (
+        [jax.core.ShapedArray(a.shape, a.dtype) for a in avals]
+        for avals in (ctx.avals_in, ctx.avals_out)
+    )
+    ctx = ctx.replace(avals_in=ins, avals_out=outs)
     return host_call.emit(simulation, ctx, operands, launch, dict(input_output_aliases))

@@ -9,7 +9,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from scsim.pallas import accesses
+from scsim.pallas import layouts
 from scsim.pallas.assembly import Assembly, Operand, Unsupported
 from scsim.pallas.buffers import NeedsPackedRows
 from scsim.pallas.context import Context, attribute, rule
@@ -160,6 +160,10 @@ def _await_copy(context: Context, op: Any, *_: Any) -> None:
     asm.emit("wait", fence, 1)
 
 
+def _row_of(ref: Ref) -> Ref:
+    return dataclasses.replace(ref, shape=ref.shape[1:], strides=ref.strides[1:])
+
+
 @rule("tpu.enqueue_indirect_dma")
 def _start_indirect_copy(
     context: Context, op: Any, source: Ref, to: Ref, indices: Any, semaphore: Ref, *skipped: Scalar
@@ -170,37 +174,37 @@ def _start_indirect_copy(
             "a SparseCore gathers and scatters 32-bit elements only, and these are "
             f"{source.type.name}; bitcast the reference to int32"
         )
-    count = (to if gathers else source).shape[0]
-    if not isinstance(indices, Ref):  # streams read their indices from memory, when they are issued
-        with context.buffers.scope():
-            memory = context.buffers.temporary(indices.shape[0], asm.source, False)
-        accesses.store(asm, memory, indices)
-        indices = memory
-    if indices.strides[0] != 32 and indices.shape[0] != 1:
+    if isinstance(indices, Ref) and indices.strides[0] != 32 and indices.shape[0] != 1:
         raise Unsupported("the indices must lie side by side")
-
-    def row_of(ref: Ref) -> Ref:
-        return dataclasses.replace(ref, shape=ref.shape[1:], strides=ref.strides[1:])
-
-    run, axes = _runs(asm, row_of(to), row_of(source))
     mnemonic = "gather" if gathers else "scatter"
     if attribute(op, "add", False):
         mnemonic += ".fadd" if source.type.is_float else ".add"
+    run, axes = _runs(asm, _row_of(to), _row_of(source))
     strides = to.strides[0] // 8, source.strides[0] // 8
-    with _repeated(asm, axes, to, source) as (to, source):
-        if strides != (run, run):
-            asm.emit("stream.strides", *strides)
-        asm.emit("stream.skip", skipped[0].operand if skipped else -(1 << 31))
-        asm.emit("stream.signal", asm.multiply(count, run))
-        asm.emit(
-            mnemonic,
-            to.address(),
-            source.address(),
-            indices.address(),
-            count,
-            run,
-            _number(asm, semaphore),
-        )
+
+    def start(ends: tuple[Ref, Ref], numbers: Ref, count: Operand) -> None:
+        with _repeated(asm, axes, *ends) as parts:
+            if strides != (run, run):
+                asm.emit("stream.strides", *strides)
+            if numbers is not indices:
+                asm.emit("stream.latch")
+            asm.emit("stream.skip", skipped[0].operand if skipped else -(1 << 31))
+            asm.emit("stream.signal", asm.multiply(count, run))
+            addresses = (ref.address() for ref in (*parts, numbers))
+            asm.emit(mnemonic, *addresses, count, run, _number(asm, semaphore))
+
+    if isinstance(indices, Ref):
+        start((to, source), indices, (to if gathers else source).shape[0])
+        return
+    with context.buffers.scope():
+        numbers = context.buffers.temporary(asm.lanes, asm.source, False)
+    for part, register in enumerate(layouts.in_rows(asm, indices)):
+        first = part * asm.lanes
+        local = to if gathers else source
+        local = dataclasses.replace(local, offset_bits=local.offset_bits + first * local.strides[0])
+        asm.emit("vst", numbers.address(), register)
+        count = min(indices.shape[0] - first, asm.lanes)
+        start((local, source) if gathers else (to, local), numbers, count)
 
 
 @rule("tpu.wait_indirect_dma")
