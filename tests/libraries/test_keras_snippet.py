@@ -3,6 +3,7 @@
 import os
 
 import pytest
+
 from jobs import Job
 
 os.environ.setdefault("KERAS_BACKEND", "jax")

@@ -3,6 +3,7 @@
 import types
 
 import pytest
+
 from jobs import Job
 
 tf = pytest.importorskip("tensorflow")
