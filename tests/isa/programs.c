@@ -114,6 +114,16 @@ START_TEST(exec_shows_a_tiles_part_of_a_shared_buffer)
 }
 END_TEST
 
+START_TEST(a_profile_counts_no_debugging_instructions)
+{
+    test_write("p.s", ".loc \"k.py\", 1, \"x = 1\"\n scope \"s\"\n check.range \"x\", r1, 0\n mov "
+                      "r1, 1\n endscope");
+    const char *profile = test_scsim("exec p.s --profile").out;
+    ck_assert_msg(g_regex_match_simple("^ +16 .*k.py:1", profile, G_REGEX_MULTILINE, 0), "%s",
+                  profile);
+}
+END_TEST
+
 static bool warns(const char *code, const char *buffer)
 {
     g_autofree char *source =
@@ -149,6 +159,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, the_nan_check_sees_every_float_instruction);
     tcase_add_loop_test(tests, the_nan_check_names_the_first_nan, 0, G_N_ELEMENTS(nans));
     tcase_add_test(tests, exec_shows_a_tiles_part_of_a_shared_buffer);
+    tcase_add_test(tests, a_profile_counts_no_debugging_instructions);
     tcase_add_test(tests, an_indirect_stream_of_narrow_elements_gets_a_warning);
     return suite;
 }

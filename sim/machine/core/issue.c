@@ -315,7 +315,8 @@ static void profile_block(const ScBlock *block, uint32_t program_length, ScLineP
         ScLineProfile *line = &lines[block->start + i];
         uint64_t until = i + 1 < block->length ? (uint64_t)block->steps[i].issue : block->cycles;
         uint64_t stalled = (uint64_t)block->steps[i].stalled;
-        line->executions += block->executions;
+        if (sc_op_info(block->first[i].opcode)->group != SC_GROUP_DEBUG)
+            line->executions += block->executions;
         line->cycles[SC_CAUSE_BUSY] += block->executions * (until - charged - stalled);
         line->cycles[SC_CAUSE_OPERAND] += block->executions * stalled;
         charged = until;
