@@ -71,6 +71,7 @@ static const Case cases[] = {
     {"vfadd v2, v1, 1" V2, "4.0 0.0 5.0"}, {"vfsub v2, v1, 0.5" V2, "2.5 -1.5"},
     {"vfmul v2, v1, v1" V2, "9.0 1.0 16.0"}, {"vfdiv v2, v1, 8" V2, "0.375 -0.125"},
     {"vfmin v2, v1, 2" V2, "2.0 -1.0"}, {"vfmax v2, v1, 2" V2, "3.0 2.0"},
+    {"vfrem v2, v1, 2.5" V2, "0.5 -1.0 1.5 1.0 0.0 -1.5"},
     {"vfpow v2, v1, 3" V2, "27.0 -1.0 64.0"},
     {"vfmul v2, v1, v1\n vfsqrt v2, v2" V2, "3.0 1.0 4.0"},
     {"vmov v2, 16.0\n vfrsqrt v2, v2" V2, "0.25"},

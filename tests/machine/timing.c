@@ -56,7 +56,7 @@ static const Case cases[] = {
     {"vunpack.bf16 vunpack.i16 vunpack.f16 vunpack.u16 vunpack.i8 vunpack.u8 vunpack.i4 vunpack.u4", "@ v2, v0, 1" V2, 2 + 1},
     {"vmul vfadd vfsub vfmul vpack.bf16 vmulhu vadd.bf16 vsub.bf16 vmul.bf16 vmul.i16 vpack.f16", "@ v2, v1, v1" V2, 5 + 1},
     {"vffloor vitof vftoi vfceil vftrunc vfround vutof vftou", "@ v2, v1" V2, 5 + 1},
-    {"vrem vfdiv vfpow vdiv vdivu vrems vdiv.bf16", "@ v2, v1, v1" V2, 9 + 1 + 1},
+    {"vrem vfdiv vfrem vfpow vdiv vdivu vrems vdiv.bf16", "@ v2, v1, v1" V2, 9 + 1 + 1},
     {"vfsqrt vfrsqrt vfexp vflog vftanh", LONG "@ v2, v1" V2, 1 + 9 + 32},
     {"vfadd", LONG "vld v2, [in]\n @ v2, v2, v2" V2, 1 + 4 + 5 + 16}, /* chained */
     {"vadd", LONG "@ v4, v0, 1\n @ v5, v0, 1\n @ v2, v0, 1" V2, 1 + 2 + 16}, /* three slots */
