@@ -89,7 +89,7 @@ static const ScKey data_keys[] = {
      .meaning = "What the binary strings of a TFRecord file hold: little-endian integers, or with "
                 "`bytes` one text ID each."},
     {SC_FIELD(ScDataConfig, shuffle, SC_KEY_BOOL),
-     .meaning = "Read the samples in a random order, which `seed` fixes. Data of more than 64 MB "
+     .meaning = "Read the samples in a random order, which `seed` fixes. Data of more than 64 MiB "
                 "is shuffled through a temporary file."},
     {SC_FIELD(ScDataConfig, whole_batches, SC_KEY_BOOL),
      .meaning = "For data from Python: each batch that it supplies is one step, even if it is "
@@ -144,7 +144,7 @@ static const ScKey generate_keys[] = {
     {SC_FIELD(ScGenerate, section, SC_KEY_TEXT), .default_note = "the first",
      .meaning = "The title of one of that file's histograms."},
     {SC_FIELD(ScGenerate, ids_per_sample, SC_KEY_REAL), .min = 0, .max = SC_MAX_IDS_PER_SAMPLE,
-     .initial = 1, .meaning = "The mean length of the lists that `empty_share` leaves."},
+     .initial = 1, .meaning = "The mean length of the lists that are not empty."},
     {SC_FIELD(ScGenerate, lengths, SC_KEY_CHOICE),
      SC_CHOICES("fixed", "uniform", "poisson", "geometric"),
      .meaning = "How the lengths vary about that mean; the last three start at 1."},

@@ -163,8 +163,8 @@ static const ScKey workload_keys[] = {
      .meaning = "Limits for particular stacks. A stack of several tables ignores its tables' own."},
     {SC_FIELD(ScWorkload, limits_file, SC_KEY_PATH), .default_note = "none",
      .meaning = "Limits from `scsim limits --write`, or FDO statistics (.csv, "
-                ".npz, or a folder of them). `stacks` and limits given with --set come before it, "
-                "and it before the others."},
+                ".npz, or a folder of them). It overrides the workload's other limits, except "
+                "those under `stacks` or given with --set."},
     {SC_FIELD(ScWorkload, max_ids_per_chip_per_sample, SC_KEY_LIMIT), .min = 1, .max = INT32_MAX,
      .default_note = "none", .meaning = "If set, a sample with more IDs is refused."},
     {SC_FIELD(ScWorkload, allow_id_dropping, SC_KEY_BOOL),
@@ -191,15 +191,15 @@ static const ScKey workload_keys[] = {
      .meaning =
          "Where activations and gradients are staged. `hbm` is slower but needs less SPMEM."},
     {SC_FIELD(ScWorkload, num_serialized_tables, SC_KEY_INT), .min = 0, .max = INT32_MAX,
-     .meaning = "Stacks that borrow the largest one's HBM stack space, and so cannot overlap their "
-                "launch: less memory, more time."},
+     .meaning = "How many stacks share the largest one's temporary HBM. This saves memory, but "
+                "their launches can no longer overlap."},
     {SC_FIELD(ScWorkload, packed_narrow_rows, SC_KEY_BOOL), .flags = SC_KEY_NO_LIBRARY,
      .meaning = "Store rows narrower than 8 floats without padding."},
     {SC_FIELD(ScWorkload, initialize_tables_on_host, SC_KEY_BOOL), .initial = true,
      .meaning = "Fill the tables on the host and copy them over. It changes the start-up time."},
     {SC_FIELD(ScWorkload, enable_fast_table_initialization, SC_KEY_BOOL),
-     .meaning = "Fill the tables on the device, in their final layout. With neither key, they are "
-                "filled there and laid out in a second pass."},
+     .meaning = "Fill the tables on the device, in their final layout. If this and "
+                "`initialize_tables_on_host` are both false, a second pass lays them out."},
     {SC_FIELD(ScWorkload, host, SC_KEY_SECTION), .section = &host_section,
      .meaning = "The simulated hosts, which preprocess each batch."},
     {SC_FIELD(ScWorkload, dense, SC_KEY_SECTION), .section = &sc_dense_section,

@@ -9,7 +9,7 @@
 
 static const ScOption options[] = {
     SC_OPTION("write", "FILE", "Write to FILE instead of printing"),
-    SC_OPTION("rows", "N", "Look at about N rows only, not at all"),
+    SC_OPTION("rows", "N", "Read only about N rows, instead of the whole data"),
     SC_OPTION("reuse", NULL,
               "Given a workload, describe its IDs as reuse histograms, for a generator to follow"),
     {0},

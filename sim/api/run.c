@@ -21,7 +21,7 @@ static const ScOption run_options[] = {
     SC_OPTION("xprof", "DIR", "Write a profile that XProf opens"),
     SC_OPTION("trace-tiles", "N|all", "Also trace each tile of the first N cores, or of all"),
     SC_OPTION("dump", "DIR", "Write the activations, and trained tables, as npy files"),
-    SC_OPTION("portable", NULL, "Do not use this computer's AVX2, which only makes it slower"),
+    SC_OPTION("portable", NULL, "Simulate without AVX2, which is slower and changes no result"),
     {0},
 };
 
