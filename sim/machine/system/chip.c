@@ -75,7 +75,7 @@ void sc_chip_init(ScChip *chip, ScMachine *machine, int number)
                      .number = number,
                      .router = &machine->network.routers[number],
                      .progress.next_agent = SC_NEVER,
-                     .context = {&machine->config, &machine->options}};
+                     .context = {.config = &machine->config, .options = &machine->options}};
     chip->events = g_array_new(FALSE, FALSE, sizeof(ScEvent));
     if (number < machine->first_chip || number >= machine->end_chip)
         return;
