@@ -71,7 +71,6 @@ class Job:
         )
         self.look_up = self._compile(self.forward, (P("x"), P("x")))
         self.update = self._compile(self.backward, (P("x"), P("x"), P("x"), P()))
-        self.step = jax.jit(self._step)
 
     def _compile(self, function, specs):
         return jax.jit(
@@ -96,12 +95,9 @@ class Job:
     def train(self, batch, step=0, **options):
         """One step on the loss sum(activations ** 2) / 2. Returns the activations."""
         inputs = self.preprocess(batch, **options)
-        activations, self.variables = self.step(inputs, self.variables, step)
+        activations = self.look_up(inputs, self.variables)
+        self.variables = self.update(activations, inputs, self.variables, step)
         return activations
-
-    def _step(self, inputs, variables, step):
-        activations = self.look_up(inputs, variables)
-        return activations, self.update(activations, inputs, variables, step)
 
     def state(self):
         """{table: [weights, *slots]}, each in the order of its IDs."""

@@ -148,6 +148,8 @@ def test_a_sequence_may_be_a_list_for_each_sample():
     )
     assert by_row == by_sample
     assert by_row["lookups"] == 32
+    short = {"user": np.arange(6), "seen": [[1], [], [2]] * 2}  # could pass for rows of positions
+    assert scsim.limits(scsim.from_jax(specs), data=short)["lookups"] == 10
 
 
 @pytest.mark.parametrize(
@@ -168,11 +170,11 @@ def test_limits_for_another_job_are_not_applied():
     apart, for_other_cores = two_tables(), two_tables()
     embedding.prepare_feature_specs_for_training(apart, 2, 2)
     embedding.auto_stack_tables(for_other_cores, 8, 4)
-    smaller = [jobs.feature(f.name, f.table_spec, 16) for f in two_tables()]
+    larger = [jobs.feature(f.name, f.table_spec, 64) for f in two_tables()]
     for specs, message in [
         (apart, "not laid out"),
         (for_other_cores, "not laid out"),
-        (smaller, "batch of 32"),
+        (larger, "batch of 32"),
         (two_tables()[:1], "tables: a"),
     ]:
         before = repr(specs)

@@ -12,9 +12,9 @@ from scsim._specs import BUFFER_KEY, JAX_BUFFER_KEY, LIMIT_KEYS
 
 
 def apply(report: Mapping[str, Any], specs: Any) -> list[list[str]]:
-    stacks = report.get("stacks", [])
-    if not stacks or not all("recommended" in stack for stack in stacks):
-        raise bad_input("this report recommends no limits; use that of scsim.limits")
+    if "horizon" not in report or "rotation" not in report:
+        raise bad_input("only a report of scsim.limits can be applied")
+    stacks = report["stacks"]
     found = [
         spec for _, spec in _specs.leaves(specs, "output_shape", "FeatureSpecs or FeatureConfigs")
     ]
@@ -40,12 +40,14 @@ def _check_match(report: Mapping[str, Any], features: list[Any], tables: list[An
         raise bad_input(
             f"the specs and the report differ in their tables: {', '.join(sorted(others))}"
         )
-    batch = report["batch"]["global"]
-    rows = [math.prod(feature.output_shape[:-1]) for feature in features]
-    if any(count % batch for count in rows):
-        raise bad_input(
-            f"the report's limits hold for a batch of {batch:,}, but the specs have {min(rows):,}"
-        )
+    for stack in report["stacks"]:
+        members = (f for f, t in zip(features, tables, strict=True) if t.name in stack["tables"])
+        rows = sum(math.prod(feature.output_shape[:-1]) for feature in members)
+        if rows != (reported_rows := sum(feature["rows"] for feature in stack["features"])):
+            raise bad_input(
+                f"the limits of stack {stack['name']} hold for {reported_rows:,} output rows, in a "
+                f"batch of {report['batch']['global']:,}, but the specs have {rows:,}"
+            )
 
 
 def _apply_to_jax(report: Mapping[str, Any], specs: list[Any]) -> None:

@@ -54,6 +54,7 @@ class Source:
         self._data = data
         self._last_read: object = None
         self._paths: Mapping[str, Sequence[Any]] = workload.get("x-paths", {})
+        self._batch_size = workload.get("batch_size")
         self._positions = _sequence_lengths(workload)
 
     def open_stream(self, columns: Sequence[str] | None, address: int) -> None:
@@ -138,7 +139,7 @@ class Source:
                 raise ValueError(f"batch {number}, {source}: {error}") from None
         if not columns:
             raise ValueError(f"batch {number} has no arrays")
-        samples = min(len(c) // self._rows_per_sample(name, c) for name, c in columns.items())
+        samples = self._count_samples(columns)
         result = {}
         for name, (source, position) in sources.items():
             column, positions = columns[source], self._positions.get(source, 1)
@@ -160,12 +161,18 @@ class Source:
                 result[name] = column.join(positions)
         return result
 
-    def _rows_per_sample(self, name: str, column: Column) -> int:
+    def _count_samples(self, columns: Mapping[str, Column]) -> int:
         """A sequence comes as a list for each sample or, as JAX has it, a row for each position."""
-        positions = self._positions.get(name, 1)
-        if f"{name}[0]" in self._positions:
-            return positions
-        return positions if len(column) % positions == 0 and column.longest <= 1 else 1
+        certain, doubtful = [], []
+        for name, column in columns.items():
+            positions = self._positions.get(name, 1)
+            if positions == 1 or f"{name}[0]" in self._positions:
+                certain.append(len(column) // positions)
+            elif len(column) % positions or len(column) == self._batch_size or column.longest > 1:
+                doubtful.append(len(column))
+            else:
+                doubtful.append(len(column) // positions)
+        return min(certain or doubtful)
 
     def _by_name(self, batch: Any) -> Mapping[str, Any]:
         """Batches name their arrays as the features, or have the structure of the job's specs."""

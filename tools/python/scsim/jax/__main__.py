@@ -82,7 +82,10 @@ def _exit_code(ending: BaseException) -> int:
             return ending.code or 0
         print(ending.code, file=sys.stderr)
         return 1
-    traceback.print_exception(ending)
+    frames = ending.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename in (__file__, "<frozen runpy>"):
+        frames = frames.tb_next
+    traceback.print_exception(type(ending), ending, frames)
     return 130 if isinstance(ending, KeyboardInterrupt) else 1
 
 

@@ -51,7 +51,8 @@ def write(
             digest = hashlib.sha256(routine.encode()).hexdigest()[:8]
             table["optimizer"]["program"] = name = f"{path.stem}-optimizer-{digest}.s"
             outputs.write_text(path.with_name(name), routine)
-    for setting in settings:
+    # In JAX, a lookup and its update are separate operations, which share only their inputs.
+    for setting in (*settings, "kernel.sort_in_forward=false"):
         _apply_setting(workload, setting)
 
     with outputs.replacing(path.with_suffix(".npz")) as file, zipfile.ZipFile(file, "w") as archive:

@@ -67,8 +67,7 @@ class Simulation:
         self._options = options
         self._folder = Path.cwd()  # the program may leave it
         self._section = {"preset": machine} if isinstance(machine, str) else dict(machine)
-        # In JAX, a lookup and its update are separate operations, which share only their inputs.
-        self._settings = ["kernel.sort_in_forward=false", *_commands.settings_of(options.set)]
+        self._settings = _commands.settings_of(options.set)
         self._machines: dict[int, Machine] = {}
         self._launch_order: list[Machine] = []
         self._scratch = tempfile.TemporaryDirectory(prefix="scsim-")
@@ -111,6 +110,8 @@ class Simulation:
         report = reports[self._machines[main]]
         others = [warning for other in reports.values() for warning in other["warnings"]]
         report["warnings"] = list(dict.fromkeys([*others, *self.warnings]))
+        report.setdefault("launches", [])
+        report.text = report.text or "No SparseCore operation has run.\n"
         if len(set(self._launch_order)) > 1:
             launches = {
                 machine: iter(other.get("launches", ())) for machine, other in reports.items()
