@@ -5,5 +5,5 @@ subdir('manual')
 
 install_subdir('../docs', install_dir: get_option('datadir') / 'doc/scsim', strip_directory: true)
 install_subdir('../workloads', install_dir: get_option('datadir') / 'scsim/workloads',
-  strip_directory: true, install_tag: get_option('python') ? 'python-runtime' : 'doc')
+  strip_directory: true)
 subdir('python')

@@ -9,9 +9,9 @@ python_library = shared_library('scsim-python', link_whole: cli, dependencies: a
 if python_install
   install_subdir('scsim', install_dir: python_folder, install_tag: 'python-runtime',
     exclude_directories: ['__pycache__', 'jax/__pycache__', 'pallas/__pycache__'])
-  # OpenBLAS is loaded on demand, so auditwheel does not find it by itself.
-  if get_option('bundle_openblas') != ''
-    install_data(get_option('bundle_openblas'), install_dir: python_folder / 'scsim.libs',
-      install_tag: 'python-runtime')
-  endif
+  install_data(get_option('bundle'), install_dir: python_folder / 'scsim.libs',
+    install_tag: 'python-runtime')
+  # In a wheel, the data folder stands for the environment's root.
+  install_subdir('../../workloads', install_dir: get_option('datadir') / 'share/scsim',
+    install_tag: 'python-runtime')
 endif
