@@ -82,6 +82,12 @@ def test_small_and_large_floats_survive_the_request():
     assert scsim.check(SMALL, set={"tables.items.optimizer": rule})["status"] == "ok"
 
 
+def test_large_integers_survive_the_request():
+    pad = 2**61 + 1
+    workload = READING | {"features": [{"name": "items", "padding_id": pad}]}
+    assert scsim.limits(workload, data={"items": [[5, pad]] * 64})["padding_ids"] == 64
+
+
 def test_ctrl_c_stops_a_call_while_other_threads_run():
     started = threading.Event()
 

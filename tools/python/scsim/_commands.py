@@ -161,7 +161,7 @@ def _command(
             raise _report.bad_input("only the report of init holds a workload")
         request["workload"] = workload["workload"]
     elif isinstance(workload, Mapping):
-        request["workload"] = workload
+        request["workload"] = to_json(workload)  # as text, which keeps integers beyond 2**53
     elif isinstance(workload, str | os.PathLike):
         request["arguments"] = [workload]
     else:

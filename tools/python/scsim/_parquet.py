@@ -17,7 +17,7 @@ def import_pyarrow(purpose: str, module: str = "pyarrow") -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise ImportError(f"{purpose} needs pyarrow: pip install 'scsim[parquet]'") from None
+        raise ImportError(f"{purpose} needs pyarrow: pip install pyarrow") from None
 
 
 def open_stream(path: str, columns: Sequence[str] | None, address: int) -> None:
