@@ -70,7 +70,9 @@ static void add_losses(cJSON *json, const ScLimitsResult *result, const ScStack 
     for (int j = 0; j < stack->feature_count; j++) {
         const ScFeatureLoss *loss = &result->losses[stack->features[j]];
         cJSON *feature = sc_json_add_object(features, NULL);
-        sc_json_add_text(feature, "name", result->workload->features[stack->features[j]].name);
+        const ScFeature *stated = &result->workload->features[stack->features[j]];
+        sc_json_add_text(feature, "name", stated->name);
+        sc_json_add_int(feature, "rows", result->workload->batch_size * stated->rows_per_sample);
         sc_json_add_int(feature, "ids", loss->ids);
         sc_json_add_int(feature, "lost_ids", loss->lost_ids);
         sc_json_add_int(feature, "hit_samples", loss->hit_samples);

@@ -16,7 +16,7 @@ from jax_tpu_embedding.sparsecore.lib.nn import embedding
 from jax_tpu_embedding.sparsecore.lib.nn import embedding_spec as spec
 from jax_tpu_embedding.sparsecore.utils import utils
 
-import jobs
+import embedding_jobs as jobs
 import scsim
 
 pytestmark = pytest.mark.filterwarnings("ignore::scsim.ReportWarning")

@@ -8,7 +8,7 @@ import pytest
 from jax_tpu_embedding.sparsecore.lib.nn import embedding, table_stacking
 from jax_tpu_embedding.sparsecore.lib.nn import embedding_spec as spec
 
-import jobs
+import embedding_jobs as jobs
 import scsim
 
 pytestmark = pytest.mark.filterwarnings("ignore::scsim.ReportWarning")

@@ -151,9 +151,9 @@ static void scaling(const Bench *bench)
 
 int main(int argc, char **argv)
 {
-    /* The names past the last of `parts` are measured by python_package.py. */
+    /* The names past the last of `parts` are measured by the Python scripts beside this file. */
     static const char *const names[] = {"lookups", "limits",  "parallel", "sweeps", "pods",
-                                        "scaling", "parquet", "jax",      NULL};
+                                        "scaling", "parquet", "jax",      "pallas", NULL};
     static void (*const parts[])(const Bench *) = {lookups, limits, parallel,
                                                    sweeps,  pods,   scaling};
     for (int i = 2; i < argc || argc < 2; i++) {
