@@ -194,6 +194,21 @@ def test_a_table_of_width_1_outside_jit(simulation):
     assert table.sum() == 120  # it was not donated
 
 
+def test_buffers_for_another_chip_are_reported(simulation):
+    specs = [jobs.feature("f", jobs.table("t"), ids=1)]
+    job = jobs.Job(specs, devices=1)
+    inputs = job.preprocess([np.zeros((16, 1), np.int32)], num_sc_per_device=4)
+    job.look_up.lower(inputs, job.variables)
+    assert any("num_sc_per_device=2" in warning for warning in simulation.report["warnings"])
+
+
+def test_an_operation_on_several_devices_needs_shard_map(simulation):
+    job = jobs.Job([jobs.feature("f", jobs.table("t"))])
+    inputs = job.preprocess(jobs.random_batch(job.specs, np.random.default_rng(0)))
+    with pytest.raises(scsim.Error, match="shard_map"):
+        jax.jit(job.forward).lower(inputs, job.variables)
+
+
 def test_a_donated_table_is_updated_in_place(simulation):
     job = jobs.Job([jobs.feature("f", jobs.table("t", 10**5))])
     inputs = job.preprocess(jobs.random_batch(job.specs, np.random.default_rng(0)))

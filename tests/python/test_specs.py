@@ -215,6 +215,13 @@ def test_keras_configs_get_limits_under_which_keras_drops_nothing():
         assert f.table_spec.max_ids_per_partition == most[0]
         assert f.table_spec.max_unique_ids_per_partition == most[1]
 
+    configs[1].table.placement = "default_device"
+    data = {f"f{i}": ids for i, ids in batch.items()}
+    stacking = scsim.limits(scsim.from_keras(configs, "v6e"), data=data).apply(configs)
+    assert sorted(name for stack in stacking for name in stack) == sorted(
+        f"t{i}" for i in range(12) if i != 1
+    )
+
     configs[0].table.optimizer = keras.optimizers.SGD(momentum=0.9)
     with pytest.raises(scsim.Error, match="t0: momentum"):
         scsim.from_keras(configs)

@@ -110,12 +110,12 @@ def _compile(
 
 
 def _check_core_count(simulation: Simulation, devices: int, operation: dict[str, Any]) -> None:
-    """A TPU does not notice buffers that were made for another chip, and gives wrong values."""
+    """The library does not notice buffers that were made for another chip."""
     cores, found = simulation.figures["sparsecores_per_device"], operation["row_pointers"]
     if not operation["minibatching"] and found != (expected := cores * max(cores * devices, 8)):
         simulation.warnings.append(
             f"stack {operation['stack']}: its buffers were made for other SparseCores, so its "
-            f"values are wrong, as on a TPU ({found} row pointers, not {expected}). Preprocess "
+            f"values are wrong ({found} row pointers, not {expected}). Preprocess "
             f"with num_sc_per_device={cores} and global_device_count={devices}"
         )
 
