@@ -26,12 +26,16 @@ support = static_library('test-support', 'support/support.c', '../sim/base/statu
   c_args: ['-DSCSIM_HAS_MPI=@0@'.format(mpi_dep.found().to_int()),
            '-DSCSIM_SOURCE="@0@"'.format(meson.project_source_root()),
            '-DSCSIM_BUILD="@0@"'.format(meson.project_build_root())])
+# These simulate whole models, through the same code as the other suites.
+slow_suites = ['bottlenecks', 'dense-commands', 'docs', 'explore', 'pages', 'run-parallel',
+  'run-training', 'tune']
 foreach name, sources : suites
   # The library's suite sees only what is installed.
   product = name == 'library' ? libscsim_dep : api_dep
   test(name, executable('test-' + name, sources, link_with: support,
       dependencies: [product, check_dep]),
-    env: test_env, depends: test_programs, timeout: 900)
+    env: test_env, depends: test_programs, suite: name in slow_suites ? 'slow' : 'quick',
+    timeout: 900)
 endforeach
 
 # These run in the environment that tools/test sets up. The longest start first.
