@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from scsim.pallas.assembly import Assembly, Source, Target, Unsupported, quoted
+from scsim.pallas.assembly import Assembly, Operand, Source, Target, Unsupported, quoted
 from scsim.pallas.buffers import Buffers
-from scsim.pallas.values import Operand, Ref, Scalar, Value
+from scsim.pallas.values import Ref, Scalar, Value
 
 Rule = Callable[..., Value | Sequence[Value] | None]
 """Takes the context, the operation and its operands' values, and returns its results."""

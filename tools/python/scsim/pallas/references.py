@@ -52,7 +52,8 @@ def _slice(context: Context, op: Any, ref: Ref, *rest: Scalar) -> Ref:
 
 @rule("tpu.memref_squeeze")
 def _squeeze(context: Context, op: Any, ref: Ref) -> Ref:
-    wanted, kept = list(shape_of(op.result.type)), []
+    wanted = list(shape_of(op.result.type))
+    kept: list[int] = []
     for axis in reversed(range(len(ref.shape))):
         if wanted and (ref.shape[axis] != 1 or wanted[-1] == 1):
             kept.insert(0, axis)

@@ -21,7 +21,7 @@ _SEQUENCER = -1  # as a tile
 
 
 class _Axis(NamedTuple):
-    count: Operand
+    rows: Operand
     to_stride: int  # in bytes
     from_stride: int
 
@@ -46,7 +46,7 @@ def _bytes(asm: Assembly, elements: Operand, bits: int) -> Operand:
 
 def _size(asm: Assembly, ref: Ref) -> Operand:
     words = as_words(ref)
-    return _bytes(asm, functools.reduce(asm.multiply, words.shape, 1), words.type.bits)
+    return _bytes(asm, functools.reduce(asm.multiply, (1, *words.shape)), words.type.bits)
 
 
 def _runs(asm: Assembly, to: Ref, source: Ref) -> tuple[Operand, list[_Axis]]:
@@ -101,7 +101,7 @@ def copy(
             asm.emit("stream.rows", *axes[-1])
         if remote is not None:
             asm.emit("stream.to", *remote)
-        asm.emit("stream.signal", asm.multiply(run, axes[-1].count if axes else 1))
+        asm.emit("stream.signal", asm.multiply(run, axes[-1].rows if axes else 1))
         asm.emit("copy", to.address(), source.address(), run, semaphore)
 
 
