@@ -1,7 +1,6 @@
 """`scsim limits --emit jax`, run against jax-tpu-embedding's own stacking and preprocessing."""
 
 import pytest
-
 from jobs import Job
 
 np = pytest.importorskip("numpy")

@@ -3,7 +3,6 @@
 import os
 
 import pytest
-
 from jobs import Job
 
 os.environ.setdefault("KERAS_BACKEND", "jax")

@@ -3,7 +3,6 @@
 import types
 
 import pytest
-
 from jobs import Job
 
 tf = pytest.importorskip("tensorflow")
