@@ -1,6 +1,7 @@
 subdir('input')
 subdir('machine')
 subdir('host')
+subdir('feed')
 subdir('compile')
 subdir('dense')
 subdir('verify')

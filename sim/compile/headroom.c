@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "sim/compile/placement.h"
+#include "sim/feed/feed.h"
 #include "sim/input/source.h"
 
 enum { VARY_IDS = 1, VARY_UNIQUE_IDS = 2 };

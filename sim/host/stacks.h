@@ -60,12 +60,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScStacks, sc_stacks_free)
  * also keeps padded widths apart. */
 const char *sc_tables_differ(const ScTable *a, const ScTable *b);
 
-/* Replaces `auto` limits, if there are any, by what the data needs. */
-bool sc_stacks_resolve_limits(ScStacks *stacks, int threads, GError **error);
 bool sc_stacks_have_auto_limits(const ScStacks *stacks);
-
-/* Refuses `auto` limits on data that can be read only once. */
-bool sc_stacks_check_auto_limits(const ScStacks *stacks, GError **error);
 
 /* Refuses a buffer that gives a core fewer entries than max_ids_per_partition, as XLA does. */
 bool sc_stacks_check_buffers(const ScStacks *stacks, GError **error);

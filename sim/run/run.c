@@ -4,6 +4,7 @@
 
 #include "sim/base/text.h"
 #include "sim/compile/builtin_programs.h"
+#include "sim/feed/feed.h"
 #include "sim/machine/cluster.h"
 #include "sim/run/embedding.h"
 #include "sim/run/program/own_run.h"

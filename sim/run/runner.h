@@ -7,7 +7,7 @@
  * Filling and draining the pipeline count toward the run's seconds, and not toward its step. */
 #pragma once
 
-#include "sim/host/feed.h"
+#include "sim/feed/feed.h"
 #include "sim/run/measure.h"
 #include "sim/run/run.h"
 

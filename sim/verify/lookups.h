@@ -2,7 +2,7 @@
  * nor partitioned. All that it takes from the host's buffers is which IDs were dropped. */
 #pragma once
 
-#include "sim/host/feed.h"
+#include "sim/feed/feed.h"
 
 typedef struct {
     int32_t id, feature;

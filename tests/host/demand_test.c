@@ -1,7 +1,7 @@
 /* Many batches: the feed, `auto` limits and the wording of refusals. */
 #include <string.h>
 
-#include "sim/host/feed.h"
+#include "sim/feed/feed.h"
 #include "tests/host/fixtures.h"
 
 #define TABLE(keys) "tables: [{name: t, vocab: 100, width: 8" keys "}]\n"

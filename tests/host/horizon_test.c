@@ -5,7 +5,7 @@
 
 #include "sim/explore/limits/limits.h"
 #include "sim/explore/limits/tail.h"
-#include "sim/host/feed.h"
+#include "sim/feed/feed.h"
 #include "sim/input/npy.h"
 #include "tests/host/fixtures.h"
 #include "tests/host/limits_suite.h"

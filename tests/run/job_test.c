@@ -2,7 +2,7 @@
 #include "sim/api/scsim_machine.h"
 #include "sim/compile/csr.h"
 #include "sim/compile/placement.h"
-#include "sim/host/feed.h"
+#include "sim/feed/feed.h"
 #include "sim/report/json.h"
 #include "tests/run/fixtures.h"
 

@@ -1,5 +1,6 @@
 /* The memory plan, its refusals, and how exact its headroom is. */
 #include "sim/base/text.h"
+#include "sim/feed/feed.h"
 #include "tests/run/fixtures.h"
 
 static const char one_table[] =

@@ -1,4 +1,5 @@
 #include "sim/explore/limits/survey.h"
+#include "sim/feed/feed.h"
 
 #include <inttypes.h>
 

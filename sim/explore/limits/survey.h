@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/explore/limits/limits.h"
-#include "sim/host/feed.h"
+#include "sim/feed/feed.h"
 
 /* What is kept of a stack only until the result is complete. */
 typedef struct {

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "sim/explore/limits/limits.h"
-#include "sim/host/feed.h"
+#include "sim/feed/feed.h"
 
 static G_GNUC_PRINTF(2, 3) void add_change(GStrvBuilder *changes, const char *format, ...)
 {

@@ -5,7 +5,7 @@
 
 #include "sim/base/parallel.h"
 #include "sim/dense/trainer.h"
-#include "sim/host/feed.h"
+#include "sim/feed/feed.h"
 #include "sim/run/run.h"
 
 /* One pass over the data. Threads that want the same one wait for the first. */

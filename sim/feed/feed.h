@@ -33,3 +33,9 @@ const ScDemand *sc_feed_demand(const ScFeed *feed);
 
 /* For its counts and warnings, once the feed has ended. */
 const ScSource *sc_feed_source(const ScFeed *feed);
+
+/* Replaces `auto` limits, if there are any, by what the data needs. */
+bool sc_stacks_resolve_limits(ScStacks *stacks, int threads, GError **error);
+
+/* Refuses `auto` limits on data that can be read only once. */
+bool sc_stacks_check_auto_limits(const ScStacks *stacks, GError **error);

@@ -1,6 +1,6 @@
 /* Works in rounds. In each, one thread reads the next group of batches while the others partition
  * the group that was read in the round before. The order in which they finish changes nothing. */
-#include "sim/host/feed.h"
+#include "sim/feed/feed.h"
 
 #include "sim/base/parallel.h"
 #include "sim/base/status.h"
