@@ -12,7 +12,8 @@ static const double core_cost = 5e5, core_cost_per_stack = 1e5;
 /* and planning the matrix products of a dense model this much. */
 static const double dense_cost = 20e6;
 
-static const double affordable_share = 0.5;
+/* Experiments may add half to a run while that goes unnoticed, and a twentieth to any run. */
+static const double short_run_share = 0.5, unnoticed_cost = 40e6, long_run_share = 0.05;
 
 /* An estimate below this share of the step is not worth a run. */
 static const double negligible_share = 0.005;
@@ -69,7 +70,8 @@ static int count_affordable_runs(const ScResult *result)
     const double setup = (core_cost + core_cost_per_stack * stacks) * result->balance.cores +
                          (plans_products ? dense_cost : 0);
     const double run = start_cost + setup + instructions * (double)result->timing.simulated_steps;
-    return (int)fmin(affordable_share * run / (setup + instructions), SC_RESOURCE_COUNT);
+    const double budget = fmax(fmin(short_run_share * run, unnoticed_cost), long_run_share * run);
+    return (int)fmin(budget / (setup + instructions), SC_RESOURCE_COUNT);
 }
 
 /* The largest estimate that has not been tried, or SC_RESOURCE_COUNT. */
