@@ -2,8 +2,8 @@
 hot_flags = ['-fopenmp-simd'] + cc.get_supported_arguments('-Wa,-mbranches-within-32B-boundaries')
 
 machine_sources = files('cluster.c', 'events.c',
-  'memory/hbm.c', 'memory/indexed_rows.c', 'memory/pool.c', 'memory/port.c', 'memory/region.c',
-  'memory/rows.c',
+  'memory/hbm.c', 'memory/indexed_rows.c', 'memory/pieces.c', 'memory/pool.c', 'memory/port.c',
+  'memory/region.c', 'memory/rows.c', 'memory/runs.c',
   'ici/network.c', 'ici/topology.c',
   'chip/deadlock.c', 'chip/sync.c', 'chip/trace.c', 'chip/unit.c',
   'stream/arrivals.c', 'stream/data.c', 'stream/deferred.c', 'stream/operands.c', 'stream/ranks.c',

@@ -65,14 +65,15 @@ static void fill_with_number(const void *data G_GNUC_UNUSED, int core G_GNUC_UNU
     memset(out, (int)record + 1, RECORD_BYTES);
 }
 
-/* In pages; as a table, which grows from hashed to direct; and in records, as on many cores. */
+/* In pages; as a table, which grows from hashed to direct; and as on many cores, in runs and in
+ * records, whose table also grows from hashed to direct. */
 START_TEST(a_region_behaves_as_a_plain_array)
 {
     bool filled = _i == 1;
-    int cores = _i == 2 ? 1000 : 1;
+    int cores = _i >= 2 ? 1000 : 1;
     ScPool pool = {0};
     ScRegion *region = sc_region_new(
-        &(ScRegionShape){REGION_BYTES, RECORD_BYTES, .fill = filled ? fill_with_number : NULL},
+        &(ScRegionShape){REGION_BYTES, RECORD_BYTES, .payload = _i == 3, .fill = filled ? fill_with_number : NULL},
         cores, &pool, cores, false);
     uint8_t plain[REGION_BYTES];
     for (int i = 0; i < REGION_BYTES; i++)
@@ -103,6 +104,33 @@ START_TEST(a_region_behaves_as_a_plain_array)
     ck_assert_mem_eq(whole, plain, sizeof whole);
     sc_region_free(region);
     sc_pool_clear(&pool);
+}
+END_TEST
+
+/* Words come from a few values, so that runs often split and join. */
+START_TEST(run_length_coding_keeps_every_byte_until_a_piece_is_too_varied)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(11);
+    g_autofree ScRuns *runs = NULL;
+    uint8_t plain[SC_RUNS_PIECE_BYTES] = {0}, read[SC_RUNS_PIECE_BYTES];
+    int writes = 0;
+    for (bool fits = true; fits; writes++) {
+        uint32_t words[12];
+        for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+            words[i] = (uint32_t)g_rand_int_range(random, 0, 2 + writes / 500) * 0x01020304;
+        int unit = writes % 3 == 0 ? 1 : 4;
+        int length = g_rand_int_range(random, 1, (int)sizeof words / unit + 1) * unit;
+        int offset = g_rand_int_range(random, -100, (int)sizeof plain + 100) / unit * unit;
+        offset = CLAMP(offset, 0, (int)sizeof plain - length);
+        fits = sc_runs_write(&runs, (uint32_t)offset, words, (uint32_t)length);
+        if (fits)
+            memcpy(plain + offset, words, (size_t)length);
+        int from = writes % 2 * g_rand_int_range(random, 0, (int)sizeof plain);
+        sc_runs_read(runs, (uint32_t)from, read, sizeof plain - from);
+        if (memcmp(read, plain + from, sizeof plain - from) != 0)
+            ck_abort_msg("after write %d", writes);
+    }
+    ck_assert_int_gt(writes, 400);
 }
 END_TEST
 
@@ -141,6 +169,7 @@ void add_value_tests(Suite *suite)
     TCase *values = test_case(suite, "values");
     tcase_add_loop_test(values, halves_round_to_nearest_even, 0, 2);
     tcase_add_loop_test(values, exp_log_and_tanh_are_within_a_unit_in_the_last_place, 0, 3);
-    tcase_add_loop_test(values, a_region_behaves_as_a_plain_array, 0, 3);
+    tcase_add_loop_test(values, a_region_behaves_as_a_plain_array, 0, 4);
+    tcase_add_test(values, run_length_coding_keeps_every_byte_until_a_piece_is_too_varied);
     tcase_add_test(values, the_portable_and_avx2_paths_agree_bit_for_bit);
 }

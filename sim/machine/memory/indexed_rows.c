@@ -53,9 +53,8 @@ static const uint8_t *locate(const ScRegion *region, const ScStore *store, uint6
         return store->borrowed + offset;
     uint64_t number = sc_region_piece_of(region, offset);
     offset -= number * region->piece_bytes;
-    return number < store->piece_count && offset + bytes <= store->pieces[number].length
-               ? store->pieces[number].bytes + offset
-               : NULL;
+    const ScPiece piece = sc_pieces_get(&store->pieces, number);
+    return offset + bytes <= piece.length ? piece.bytes + offset : NULL;
 }
 
 void sc_region_prefetch_places(const ScRegion *region, int core, const ScIndexedRows *rows)

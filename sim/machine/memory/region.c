@@ -16,21 +16,21 @@ static void set_shape(ScRegion *region, const ScRegionShape *shape)
     region->piece_bytes = region->shape.record_bytes;
     if (region->paged)
         region->piece_bytes = SC_PAGE_BYTES;
+    else if (region->run_coded)
+        region->piece_bytes = SC_RUNS_PIECE_BYTES;
     else if (shape->fill == NULL &&
              (region->piece_bytes == 0 || region->piece_bytes > MAX_RECORD_BYTES))
         region->piece_bytes = LINEAR_PIECE_BYTES;
-}
-
-static uint64_t count_pieces(const ScRegion *region)
-{
-    return (region->shape.bytes + region->piece_bytes - 1) / region->piece_bytes;
+    region->piece_count = (shape->bytes + region->piece_bytes - 1) / region->piece_bytes;
 }
 
 ScRegion *sc_region_new(const ScRegionShape *shape, int cores, ScPool *pools, int cores_per_chip,
                         bool timing_only)
 {
     ScRegion *region = g_new0(ScRegion, 1);
-    region->paged = shape->fill == NULL && !shape->borrowed && cores <= MAX_PAGED_CORES;
+    bool has_pieces = shape->fill == NULL && !shape->borrowed;
+    region->paged = has_pieces && cores <= MAX_PAGED_CORES;
+    region->run_coded = has_pieces && !region->paged && !shape->payload;
     set_shape(region, shape);
     region->skipped = timing_only && shape->payload;
     region->cores = cores;
@@ -38,7 +38,7 @@ ScRegion *sc_region_new(const ScRegionShape *shape, int cores, ScPool *pools, in
     region->traffic = g_new0(ScTraffic, cores);
     for (int core = 0; core < cores; core++)
         region->stores[core] =
-            (ScStore){.rows.possible = count_pieces(region), .pool = &pools[core / cores_per_chip]};
+            (ScStore){.rows.possible = region->piece_count, .pool = &pools[core / cores_per_chip]};
     return region;
 }
 
@@ -49,21 +49,18 @@ static void drop_page(ScStore *store, ScPiece *page)
     *page = (ScPiece){0};
 }
 
-static void drop_pieces(const ScRegion *region, ScStore *store)
+static void drop_pieces(ScStore *store)
 {
-    if (store->pieces == NULL)
-        return;
-    if (region->paged) {
+    if (store->used != NULL) {
         /* Last first, so that they are taken again in the order in which they lie. */
         for (guint i = store->used->len; i-- > 0;)
-            drop_page(store, &store->pieces[g_array_index(store->used, uint64_t, i)]);
+            drop_page(store, &store->pieces.items[g_array_index(store->used, uint64_t, i)]);
         g_array_set_size(store->used, 0);
         return;
     }
-    for (uint64_t i = 0; i < store->piece_count; i++)
-        g_free(store->pieces[i].bytes);
-    g_clear_pointer(&store->pieces, g_free);
-    store->piece_count = 0;
+    for (uint64_t i = 0; i < store->pieces.capacity; i++)
+        g_free(store->pieces.items[i].bytes);
+    sc_pieces_clear(&store->pieces);
 }
 
 void sc_region_borrow(ScRegion *region, int core, void *memory)
@@ -75,8 +72,8 @@ void sc_region_borrow(ScRegion *region, int core, void *memory)
 void sc_region_free(ScRegion *region)
 {
     for (ScStore *store = region->stores; store != region->stores + region->cores; store++) {
-        drop_pieces(region, store);
-        g_free(store->pieces);
+        drop_pieces(store);
+        sc_pieces_clear(&store->pieces);
         g_clear_pointer(&store->used, g_array_unref);
         sc_rows_clear(&store->rows);
     }
@@ -92,36 +89,39 @@ void sc_region_reuse(ScRegion *region, const ScRegionShape *shape)
         return;
     set_shape(region, shape);
     for (int core = 0; core < region->cores; core++)
-        drop_pieces(region, &region->stores[core]);
+        drop_pieces(&region->stores[core]);
 }
 
 static ScPiece *piece_to_write(const ScRegion *region, ScStore *store, uint64_t number)
 {
-    if (number >= store->piece_count) {
-        ScPiece *pieces = g_new0(ScPiece, count_pieces(region));
-        for (guint i = 0; store->used != NULL && i < store->used->len; i++) {
-            uint64_t used = g_array_index(store->used, uint64_t, i);
-            pieces[used] = store->pieces[used];
-        }
-        g_free(store->pieces);
-        store->pieces = pieces;
-        store->piece_count = count_pieces(region);
-        if (region->paged && store->used == NULL)
-            store->used = g_array_new(FALSE, FALSE, sizeof number);
-    }
-    ScPiece *piece = &store->pieces[number];
+    ScPiece *piece = sc_pieces_open(&store->pieces, number, region->piece_count, !region->paged);
     if (region->paged && piece->bytes == NULL) {
+        if (store->used == NULL)
+            store->used = g_array_new(FALSE, FALSE, sizeof number);
         piece->bytes = sc_pool_take_page(store->pool);
         g_array_append_val(store->used, number);
     }
     return piece;
 }
 
-/* These two give bytes `from` up to `to` for writing. */
-static uint8_t *open_piece(const ScRegion *region, ScStore *store, uint64_t number, uint64_t from,
-                           uint64_t to)
+static void expand_runs(ScPiece *piece)
+{
+    g_autofree ScRuns *runs = piece->runs;
+    *piece = (ScPiece){.length = SC_RUNS_PIECE_BYTES, .room = SC_RUNS_PIECE_BYTES};
+    piece->bytes = g_malloc(piece->length);
+    sc_runs_read(runs, 0, piece->bytes, piece->length);
+}
+
+static void write_piece(const ScRegion *region, ScStore *store, uint64_t number, uint64_t from,
+                        const uint8_t *data, uint64_t bytes)
 {
     ScPiece *piece = piece_to_write(region, store, number);
+    if (region->run_coded && piece->length == 0) {
+        if (sc_runs_write(&piece->runs, (uint32_t)from, data, (uint32_t)bytes))
+            return;
+        expand_runs(piece);
+    }
+    uint64_t to = from + bytes;
     if (!region->paged && to > piece->room) {
         piece->room = (uint32_t)MIN(MAX(to, 2 * (uint64_t)piece->room), region->piece_bytes);
         piece->bytes = g_realloc(piece->bytes, piece->room);
@@ -132,9 +132,10 @@ static uint8_t *open_piece(const ScRegion *region, ScStore *store, uint64_t numb
     else if (from > piece->length)
         memset(piece->bytes + piece->length, 0, from - piece->length);
     piece->length = MAX(piece->length, (uint32_t)to);
-    return piece->bytes + from;
+    memcpy(piece->bytes + from, data, bytes);
 }
 
+/* Gives bytes `from` up to `to` for writing. */
 static uint8_t *open_row(const ScRegion *region, int core, uint64_t number, uint64_t from,
                          uint64_t to)
 {
@@ -165,13 +166,16 @@ static void read_row(const ScRegion *region, int core, uint64_t number, uint64_t
     }
 }
 
-static void read_piece(const ScStore *store, uint64_t number, uint64_t from, uint8_t *to,
+static void read_piece(const ScRegion *region, ScPiece piece, uint64_t from, uint8_t *to,
                        uint64_t bytes)
 {
     uint64_t stored = 0;
-    if (number < store->piece_count && store->pieces[number].length > from) {
-        stored = MIN(bytes, store->pieces[number].length - from);
-        memcpy(to, store->pieces[number].bytes + from, stored);
+    if (piece.length > from) {
+        stored = MIN(bytes, piece.length - from);
+        memcpy(to, piece.bytes + from, stored);
+    } else if (region->run_coded) {
+        stored = bytes;
+        sc_runs_read(piece.runs, (uint32_t)from, to, (uint32_t)bytes);
     }
     if (stored < bytes)
         memset(to + stored, 0, bytes - stored);
@@ -213,7 +217,7 @@ void sc_region_read(const ScRegion *region, int core, uint64_t offset, void *to,
         else if (region->shape.borrowed)
             memcpy(out, store->borrowed + offset + part.done, part.bytes);
         else
-            read_piece(store, part.number, part.from, out, part.bytes);
+            read_piece(region, sc_pieces_get(&store->pieces, part.number), part.from, out, part.bytes);
     }
     sc_region_unlock(region, store);
 }
@@ -225,8 +229,8 @@ void sc_region_take(ScRegion *region, int core, uint64_t offset, void *to, uint6
         return;
     ScStore *store = sc_region_store(region, core);
     FOR_EACH_PART (part, region, offset, bytes) {
-        g_assert(part.number < store->piece_count && store->pieces[part.number].room >= part.bytes);
-        ScPiece *page = &store->pieces[part.number];
+        g_assert(sc_pieces_get(&store->pieces, part.number).room >= part.bytes);
+        ScPiece *page = &store->pieces.items[part.number];
         page->room -= (uint32_t)part.bytes;
         if (page->room == 0)
             drop_page(store, page);
@@ -239,12 +243,14 @@ void sc_region_write(ScRegion *region, int core, uint64_t offset, const void *fr
     ScStore *store = &region->stores[core];
     sc_region_lock(region, store);
     FOR_EACH_PART (part, region, offset, bytes) {
-        uint64_t end = part.from + part.bytes;
-        uint8_t *out =
-            region->shape.fill != NULL ? open_row(region, core, part.number, part.from, end)
-            : region->shape.borrowed   ? store->borrowed + offset + part.done
-                                       : open_piece(region, store, part.number, part.from, end);
-        memcpy(out, (const uint8_t *)from + part.done, part.bytes);
+        const uint8_t *data = (const uint8_t *)from + part.done;
+        if (region->shape.fill != NULL)
+            memcpy(open_row(region, core, part.number, part.from, part.from + part.bytes), data,
+                   part.bytes);
+        else if (region->shape.borrowed)
+            memcpy(store->borrowed + offset + part.done, data, part.bytes);
+        else
+            write_piece(region, store, part.number, part.from, data, part.bytes);
     }
     sc_region_unlock(region, store);
 }
@@ -254,9 +260,11 @@ void sc_region_prefetch(const ScRegion *region, int core, uint64_t offset, uint6
 {
     ScStore *store = sc_region_store(region, core);
     sc_region_lock(region, store);
-    FOR_EACH_PART (part, region, offset, bytes)
-        if (part.number < store->piece_count && store->pieces[part.number].length > part.from)
-            sc_prefetcher_add(prefetcher, store->pieces[part.number].bytes + part.from, part.bytes);
+    FOR_EACH_PART (part, region, offset, bytes) {
+        const ScPiece piece = sc_pieces_get(&store->pieces, part.number);
+        if (piece.length > part.from)
+            sc_prefetcher_add(prefetcher, piece.bytes + part.from, part.bytes);
+    }
     sc_region_unlock(region, store);
 }
 

@@ -2,24 +2,18 @@
  *
  * A borrowed region is flat memory of the caller's. A table, which has a fill, keeps its written
  * rows in a hash table. Any other region is cut into pieces. On a small machine those are whole
- * pages of the pool. A large one has too many short lists for that, one for each pair of cores, so
- * a piece is a record, and grows as it is written.
+ * pages of the pool. A large one has too many short lists for that, one for each pair of cores. There
+ * a piece of payload is a record, which grows as it is written, and a piece of IDs, lengths or
+ * pointers is run-length coded for as long as that saves memory.
  */
 #pragma once
 
 #include <glib.h>
 
 #include "sim/machine/memory.h"
+#include "sim/machine/memory/pieces.h"
 #include "sim/machine/memory/prefetcher.h"
 #include "sim/machine/memory/rows.h"
-
-/* Holds a piece up to the last byte written; what lies beyond reads as zero. */
-typedef struct {
-    uint8_t *bytes;
-    uint32_t length;
-    uint32_t
-        room; /* of a record, its capacity; of a page that is read once, the bytes yet unread */
-} ScPiece;
 
 typedef struct {
     uint64_t read_bytes, written_bytes;
@@ -28,8 +22,7 @@ typedef struct {
 /* One core's copy, or one device's. */
 typedef struct {
     uint8_t *borrowed;
-    ScPiece *pieces; /* NULL until the first write */
-    uint64_t piece_count;
+    ScPieces pieces;
     GArray *used; /* the numbers of the pages that have been taken */
     ScRows rows;
     ScPool *pool;
@@ -38,10 +31,10 @@ typedef struct {
 
 struct ScRegion {
     ScRegionShape shape;
-    uint64_t piece_bytes;
+    uint64_t piece_bytes, piece_count;
     uint64_t address; /* from the start of each core's share of HBM, or of the shared regions */
     bool skipped;     /* payload, when timing only */
-    bool paged;
+    bool paged, run_coded;
     int cores, cores_per_device;
     ScStore *stores;
     ScTraffic *traffic; /* per core */

@@ -99,7 +99,8 @@ static ScRegion *references_for(ScMachine *machine, const ScRegion *buffer, guin
     uint64_t row_bytes = machine->running.referenced_table->shape.record_bytes;
     ScRegionShape shape = {.bytes = buffer->shape.bytes / row_bytes * sizeof(ScRowReference),
                            .record_bytes =
-                               buffer->shape.record_bytes / row_bytes * sizeof(ScRowReference)};
+                               buffer->shape.record_bytes / row_bytes * sizeof(ScRowReference),
+                           .payload = true};
     return stack_region(machine, STACK_REFERENCES, &shape, taken);
 }
 
