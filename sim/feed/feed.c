@@ -21,6 +21,7 @@ struct ScFeed {
     ScDemand *demand;
     unsigned want;
     int threads;
+    const ScCluster *cluster;
     Group read;  /* but not yet partitioned */
     Group ready; /* partitioned */
     int next;    /* in `ready` */
@@ -39,11 +40,18 @@ void sc_host_batch_free(ScHostBatch *prepared)
 
 ScFeed *sc_feed_open(const ScStacks *stacks, unsigned want, int threads, GError **error)
 {
+    return sc_feed_open_among(NULL, stacks, want, threads, error);
+}
+
+ScFeed *sc_feed_open_among(const ScCluster *cluster, const ScStacks *stacks, unsigned want,
+                           int threads, GError **error)
+{
     ScSource *source = sc_source_open(stacks->workload, error);
     if (source == NULL)
         return NULL;
     ScFeed *feed = g_new(ScFeed, 1);
-    *feed = (ScFeed){stacks, source, sc_demand_new(stacks), want, .threads = MAX(threads, 1)};
+    *feed =
+        (ScFeed){stacks, source, sc_demand_new(stacks), want, MAX(threads, 1), .cluster = cluster};
     return feed;
 }
 
@@ -76,7 +84,8 @@ static void read_group(ScFeed *feed, int count)
 
 static void partition(const ScFeed *feed, ScHostBatch *prepared, int threads)
 {
-    prepared->partitioned = sc_partition(feed->stacks, prepared->batch, feed->want, threads);
+    prepared->partitioned =
+        sc_partition_among(feed->cluster, feed->stacks, prepared->batch, feed->want, threads);
 }
 
 static void read_or_partition(void *data, int number)
@@ -106,8 +115,10 @@ static void run_round(ScFeed *feed)
         return;
     ScHostBatch *first = feed->ready.batches[0];
     int threads = is_worth_threads(feed, first->batch) ? feed->threads : 1;
-    /* Everything waits for the first batch, and often it is the only one. */
-    if (feed->ready.count == 1 && (threads == 1 || first->batch->step == 0))
+    /* Everything waits for the first batch, and often it is the only one. Ranks exchange their
+     * counts from the main thread, so they never read ahead. */
+    if (feed->ready.count == 1 &&
+        (threads == 1 || first->batch->step == 0 || feed->cluster != NULL))
         partition(feed, first, threads);
     else
         sc_parallel_for(feed->threads, feed->ready.count + 1, read_or_partition, feed);
@@ -169,11 +180,17 @@ bool sc_stacks_check_auto_limits(const ScStacks *stacks, GError **error)
 
 bool sc_stacks_resolve_limits(ScStacks *stacks, int threads, GError **error)
 {
+    return sc_stacks_resolve_limits_among(NULL, stacks, threads, error);
+}
+
+bool sc_stacks_resolve_limits_among(const ScCluster *cluster, ScStacks *stacks, int threads,
+                                    GError **error)
+{
     if (!sc_stacks_have_auto_limits(stacks))
         return true;
     if (!sc_stacks_check_auto_limits(stacks, error))
         return false;
-    g_autoptr(ScFeed) feed = sc_feed_open(stacks, SC_WANT_COUNTS, threads, error);
+    g_autoptr(ScFeed) feed = sc_feed_open_among(cluster, stacks, SC_WANT_COUNTS, threads, error);
     return feed != NULL && sc_feed_drain(feed, error) &&
            sc_stacks_settle_limits(stacks, sc_feed_demand(feed), error);
 }

@@ -18,6 +18,11 @@ typedef struct ScFeed ScFeed;
 /* Opens the data. `want` is as for sc_partition. All work is done within sc_feed_next, which keeps
  * at most twice `threads` batches waiting. */
 ScFeed *sc_feed_open(const ScStacks *stacks, unsigned want, int threads, GError **error);
+
+/* The same on every rank at once. Each reads whole batches, but partitions as sc_partition_among.
+ */
+ScFeed *sc_feed_open_among(const ScCluster *cluster, const ScStacks *stacks, unsigned want,
+                           int threads, GError **error);
 void sc_feed_free(ScFeed *feed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScFeed, sc_feed_free)
 
@@ -36,6 +41,8 @@ const ScSource *sc_feed_source(const ScFeed *feed);
 
 /* Replaces `auto` limits, if there are any, by what the data needs. */
 bool sc_stacks_resolve_limits(ScStacks *stacks, int threads, GError **error);
+bool sc_stacks_resolve_limits_among(const ScCluster *cluster, ScStacks *stacks, int threads,
+                                    GError **error);
 
 /* Refuses `auto` limits on data that can be read only once. */
 bool sc_stacks_check_auto_limits(const ScStacks *stacks, GError **error);

@@ -1,6 +1,5 @@
 #include "sim/host/csr.h"
 
-#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -9,7 +8,7 @@ typedef struct {
     const ScEntries *entries;
     const uint32_t *order; /* entry indices, by group within each part; NULL: as they stand */
     int64_t room;
-    ScCoreBuffers *out; /* whose length is the cursor */
+    ScCoreBuffers *out;
 } Writer;
 
 static uint32_t *order_by_group(const ScEntries *entries, int group_count)
@@ -40,7 +39,7 @@ static void drop_for_lack_of_room(Writer *writer, uint32_t start, uint32_t end)
         sc_note_lost(writer->work, writer->source, writer->order != NULL ? writer->order[i] : i);
 }
 
-static void append(Writer *writer, uint32_t start, uint32_t end)
+static void append(Writer *writer, int64_t pointer, uint32_t start, uint32_t end)
 {
     const ScEntries *entries = writer->entries;
     ScCoreBuffers *out = writer->out;
@@ -49,9 +48,9 @@ static void append(Writer *writer, uint32_t start, uint32_t end)
         drop_for_lack_of_room(writer, start + count, end);
     if (count == 0)
         return;
-    int32_t *ids = out->ids + out->length, *samples = out->samples + out->length;
-    float *gains = out->gains + out->length;
-    out->length += (int64_t)count;
+    int32_t *ids = out->ids + out->entry_count, *samples = out->samples + out->entry_count;
+    float *gains = out->gains + out->entry_count;
+    sc_core_buffers_add(out, pointer, (int64_t)count);
     if (writer->order == NULL) {
         memcpy(ids, entries->ids + start, count * sizeof(int32_t));
         memcpy(samples, entries->rows + start, count * sizeof(int32_t));
@@ -66,22 +65,10 @@ static void append(Writer *writer, uint32_t start, uint32_t end)
     }
 }
 
-static void pad(ScCoreBuffers *out)
-{
-    for (; out->length % SC_CSR_ALIGNMENT != 0; out->length++) {
-        out->ids[out->length] = INT32_MAX;
-        out->samples[out->length] = INT32_MAX;
-        out->gains[out->length] = NAN;
-    }
-}
-
 /* Takes from each part the entries of groups before `end_group`. `taken` is kept per part. */
-static void write_segment(Writer *writer, int end_group, uint32_t *taken, int32_t *pointers,
-                          int pointer_count)
+static void write_segment(Writer *writer, int end_group, uint32_t *taken, int64_t first_pointer)
 {
     const ScEntries *entries = writer->entries;
-    ScCoreBuffers *out = writer->out;
-    int owner = 0;
     for (int i = 0; i < entries->part_count; i++) {
         const ScPart *part = &entries->parts[i];
         uint32_t start = part->start + taken[i], part_end = part->start + part->ids;
@@ -89,35 +76,25 @@ static void write_segment(Writer *writer, int end_group, uint32_t *taken, int32_
         while (end < part_end && entries->groups[writer->order[end]] < end_group)
             end++;
         taken[i] += end - start;
-        while (owner < part->owner)
-            pointers[owner++] = (int32_t)out->length;
-        append(writer, start, end);
-        pointers[owner++] = (int32_t)out->length;
-        pad(out);
+        append(writer, first_pointer + part->owner, start, end);
     }
-    while (owner < pointer_count)
-        pointers[owner++] = (int32_t)out->length;
 }
 
-static int64_t padded_length_bound(const ScEntries *entries, int64_t minibatches)
+static ScCoreBuffers new_buffers(const ScEntries *entries, int64_t minibatches)
 {
-    int64_t length = 0;
-    for (int i = 0; i < entries->part_count; i++)
-        length += sc_pad_to(entries->parts[i].ids, SC_CSR_ALIGNMENT) +
-                  SC_CSR_ALIGNMENT * (MIN(minibatches, entries->parts[i].ids) - 1);
-    return length;
+    int64_t partitions = 0, ids = 0;
+    for (int i = 0; i < entries->part_count; i++) {
+        partitions += MIN(minibatches, entries->parts[i].ids);
+        ids += entries->parts[i].ids;
+    }
+    return sc_core_buffers_new(partitions, ids);
 }
 
 void sc_lay_out_core(ScStackWork *work, int source, ScMinibatches minibatches, int64_t room)
 {
     const ScEntries *entries = &work->cores[source];
     ScCoreBuffers *out = &work->out->cores[source];
-    int pointer_count = MAX(work->stacks->cores, SC_CSR_ALIGNMENT);
-    int64_t bound = padded_length_bound(entries, minibatches.count);
-    out->row_pointers = g_new(int32_t, (size_t)minibatches.count * pointer_count);
-    out->ids = g_new(int32_t, bound);
-    out->samples = g_new(int32_t, bound);
-    out->gains = g_new(float, bound);
+    *out = new_buffers(entries, minibatches.count);
 
     bool grouped = minibatches.group_count > 1 && entries->part_count > 0;
     g_autofree uint32_t *order = grouped ? order_by_group(entries, minibatches.group_count) : NULL;
@@ -125,13 +102,5 @@ void sc_lay_out_core(ScStackWork *work, int source, ScMinibatches minibatches, i
     Writer writer = {work, source, entries, order, room, out};
     for (int m = 0; m < minibatches.count; m++)
         write_segment(&writer, minibatches.end_groups[m], taken,
-                      out->row_pointers + (size_t)m * pointer_count, pointer_count);
-}
-
-void sc_core_buffers_clear(ScCoreBuffers *buffers)
-{
-    g_free(buffers->row_pointers);
-    g_free(buffers->ids);
-    g_free(buffers->samples);
-    g_free(buffers->gains);
+                      (int64_t)m * sc_csr_pointers_per_segment(work->stacks->cores));
 }

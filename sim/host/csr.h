@@ -12,4 +12,3 @@ typedef struct {
 
 /* Fills work->out->cores[source]. Entries beyond `room` are dropped and counted. */
 void sc_lay_out_core(ScStackWork *work, int source, ScMinibatches minibatches, int64_t room);
-void sc_core_buffers_clear(ScCoreBuffers *buffers);

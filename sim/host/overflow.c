@@ -102,12 +102,15 @@ static bool groups_fit(const ScStackWork *work, int group_count, int *suspect)
 {
     g_autofree uint16_t *row_groups = sc_sample_groups(work, group_count);
     Tally tally = TALLY_ON_STACK(group_count);
-    for (int tried = 0; tried < work->stacks->cores; tried++) {
-        if (!core_fits(work, &work->cores[*suspect], row_groups, tally))
-            return false;
-        *suspect = (*suspect + 1) % work->stacks->cores;
+    uint64_t failures = 0;
+    for (int tried = work->first_core; tried < work->end_core; tried++) {
+        failures = !core_fits(work, &work->cores[*suspect], row_groups, tally);
+        if (failures > 0)
+            break;
+        *suspect = *suspect + 1 < work->end_core ? *suspect + 1 : work->first_core;
     }
-    return true;
+    sc_cluster_sum(work->cluster, &failures, 1);
+    return failures == 0;
 }
 
 int sc_fewest_sample_groups(const ScStackWork *work)
@@ -115,8 +118,9 @@ int sc_fewest_sample_groups(const ScStackWork *work)
     const ScStackNeed *need = &work->out->need;
     int64_t count = 1 + MAX((need->max_ids - 1) / work->max_ids,
                             (need->max_unique_ids - 1) / work->max_unique_ids);
-    count = MAX(count, 1);
-    int suspect = 0;
+    if (need->max_ids <= work->max_ids && need->max_unique_ids <= work->max_unique_ids)
+        return 1;
+    int suspect = work->first_core;
     /* More groups do not always fit better, as their borders move: no bisection. */
     while (count < work->stacks->max_minibatches && !groups_fit(work, (int)count, &suspect))
         count++;

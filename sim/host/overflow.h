@@ -9,6 +9,8 @@
 typedef struct {
     const ScStacks *stacks;
     const ScStack *stack;
+    const ScCluster *cluster;
+    int first_core, end_core;        /* that this rank prepares */
     int64_t max_ids, max_unique_ids; /* INT64_MAX while `auto` */
     bool detail;
     ScEntries *cores; /* cleared as soon as nothing more needs them */

@@ -1,6 +1,9 @@
 /* Each source core of each stack is collected, counted and held to the limits. Its entries are then
  * laid out and freed at once, unless they must wait for the number of minibatches: that is known
- * after the stack's last core with `sample`, and after the last stack with `vocab`. */
+ * after the stack's last core with `sample`, and after the last stack with `vocab`.
+ *
+ * Ranks divide the cores, and so do the threads of a rank. Each counts its own, and the counts are
+ * then added in the order of the cores, so that the first of equal peaks stays. */
 #include "sim/host/partition.h"
 
 #include "sim/base/parallel.h"
@@ -12,6 +15,8 @@ typedef struct {
     ScMinibatching mode;
     bool buffers;
     ScCollector *collector;
+    const ScCluster *cluster;
+    int first_core, end_core;
 } Job;
 
 /* The cores of a stack that one thread collects, with counts of its own. */
@@ -19,7 +24,6 @@ typedef struct {
     Job job;
     ScStackWork work;
     ScStackBatch out;
-    int first_core, end_core;
 } Share;
 
 /* One share for each thread, reused from stack to stack. */
@@ -149,9 +153,9 @@ static void finish_core(const Job *job, ScStackWork *work, int source)
         sc_entries_clear(entries);
 }
 
-static void collect_cores(const Job *job, ScStackWork *work, int first, int end)
+static void collect_cores(const Job *job, ScStackWork *work)
 {
-    for (int source = first; source < end; source++) {
+    for (int source = job->first_core; source < job->end_core; source++) {
         collect(job, work, source);
         count_need(work, source);
         if (work->detail)
@@ -162,13 +166,15 @@ static void collect_cores(const Job *job, ScStackWork *work, int first, int end)
 
 static Shares *new_shares(const Job *job, const ScBatch *batch, int count)
 {
-    const int cores = job->stacks->cores;
+    const int cores = job->end_core - job->first_core;
     Shares *shares = g_malloc(sizeof *shares + count * sizeof(Share));
     shares->count = count;
     for (int i = 0; i < count; i++) {
-        shares->items[i] =
-            (Share){*job, .first_core = cores * i / count, .end_core = cores * (i + 1) / count};
-        shares->items[i].job.collector = sc_collector_new(job->stacks, batch);
+        Job *part = &shares->items[i].job;
+        *part = *job;
+        part->first_core = job->first_core + cores * i / count;
+        part->end_core = job->first_core + cores * (i + 1) / count;
+        part->collector = sc_collector_new(job->stacks, batch);
     }
     return shares;
 }
@@ -184,35 +190,61 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shares, free_shares)
 static void collect_share(void *data, int number)
 {
     Share *share = (Share *)data + number;
-    collect_cores(&share->job, &share->work, share->first_core, share->end_core);
+    collect_cores(&share->job, &share->work);
 }
 
-/* In the order of the cores, so that the first of equal peaks stays. */
-static void add_share(ScStackWork *work, const Share *share)
+/* What the cores ask for is known once they are collected. */
+static void add_need(ScStackBatch *out, const ScStackBatch *part)
 {
-    ScStackBatch *out = work->out;
-    const ScStackNeed *need = &share->out.need;
+    const ScStackNeed *need = &part->need;
     if (need->max_ids > out->need.max_ids)
-        out->fullest_source = share->out.fullest_source;
+        out->fullest_source = part->fullest_source;
     out->need.max_ids = MAX(out->need.max_ids, need->max_ids);
     out->need.max_unique_ids = MAX(out->need.max_unique_ids, need->max_unique_ids);
     out->need.required_buffer_size =
         MAX(out->need.required_buffer_size, need->required_buffer_size);
     out->need.entries += need->entries;
     out->need.unique_ids += need->unique_ids;
-    out->need.dropped_ids += need->dropped_ids;
-    out->buffer_overflow += share->out.buffer_overflow;
-    if (share->out.excess_ids.count > out->excess_ids.count)
-        out->excess_ids = share->out.excess_ids;
-    if (share->out.excess_unique_ids.count > out->excess_unique_ids.count)
-        out->excess_unique_ids = share->out.excess_unique_ids;
-    work->cuts |= share->work.cuts;
+}
+
+/* What they lose is known once they are laid out. */
+static void add_losses(ScStackBatch *out, const ScStackBatch *part)
+{
+    out->need.dropped_ids += part->need.dropped_ids;
+    out->buffer_overflow += part->buffer_overflow;
+    if (part->excess_ids.count > out->excess_ids.count)
+        out->excess_ids = part->excess_ids;
+    if (part->excess_unique_ids.count > out->excess_unique_ids.count)
+        out->excess_unique_ids = part->excess_unique_ids;
+}
+
+/* Replaces this rank's counts of one kind by those of all ranks. */
+static void add_ranks(ScStackWork *work, void (*add)(ScStackBatch *out, const ScStackBatch *part))
+{
+    if (work->cluster == NULL)
+        return;
+    typedef struct {
+        ScStackBatch counts;
+        uint64_t cuts;
+    } Message;
+    const Message mine = {*work->out, work->cuts};
+    g_autoptr(GByteArray) bytes = sc_cluster_gather(work->cluster, &mine, sizeof mine);
+    const Message *all = (const Message *)bytes->data;
+    ScStackBatch total = {0};
+    for (int rank = 0; rank < work->cluster->size; rank++) {
+        add(&total, &all[rank].counts);
+        work->cuts |= all[rank].cuts;
+    }
+    (add == add_need ? add_losses : add_need)(&total, &mine.counts);
+    total.minibatches = work->out->minibatches;
+    total.cores = work->out->cores;
+    *work->out = total;
 }
 
 static void collect_stack(const Job *job, Shares *shares, ScStackWork *work)
 {
     if (shares == NULL) {
-        collect_cores(job, work, 0, job->stacks->cores);
+        collect_cores(job, work);
         return;
     }
     for (Share *share = shares->items; share != shares->items + shares->count; share++) {
@@ -221,8 +253,11 @@ static void collect_stack(const Job *job, Shares *shares, ScStackWork *work)
         share->work.out = &share->out;
     }
     sc_parallel_for(shares->count, shares->count, collect_share, shares->items);
-    for (int i = 0; i < shares->count; i++)
-        add_share(work, &shares->items[i]);
+    for (int i = 0; i < shares->count; i++) {
+        add_need(work->out, &shares->items[i].out);
+        add_losses(work->out, &shares->items[i].out);
+        work->cuts |= shares->items[i].work.cuts;
+    }
 }
 
 /* With minibatching, the cores of a device follow each other in one buffer. */
@@ -230,7 +265,7 @@ static void lay_out_minibatches(const Job *job, ScStackWork *work, ScMinibatches
 {
     work->out->minibatches = minibatches.count;
     int64_t room = 0;
-    for (int source = 0; source < job->stacks->cores; source++) {
+    for (int source = work->first_core; source < work->end_core; source++) {
         if (source % job->stacks->cores_per_device == 0)
             room = has_suggested_size(work) ? sc_stack_buffer_entries(job->stacks, work->stack)
                                             : INT64_MAX;
@@ -249,7 +284,7 @@ static void split_by_samples(const Job *job, ScStackWork *work)
         end_groups[m] = (uint16_t)(m + 1);
     if (overflows(work)) {
         g_autofree uint16_t *row_groups = sc_sample_groups(work, count);
-        for (int source = 0; source < job->stacks->cores; source++) {
+        for (int source = work->first_core; source < work->end_core; source++) {
             sc_group_by_samples(&work->cores[source], row_groups);
             limit_core(work, source, count);
         }
@@ -259,7 +294,7 @@ static void split_by_samples(const Job *job, ScStackWork *work)
 
 static void hash_remaining_parts(ScStackWork *work)
 {
-    for (int source = 0; source < work->stacks->cores; source++) {
+    for (int source = work->first_core; source < work->end_core; source++) {
         ScEntries *entries = &work->cores[source];
         for (int i = 0; i < entries->part_count; i++)
             if (!entries->parts[i].hashed)
@@ -318,8 +353,9 @@ static void conclude(const Job *job, ScPartitioned *partitioned)
     }
 }
 
-static ScStackWork start_stack(const ScStacks *stacks, int k, bool detail, ScStackBatch *out)
+static ScStackWork start_stack(const Job *job, int k, bool detail, ScStackBatch *out)
 {
+    const ScStacks *stacks = job->stacks;
     const ScStack *stack = &stacks->stacks[k];
     out->minibatches = 1;
     out->cores = g_new0(ScCoreBuffers, stacks->cores);
@@ -327,6 +363,9 @@ static ScStackWork start_stack(const ScStacks *stacks, int k, bool detail, ScSta
     return (ScStackWork){
         .stacks = stacks,
         .stack = stack,
+        .cluster = job->cluster,
+        .first_core = job->first_core,
+        .end_core = job->end_core,
         .max_ids = limit_or_none(&stack->limits.max_ids_per_partition),
         .max_unique_ids = limit_or_none(&stack->limits.max_unique_ids_per_partition),
         .detail = detail,
@@ -338,29 +377,56 @@ static ScStackWork start_stack(const ScStacks *stacks, int k, bool detail, ScSta
 ScPartitioned *sc_partition(const ScStacks *stacks, const ScBatch *batch, unsigned want,
                             int threads)
 {
+    return sc_partition_among(NULL, stacks, batch, want, threads);
+}
+
+static int first_core_of(const ScCluster *cluster, int rank, const ScStacks *stacks)
+{
+    const ScMachineConfig *machine = &stacks->workload->machine;
+    return sc_cluster_first(cluster, rank, (int)machine->chips) *
+           (int)machine->sparsecores_per_chip;
+}
+
+ScPartitioned *sc_partition_among(const ScCluster *cluster, const ScStacks *stacks,
+                                  const ScBatch *batch, unsigned want, int threads)
+{
     ScPartitioned *partitioned = g_new0(ScPartitioned, 1);
     partitioned->step = batch->step;
     partitioned->cores = stacks->cores;
     partitioned->count = stacks->count;
     partitioned->stacks = g_new0(ScStackBatch, stacks->count);
     bool detail = (want & SC_WANT_DETAIL) != 0;
+    g_assert(!detail || cluster == NULL);
     sc_check_batch(stacks, batch, detail, partitioned);
 
     g_autoptr(ScCollector) collector = sc_collector_new(stacks, batch);
-    Job job = {stacks, stacks->workload->minibatching, (want & SC_WANT_BUFFERS) != 0, collector};
-    threads = detail ? 1 : MIN(threads, stacks->cores);
+    Job job = {stacks,
+               stacks->workload->minibatching,
+               (want & SC_WANT_BUFFERS) != 0,
+               collector,
+               cluster,
+               0,
+               stacks->cores};
+    if (cluster != NULL) {
+        job.first_core = first_core_of(cluster, cluster->rank, stacks);
+        job.end_core = first_core_of(cluster, cluster->rank + 1, stacks);
+    }
+    threads = detail ? 1 : MIN(threads, job.end_core - job.first_core);
     g_autoptr(Shares) shares = threads > 1 ? new_shares(&job, batch, threads) : NULL;
     g_autofree ScStackWork *works = g_new(ScStackWork, stacks->count);
     for (int k = 0; k < stacks->count; k++) {
-        works[k] = start_stack(stacks, k, detail, &partitioned->stacks[k]);
+        works[k] = start_stack(&job, k, detail, &partitioned->stacks[k]);
         collect_stack(&job, shares, &works[k]);
+        add_ranks(&works[k], add_need);
         if (job.mode == SC_MINIBATCHING_SAMPLE)
             split_by_samples(&job, &works[k]);
     }
     if (job.mode == SC_MINIBATCHING_VOCAB)
         split_by_buckets(&job, works);
-    for (int k = 0; k < stacks->count; k++)
+    for (int k = 0; k < stacks->count; k++) {
+        add_ranks(&works[k], add_losses);
         g_free(works[k].cores);
+    }
     conclude(&job, partitioned);
     return partitioned;
 }

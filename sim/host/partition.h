@@ -4,19 +4,9 @@
  * pair in it: repeats of an ID within a sample have been merged. */
 #pragma once
 
-#include "sim/host/stacks.h"
+#include "sim/host/core_buffers.h"
 #include "sim/input/batch.h"
-
-/* One source core's part of a stack. Segments, one per minibatch, follow each other without gaps.
- * Every partition starts at a multiple of 8, after padding of id = sample = INT32_MAX. Entries
- * are in (id, sample) order; in a step that overflowed into hash buckets, (bucket, id, sample). */
-typedef struct {
-    int32_t *row_pointers; /* [minibatches][max(cores, 8)]: unpadded ends, from this core's start */
-    int32_t *ids;          /* rows of the owner's shard */
-    int32_t *samples;
-    float *gains;
-    int64_t length; /* of each of the three, a multiple of 8 */
-} ScCoreBuffers;
+#include "sim/machine/cluster.h"
 
 /* A count, and the first partition that reaches it. */
 typedef struct {
@@ -86,5 +76,10 @@ static inline bool sc_drops_over_limits(const ScWorkload *workload)
  * call this at once. No result depends on `threads`. */
 ScPartitioned *sc_partition(const ScStacks *stacks, const ScBatch *batch, unsigned want,
                             int threads);
+
+/* Every rank calls this at once, and prepares only the cores of its own chips. The counts that it
+ * gets are those of the whole batch; the other cores' buffers are empty. */
+ScPartitioned *sc_partition_among(const ScCluster *cluster, const ScStacks *stacks,
+                                  const ScBatch *batch, unsigned want, int threads);
 void sc_partitioned_free(ScPartitioned *partitioned);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScPartitioned, sc_partitioned_free)

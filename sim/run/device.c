@@ -1,7 +1,5 @@
 #include "sim/run/device.h"
 
-#include "sim/compile/csr.h"
-
 static ScMachine *machine_of(const ScDeviceStack *device)
 {
     return sc_runner_machine(device->runner);
@@ -120,23 +118,28 @@ typedef struct {
     ScRegion *const *to;
     const ScStackBatch *batch;
     int cores;
+    bool keep;
 } Transfer;
 
 static void load_core(void *data, int core)
 {
     const Transfer *transfer = data;
-    const ScCoreBuffers *csr = &transfer->batch->cores[core];
+    ScCoreBuffers *buffers = &transfer->batch->cores[core];
+    g_auto(ScCsrArrays) csr =
+        sc_csr_arrays_new(buffers, transfer->cores, transfer->batch->minibatches);
+    if (!transfer->keep)
+        sc_core_buffers_clear(buffers);
     ScRegion *const *to = transfer->to;
-    write_words(to[SC_BUFFER_ROW_POINTERS], core, SC_LEADING_ZERO_POINTERS, csr->row_pointers,
-                transfer->batch->minibatches * sc_csr_pointers_per_segment(transfer->cores));
-    write_words(to[SC_BUFFER_EMBEDDING_IDS], core, 0, csr->ids, csr->length);
-    write_words(to[SC_BUFFER_SAMPLE_IDS], core, 0, csr->samples, csr->length);
-    write_words(to[SC_BUFFER_GAINS], core, 0, csr->gains, csr->length);
+    write_words(to[SC_BUFFER_ROW_POINTERS], core, SC_LEADING_ZERO_POINTERS, csr.row_pointers,
+                csr.pointer_count);
+    write_words(to[SC_BUFFER_EMBEDDING_IDS], core, 0, csr.ids, csr.length);
+    write_words(to[SC_BUFFER_SAMPLE_IDS], core, 0, csr.samples, csr.length);
+    write_words(to[SC_BUFFER_GAINS], core, 0, csr.gains, csr.length);
 }
 
-void sc_device_load(ScDeviceStack *device, int batch_slot, const ScStackBatch *batch)
+void sc_device_load(ScDeviceStack *device, int batch_slot, const ScStackBatch *batch, bool keep)
 {
-    Transfer transfer = {device->batch_slots[batch_slot].named, batch, device->stacks->cores};
+    Transfer transfer = {device->batch_slots[batch_slot].named, batch, device->stacks->cores, keep};
     sc_machine_for_each_core(machine_of(device), load_core, &transfer);
 }
 

@@ -28,8 +28,9 @@ ScDeviceStack *sc_device_stack_new(ScRunner *runner, const ScPlan *plan, int sta
                                    const ScRegionShape *contents, ScTally *tally);
 void sc_device_stack_free(ScDeviceStack *device);
 
-/* Takes no simulated time; the host stage accounts for that. */
-void sc_device_load(ScDeviceStack *device, int batch_slot, const ScStackBatch *batch);
+/* Takes no simulated time; the host stage accounts for that. Unless `keep`, each core's buffers are
+ * emptied once they are loaded, so that a large batch is not in memory twice. */
+void sc_device_load(ScDeviceStack *device, int batch_slot, const ScStackBatch *batch, bool keep);
 
 typedef struct {
     ScPass pass;

@@ -99,9 +99,7 @@ static void count_lookups(ScEmbeddingRun *run, const ScBatch *batch)
 static void scale_gains(const ScEmbeddingRun *run, const ScStack *stack, ScCoreBuffers *csr)
 {
     const ScWeights *const *weights = sc_tables_weights(run->tables);
-    for (int64_t i = 0; i < csr->length; i++) {
-        if (csr->samples[i] == INT32_MAX)
-            continue;
+    for (int64_t i = 0; i < csr->entry_count; i++) {
         int feature = stack->features[sc_stack_feature_of_row(stack, csr->samples[i])];
         csr->gains[i] *= sc_weights_scale(weights[run->workload->features[feature].table]);
     }
@@ -121,7 +119,8 @@ static void load_stack(ScEmbeddingRun *run, const ScStep *step, int index)
     for (int core = 0; device->plan->shape.dtype == SC_DTYPE_INT8 && core < device->stacks->cores;
          core++)
         scale_gains(run, stack, &batch->cores[core]);
-    sc_device_load(device, batch_slot_of(run, step), batch);
+    sc_device_load(device, batch_slot_of(run, step), batch,
+                   sc_run_rereads_buffers(run->workload, run->options));
 }
 
 static bool look_up(void *data, ScStep *step, GError **error)
@@ -210,6 +209,8 @@ bool sc_embedding_run_finish(ScEmbeddingRun *run, ScResult *result, GError **err
     if (!sc_schedule_finish(run->schedule, result, error))
         return false;
     for (int stack = 0; stack < run->plan->stacks->count; stack++) {
+        sc_tally_add_ranks(sc_tables_stack(run->tables, stack)->tally,
+                           sc_run_sharers(run->workload, run->options));
         sc_tally_read(sc_tables_stack(run->tables, stack)->tally, stack, result);
         for (ScPass pass = 0; run->options->profile && pass < SC_PASS_COUNT; pass++) {
             ScProgram *program = run->plan->stack_plans[stack].passes[pass].program;

@@ -44,14 +44,15 @@ static void warn_of_unused_programs(ScResult *result)
 }
 
 /* Leaves a plan in the result, and its refusal if it does not fit; or no plan, and an error. */
-static void compile(ScResult *result, ScCompiler *compiler, const ScStacks *resolved, int threads)
+static void compile(ScResult *result, ScCompiler *compiler, const ScRunOptions *options)
 {
     result->stacks = sc_stacks_new(result->workload, &result->error);
     if (result->stacks == NULL)
         return;
-    if (resolved != NULL)
-        copy_auto_limits(result->stacks, resolved);
-    bool has_limits = sc_stacks_resolve_limits(result->stacks, threads, &result->error);
+    if (options->resolved != NULL)
+        copy_auto_limits(result->stacks, options->resolved);
+    bool has_limits = sc_stacks_resolve_limits_among(options->cluster, result->stacks,
+                                                     options->threads, &result->error);
     sc_result_add_warnings(result, result->stacks->warnings);
     if (!has_limits) {
         g_clear_pointer(&result->stacks, sc_stacks_free);
@@ -70,7 +71,7 @@ ScResult *sc_simulate_check(const ScWorkload *workload, int threads)
         return sc_own_check(workload);
     g_autoptr(ScCompiler) compiler = sc_compiler_new();
     ScResult *result = sc_result_new(workload);
-    compile(result, compiler, NULL, threads);
+    compile(result, compiler, &(ScRunOptions){.threads = threads});
     /* A run checks this after the data, so that it names any lost IDs first. */
     if (result->error == NULL)
         sc_stacks_check_buffers(result->stacks, &result->error);
@@ -132,7 +133,8 @@ static double load_of(const ScPartitioned *partitioned)
 /* Counts every step on the host alone. `loads`, unless NULL, gets a measure of each one's work. */
 static bool survey(ScResult *result, const ScRunOptions *options, GArray *loads, GError **error)
 {
-    g_autoptr(ScFeed) feed = sc_feed_open(result->stacks, SC_WANT_COUNTS, options->threads, error);
+    g_autoptr(ScFeed) feed = sc_feed_open_among(options->cluster, result->stacks, SC_WANT_COUNTS,
+                                                options->threads, error);
     while (feed != NULL && *error == NULL) {
         g_autoptr(ScHostBatch) next = sc_feed_next(feed, error);
         if (next == NULL)
@@ -160,7 +162,8 @@ static bool run_only_batch(ScResult *result, ScEmbeddingRun *run, const ScRunOpt
     ScHostBatch *next = g_new0(ScHostBatch, 1);
     next->batch = sc_batch_ref(options->only_batch);
     next->partitioned =
-        sc_partition(result->stacks, next->batch, SC_WANT_BUFFERS, options->threads);
+        sc_partition_among(sc_run_sharers(result->workload, options), result->stacks, next->batch,
+                           SC_WANT_BUFFERS, options->threads);
     g_assert(!next->partitioned->refused);
     result->steps = 1;
     return sc_embedding_run_step(run, next, 1, error);
@@ -169,7 +172,9 @@ static bool run_only_batch(ScResult *result, ScEmbeddingRun *run, const ScRunOpt
 static bool run_every_step(ScResult *result, ScEmbeddingRun *run, const ScRunOptions *options,
                            GError **error)
 {
-    g_autoptr(ScFeed) feed = sc_feed_open(result->stacks, SC_WANT_BUFFERS, options->threads, error);
+    g_autoptr(ScFeed) feed =
+        sc_feed_open_among(sc_run_sharers(result->workload, options), result->stacks,
+                           SC_WANT_BUFFERS, options->threads, error);
     while (feed != NULL && *error == NULL) {
         g_autoptr(ScHostBatch) next = sc_feed_next(feed, error);
         if (next == NULL || next->partitioned->refused)
@@ -179,7 +184,8 @@ static bool run_every_step(ScResult *result, ScEmbeddingRun *run, const ScRunOpt
     return false;
 }
 
-static ScHostBatch *skip_to(ScSource *source, const ScStacks *stacks, int64_t step, GError **error)
+static ScHostBatch *skip_to(ScSource *source, const ScResult *result, const ScRunOptions *options,
+                            int64_t step, GError **error)
 {
     ScBatch *batch = NULL;
     while ((batch = sc_source_next(source, error)) != NULL && batch->step < step)
@@ -187,7 +193,9 @@ static ScHostBatch *skip_to(ScSource *source, const ScStacks *stacks, int64_t st
     g_autoptr(ScHostBatch) next = g_new0(ScHostBatch, 1);
     next->batch = batch;
     if (batch != NULL)
-        next->partitioned = sc_partition(stacks, batch, SC_WANT_BUFFERS, 1);
+        next->partitioned =
+            sc_partition_among(sc_run_sharers(result->workload, options), result->stacks, batch,
+                               SC_WANT_BUFFERS, options->threads);
     if (batch != NULL && !next->partitioned->refused)
         return g_steal_pointer(&next);
     if (*error == NULL)
@@ -210,7 +218,7 @@ static bool run_sampled_steps(ScResult *result, ScEmbeddingRun *run, const ScRun
     g_autoptr(ScSource) source = sc_source_open(result->workload, error);
     for (guint i = 0; source != NULL && i < chosen->len && *error == NULL; i++) {
         const ScSampledStep *step = &g_array_index(chosen, ScSampledStep, i);
-        ScHostBatch *next = skip_to(source, result->stacks, step->step, error);
+        ScHostBatch *next = skip_to(source, result, options, step->step, error);
         if (next == NULL)
             return false;
         next->progress = (i + 1.0) / chosen->len;
@@ -280,7 +288,7 @@ ScResult *sc_simulate(const ScWorkload *workload, const ScRunOptions *options)
         return result;
     }
     g_autoptr(ScCompiler) own = options->compiler == NULL ? sc_compiler_new() : NULL;
-    compile(result, own != NULL ? own : options->compiler, options->resolved, options->threads);
+    compile(result, own != NULL ? own : options->compiler, options);
     if (result->plan == NULL)
         return result;
     result->stacks->portable = options->portable;

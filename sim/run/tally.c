@@ -1,7 +1,5 @@
 #include "sim/run/tally.h"
 
-#include "sim/compile/csr.h"
-
 void sc_tally_init(ScTally *tally, int cores)
 {
     *tally = (ScTally){cores, .sent = g_new0(uint64_t, cores), .owned = g_new0(uint64_t, cores)};
@@ -20,14 +18,24 @@ void sc_tally_batch(ScTally *tally, const ScStackBatch *batch)
 {
     const int cores = tally->cores;
     tally->entries += batch->need.entries;
-    for (int source = 0; source < cores; source++)
-        for (ScCsrCursor at = SC_CSR_START; sc_csr_next(batch, cores, source, &at);) {
-            uint64_t entries = at.end - at.start;
-            tally->sent[source] += entries;
-            tally->owned[at.owner] += entries;
+    for (int source = 0; source < cores; source++) {
+        const ScCoreBuffers *buffers = &batch->cores[source];
+        tally->sent[source] += buffers->entry_count;
+        for (int64_t i = 0; i < buffers->partition_count; i++) {
+            int owner = sc_partition_owner(buffers->partitions[i], cores);
+            tally->owned[owner] += buffers->partitions[i].entries;
             if (tally->load != NULL)
-                tally->load[source * cores + at.owner] += entries;
+                tally->load[source * cores + owner] += buffers->partitions[i].entries;
         }
+    }
+}
+
+void sc_tally_add_ranks(ScTally *tally, const ScCluster *cluster)
+{
+    const size_t cores = (size_t)tally->cores;
+    sc_cluster_sum(cluster, tally->sent, cores);
+    sc_cluster_sum(cluster, tally->owned, cores);
+    sc_cluster_sum(cluster, tally->load, tally->load != NULL ? cores * cores : 0);
 }
 
 /* Useful bytes are those that would be left if rows had their tables' true widths. */

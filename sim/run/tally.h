@@ -18,6 +18,8 @@ void sc_tally_clear(ScTally *tally);
 
 /* Counts the partitions in a batch's CSR buffers. */
 void sc_tally_batch(ScTally *tally, const ScStackBatch *batch);
+/* At the end of a run whose ranks each had the buffers of their own cores. */
+void sc_tally_add_ranks(ScTally *tally, const ScCluster *cluster);
 
 /* Completes the result of a stack, whose `need` must be set, and adds it to the result's traffic
  * and balance. Call sc_runner_read first. */

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "sim/compile/csr.h"
 #include "sim/compile/placement.h"
 
 /* The entries of a stack that reached the cores. */
@@ -29,11 +28,13 @@ static void list_kept(Kept *kept, int source)
     const ScCoreBuffers *buffers = &kept->batch->cores[source];
     kept->source = source;
     g_array_set_size(kept->keys, 0);
-    for (ScCsrCursor at = SC_CSR_START; sc_csr_next(kept->batch, kept->stacks->cores, source, &at);)
-        for (int64_t i = at.start; i < at.end; i++) {
-            EntryKey key = {at.owner, buffers->ids[i], buffers->samples[i]};
+    for (int64_t partition = 0, i = 0; partition < buffers->partition_count; partition++) {
+        int owner = sc_partition_owner(buffers->partitions[partition], kept->stacks->cores);
+        for (int64_t end = i + buffers->partitions[partition].entries; i < end; i++) {
+            EntryKey key = {owner, buffers->ids[i], buffers->samples[i]};
             g_array_append_val(kept->keys, key);
         }
+    }
     g_array_sort(kept->keys, compare_keys);
 }
 

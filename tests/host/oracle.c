@@ -18,6 +18,7 @@ typedef struct {
     GArray *entries;
     int64_t max_ids, max_unique_ids;
     ScStackBatch *out;
+    ScCsrArrays *arrays;
 } Stack;
 
 /* Declares `entry` and `end`. */
@@ -186,7 +187,7 @@ static int group_samples(Stack *stack)
     }
 }
 
-static void append(ScCoreBuffers *core, int64_t id, int64_t sample, float gain)
+static void append(ScCsrArrays *core, int64_t id, int64_t sample, float gain)
 {
     core->ids[core->length] = (int32_t)id;
     core->samples[core->length] = (int32_t)sample;
@@ -196,7 +197,7 @@ static void append(ScCoreBuffers *core, int64_t id, int64_t sample, float gain)
 static void write_entry(Stack *stack, const Entry *entry, int64_t room)
 {
     ScStackBatch *out = stack->out;
-    ScCoreBuffers *core = &out->cores[entry->source];
+    ScCsrArrays *core = &stack->arrays[entry->source];
     if (!entry->dropped && core->length < room) {
         append(core, entry->column / stack->stacks->cores, entry->row, entry->gain);
         return;
@@ -210,9 +211,13 @@ static void write_core(Stack *stack, int source, const int *minibatch_of, int64_
 {
     int owners = MAX(stack->stacks->cores, 8), count = stack->out->minibatches;
     size_t capacity = 8 * (size_t)stack->entries->len + 1;
-    ScCoreBuffers *core = &stack->out->cores[source];
-    *core = (ScCoreBuffers){g_new(int32_t, (size_t)count * owners), g_new(int32_t, capacity),
-                            g_new(int32_t, capacity), g_new(float, capacity), 0};
+    ScCsrArrays *core = &stack->arrays[source];
+    *core = (ScCsrArrays){g_new(int32_t, (size_t)count * owners),
+                          g_new(int32_t, capacity),
+                          g_new(int32_t, capacity),
+                          g_new(float, capacity),
+                          (int64_t)count * owners,
+                          0};
     for (int m = 0; m < count; m++) {
         const Entry *entry = (Entry *)stack->entries->data, *end = entry + stack->entries->len;
         while (entry < end && entry->source < source)
@@ -234,24 +239,24 @@ static void write_stack(Stack *stack, const int *minibatch_of)
     int64_t per_device = stacks->cores_per_device;
     int64_t size = stack->stack->limits.suggested_coo_buffer_size.value;
     size = size < 0 ? INT32_MAX : (size + 8 * per_device - 1) / (8 * per_device) * 8 * per_device;
-    stack->out->cores = g_new0(ScCoreBuffers, stacks->cores);
     stack->out->lost = g_new0(uint32_t, stacks->cores * stack->stack->rows);
     for (int source = 0; source < stacks->cores; source++) {
         int64_t room = size;
         for (int64_t other = source - source % per_device; other < source; other++)
-            room -= stack->out->cores[other].length;
+            room -= stack->arrays[other].length;
         bool shared = stacks->workload->minibatching != SC_MINIBATCHING_OFF;
         write_core(stack, source, minibatch_of, shared ? room : size / per_device);
     }
 }
 
-ScPartitioned *oracle_partition(const ScStacks *stacks, const ScBatch *batch)
+Oracle oracle_partition(const ScStacks *stacks, const ScBatch *batch)
 {
     ScPartitioned *result = g_new0(ScPartitioned, 1);
     result->cores = stacks->cores;
     result->count = stacks->count;
     result->stacks = g_new0(ScStackBatch, stacks->count);
     g_autofree Stack *all = g_new0(Stack, stacks->count);
+    ScCsrArrays *arrays = g_new0(ScCsrArrays, (size_t)stacks->count * stacks->cores);
     bool any_over = false;
     for (int k = 0; k < stacks->count; k++) {
         const ScStack *stack = &stacks->stacks[k];
@@ -260,7 +265,8 @@ ScPartitioned *oracle_partition(const ScStacks *stacks, const ScBatch *batch)
                          g_array_sized_new(FALSE, FALSE, sizeof(Entry), 1),
                          stack->limits.max_ids_per_partition.value,
                          stack->limits.max_unique_ids_per_partition.value,
-                         &result->stacks[k]};
+                         &result->stacks[k],
+                         arrays + (size_t)k * stacks->cores};
         for (int j = 0; j < stack->feature_count; j++)
             for (int64_t sample = 0; sample < rows_per_core(&all[k], j) * stacks->cores; sample++)
                 add_sample(&all[k], j, batch, sample);
@@ -284,5 +290,13 @@ ScPartitioned *oracle_partition(const ScStacks *stacks, const ScBatch *batch)
         result->refused |= !stacks->workload->allow_id_dropping && out->need.dropped_ids > 0;
         g_array_unref(all[k].entries);
     }
-    return result;
+    return (Oracle){result, arrays};
+}
+
+void oracle_clear(Oracle *oracle)
+{
+    for (int i = 0; i < oracle->partitioned->count * oracle->partitioned->cores; i++)
+        sc_csr_arrays_clear(&oracle->arrays[i]);
+    g_free(oracle->arrays);
+    sc_partitioned_free(oracle->partitioned);
 }

@@ -4,6 +4,14 @@
 
 #include "sim/host/partition.h"
 
-/* Every field that a test compares, as sc_partition with every ScWant fills it. `refused` speaks
- * of the limits per partition only, and the drops are those that allowing them would give. */
-ScPartitioned *oracle_partition(const ScStacks *stacks, const ScBatch *batch);
+typedef struct {
+    /* Every field that a test compares but the buffers, as sc_partition with every ScWant fills it.
+     * `refused` speaks of the limits per partition only, and the drops are those that allowing them
+     * would give. */
+    ScPartitioned *partitioned;
+    ScCsrArrays *arrays; /* [stacks][cores] */
+} Oracle;
+
+Oracle oracle_partition(const ScStacks *stacks, const ScBatch *batch);
+void oracle_clear(Oracle *oracle);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Oracle, oracle_clear)

@@ -24,13 +24,14 @@ START_TEST(repeats_merge_and_partitions_pad)
     ck_assert_int_eq(stack->need.max_ids, 4);
     ck_assert_int_eq(stack->need.max_unique_ids, 4);
     ck_assert_int_eq(stack->need.required_buffer_size, 16);
-    const ScCoreBuffers *core = &stack->cores[0];
-    assert_starts(core->row_pointers, 3, 9, 16, 16, 16, 16, 16, 16);
-    assert_starts(core->ids, 0, 1, 2, INT32_MAX);
-    assert_starts(core->samples, 0, 0, 0, INT32_MAX);
-    ck_assert_float_eq(core->gains[0], 3);
-    ck_assert_float_nan(core->gains[3]);
-    assert_starts(stack->cores[1].ids + 8, 0, 1, 2, 3, INT32_MAX);
+    g_auto(ScCsrArrays) core = sc_csr_arrays_new(&stack->cores[0], 2, 1);
+    assert_starts(core.row_pointers, 3, 9, 16, 16, 16, 16, 16, 16);
+    assert_starts(core.ids, 0, 1, 2, INT32_MAX);
+    assert_starts(core.samples, 0, 0, 0, INT32_MAX);
+    ck_assert_float_eq(core.gains[0], 3);
+    ck_assert_float_nan(core.gains[3]);
+    g_auto(ScCsrArrays) second = sc_csr_arrays_new(&stack->cores[1], 2, 1);
+    assert_starts(second.ids + 8, 0, 1, 2, 3, INT32_MAX);
 }
 END_TEST
 
@@ -60,7 +61,8 @@ START_TEST(dropping_keeps_a_prefix_and_counts_occurrences)
         partition(SUMMED "batch_size: 4\nmax_ids_per_partition: 2\nallow_id_dropping: true",
                   "4|4|4|0, 2|6")
             ->stacks;
-    assert_starts(stack->cores->ids, 0, 1, INT32_MAX);
+    g_auto(ScCsrArrays) core = sc_csr_arrays_new(stack->cores, 2, 1);
+    assert_starts(core.ids, 0, 1, INT32_MAX);
     assert_starts(stack->cores->samples, 0, 1);
     ck_assert_int_eq(stack->need.dropped_ids, 4);
     assert_starts(stack->lost, 3, 1, 0, 0);
@@ -74,7 +76,8 @@ START_TEST(a_small_buffer_drops_only_if_dropping_is_allowed)
     ck_assert(partition(SMALL, "0|2|1|1|1|3")->refused);
     ScPartitioned *result = partition(SMALL "allow_id_dropping: true", "0|2|1|1|1|3");
     ck_assert(!result->refused);
-    assert_starts(result->stacks->cores->row_pointers, 2, 8, 8);
+    g_auto(ScCsrArrays) core = sc_csr_arrays_new(result->stacks->cores, 2, 1);
+    assert_starts(core.row_pointers, 2, 8, 8);
     ck_assert_int_eq(result->stacks->need.dropped_ids, 2);
     ck_assert_int_eq(result->stacks->lost[0], 4);
 }
@@ -88,7 +91,8 @@ START_TEST(groups_of_samples_split_a_hot_id_and_buckets_do_not)
     ck_assert(partition(HOT "minibatching: sample\nmax_minibatches: 2", hot)->refused);
     const ScStackBatch *stack = partition(HOT "minibatching: sample", hot)->stacks;
     ck_assert_int_eq(stack->minibatches, 3);
-    assert_starts(stack->cores->samples + 16, 4, 5, INT32_MAX);
+    g_auto(ScCsrArrays) core = sc_csr_arrays_new(stack->cores, 2, stack->minibatches);
+    assert_starts(core.samples + 16, 4, 5, INT32_MAX);
 
     stack = partition(HOT "minibatching: sample\nmax_minibatches: 2\nallow_id_dropping: true", hot)
                 ->stacks;

@@ -73,11 +73,11 @@ static char *random_feature(GRand *random, const ScWorkload *workload, const ScF
     return g_string_free(text, FALSE);
 }
 
-static void compare_core(const ScCoreBuffers *got, const ScCoreBuffers *expected, int pointers,
-                         const char *yaml)
+static void compare_core(const ScCsrArrays *got, const ScCsrArrays *expected, const char *yaml)
 {
     same(got->length, expected->length);
-    for (int i = 0; i < pointers; i++)
+    same(got->pointer_count, expected->pointer_count);
+    for (int i = 0; i < got->pointer_count; i++)
         same(got->row_pointers[i], expected->row_pointers[i]);
     for (int64_t i = 0; i < got->length; i++) {
         same(got->ids[i], expected->ids[i]);
@@ -100,20 +100,21 @@ static void compare_counts(const ScStackBatch *got, const ScStackBatch *expected
     same(got->minibatches, expected->minibatches);
 }
 
-static void compare(const ScStacks *stacks, const ScPartitioned *got, const ScPartitioned *expected,
+static void compare(const ScStacks *stacks, const ScPartitioned *got, Oracle expected,
                     unsigned want, const char *yaml)
 {
-    same(got->refused, expected->refused);
+    same(got->refused, expected.partitioned->refused);
     for (int k = 0; k < stacks->count; k++) {
-        const ScStackBatch *a = &got->stacks[k], *b = &expected->stacks[k];
+        const ScStackBatch *a = &got->stacks[k], *b = &expected.partitioned->stacks[k];
         compare_counts(a, b, got->refused, yaml);
         for (int64_t i = 0; (want & SC_WANT_DETAIL) && i < stacks->cores * stacks->stacks[k].rows;
              i++)
             same(a->lost != NULL ? a->lost[i] : 0, b->lost[i]);
         same(a->cores != NULL, (want & SC_WANT_BUFFERS) && !got->refused);
         for (int core = 0; a->cores != NULL && core < stacks->cores; core++) {
-            compare_core(&a->cores[core], &b->cores[core], a->minibatches * MAX(stacks->cores, 8),
-                         yaml);
+            g_auto(ScCsrArrays) arrays =
+                sc_csr_arrays_new(&a->cores[core], stacks->cores, a->minibatches);
+            compare_core(&arrays, &expected.arrays[k * stacks->cores + core], yaml);
             same(a->cores[core].length <= sc_stack_core_capacity(stacks, &stacks->stacks[k]), true);
             same(a->cores[core].length <= a->buffer_bound, true);
         }
@@ -132,15 +133,15 @@ START_TEST(every_path_agrees_with_the_oracle)
         for (int f = 0; f < workload->feature_count; f++)
             features[f] = random_feature(random, workload, &workload->features[f]);
         g_autoptr(ScBatch) batch = batch_of(workload, (const char *const *)features);
-        g_autoptr(ScPartitioned) expected = oracle_partition(stacks, batch);
+        g_auto(Oracle) expected = oracle_partition(stacks, batch);
         for (unsigned want = 0; want <= (SC_WANT_BUFFERS | SC_WANT_DETAIL); want++) {
             stacks->portable = g_rand_boolean(random);
             g_autoptr(ScPartitioned) got =
                 sc_partition(stacks, batch, want, g_rand_int_range(random, 1, 4));
             compare(stacks, got, expected, want, yaml);
         }
-        split += expected->stacks[0].minibatches > 1;
-        dropped += expected->stacks[0].need.dropped_ids > 0;
+        split += expected.partitioned->stacks[0].minibatches > 1;
+        dropped += expected.partitioned->stacks[0].need.dropped_ids > 0;
     }
     ck_assert_int_gt(split, 0);
     ck_assert_int_gt(dropped, 0);
@@ -165,8 +166,8 @@ START_TEST(large_partitions_agree_with_the_oracle)
         g_string_append_printf(text, "%d%c", (int)(pow(g_rand_double(random), 20) * 2147483646),
                                i % 16 == 0 ? ',' : '|');
     g_autoptr(ScBatch) batch = batch_of(workload, (const char *[]){text->str});
-    g_autoptr(ScPartitioned) expected = oracle_partition(stacks, batch);
-    ck_assert_int_gt(expected->stacks[0].need.max_ids, 5000);
+    g_auto(Oracle) expected = oracle_partition(stacks, batch);
+    ck_assert_int_gt(expected.partitioned->stacks[0].need.max_ids, 5000);
     for (unsigned want = 0; want <= SC_WANT_DETAIL; want++) {
         g_autoptr(ScPartitioned) got =
             sc_partition(stacks, batch, want, g_rand_int_range(random, 1, 4));

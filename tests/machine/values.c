@@ -72,9 +72,10 @@ START_TEST(a_region_behaves_as_a_plain_array)
     bool filled = _i == 1;
     int cores = _i >= 2 ? 1000 : 1;
     ScPool pool = {0};
-    ScRegion *region = sc_region_new(
-        &(ScRegionShape){REGION_BYTES, RECORD_BYTES, .payload = _i == 3, .fill = filled ? fill_with_number : NULL},
-        cores, &pool, cores, false);
+    ScRegion *region =
+        sc_region_new(&(ScRegionShape){REGION_BYTES, RECORD_BYTES, .payload = _i == 3,
+                                       .fill = filled ? fill_with_number : NULL},
+                      cores, &pool, cores, false);
     uint8_t plain[REGION_BYTES];
     for (int i = 0; i < REGION_BYTES; i++)
         plain[i] = filled ? (uint8_t)(i / RECORD_BYTES + 1) : 0;

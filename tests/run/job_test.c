@@ -1,6 +1,5 @@
 /* The long-lived machine, driven as a JAX job drives it. */
 #include "sim/api/scsim_machine.h"
-#include "sim/compile/csr.h"
 #include "sim/compile/placement.h"
 #include "sim/feed/feed.h"
 #include "sim/report/json.h"
@@ -140,14 +139,14 @@ static void lay_out(JobStack *stack, const ScStackBatch *batch)
                 *gains = samples + stack->entries;
         int64_t start = 0;
         for (int core = 0; core < PER_DEVICE; core++) {
-            const ScCoreBuffers *csr = &batch->cores[device * PER_DEVICE + core];
+            g_auto(ScCsrArrays) csr = sc_csr_arrays_new(&batch->cores[device * PER_DEVICE + core],
+                                                        DEVICES * PER_DEVICE, batch->minibatches);
             for (int i = 0; i < per_core; i++)
-                pointers[core * per_core + i] =
-                    csr->row_pointers[i] + (packed ? (int32_t)start : 0);
-            memcpy(ids + start, csr->ids, csr->length * sizeof *ids);
-            memcpy(samples + start, csr->samples, csr->length * sizeof *samples);
-            memcpy(gains + start, csr->gains, csr->length * sizeof *gains);
-            start += packed ? csr->length : stack->entries / PER_DEVICE;
+                pointers[core * per_core + i] = csr.row_pointers[i] + (packed ? (int32_t)start : 0);
+            memcpy(ids + start, csr.ids, csr.length * sizeof *ids);
+            memcpy(samples + start, csr.samples, csr.length * sizeof *samples);
+            memcpy(gains + start, csr.gains, csr.length * sizeof *gains);
+            start += packed ? csr.length : stack->entries / PER_DEVICE;
         }
         ScsimDeviceArrays *arrays = &stack->devices[device];
         arrays->row_pointers = pointers;

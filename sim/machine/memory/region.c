@@ -217,7 +217,8 @@ void sc_region_read(const ScRegion *region, int core, uint64_t offset, void *to,
         else if (region->shape.borrowed)
             memcpy(out, store->borrowed + offset + part.done, part.bytes);
         else
-            read_piece(region, sc_pieces_get(&store->pieces, part.number), part.from, out, part.bytes);
+            read_piece(region, sc_pieces_get(&store->pieces, part.number), part.from, out,
+                       part.bytes);
     }
     sc_region_unlock(region, store);
 }

@@ -2,9 +2,9 @@
  *
  * A borrowed region is flat memory of the caller's. A table, which has a fill, keeps its written
  * rows in a hash table. Any other region is cut into pieces. On a small machine those are whole
- * pages of the pool. A large one has too many short lists for that, one for each pair of cores. There
- * a piece of payload is a record, which grows as it is written, and a piece of IDs, lengths or
- * pointers is run-length coded for as long as that saves memory.
+ * pages of the pool. A large one has too many short lists for that, one for each pair of cores.
+ * There a piece of payload is a record, which grows as it is written, and a piece of IDs, lengths
+ * or pointers is run-length coded for as long as that saves memory.
  */
 #pragma once
 

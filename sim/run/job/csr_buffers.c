@@ -1,8 +1,6 @@
 #include "sim/run/job/csr_buffers.h"
 
 #include "sim/base/text.h"
-#include "sim/compile/csr.h"
-#include "sim/host/csr.h"
 
 /* Reads one source core's part of its device's arrays. */
 typedef struct {
@@ -63,19 +61,12 @@ static bool check_limit(const Reader *reader, int owner, int64_t count, const ch
                  sc_grouped(count).text, counted, key, limit);
 }
 
-static void append(ScCoreBuffers *to, int32_t id, int32_t sample, float gain)
-{
-    to->ids[to->length] = id;
-    to->samples[to->length] = sample;
-    to->gains[to->length++] = gain;
-}
-
 static bool read_partition(Reader *reader, int minibatch, int owner, GError **error)
 {
     const ScDeviceArrays *from = reader->arrays;
     ScCoreBuffers *to = &reader->batch->cores[reader->source];
-    const int64_t first = to->length, start = sc_pad_to(reader->end, SC_CSR_ALIGNMENT);
-    int64_t unique_ids = 0;
+    const int64_t start = sc_pad_to(reader->end, SC_CSR_ALIGNMENT);
+    int64_t ids = 0, unique_ids = 0;
     reader->end = pointer_at(reader, minibatch, owner);
     for (int64_t i = reader->base + start; i < reader->base + reader->end; i++) {
         const int32_t id = from->embedding_ids[i], sample = from->sample_ids[i];
@@ -88,14 +79,13 @@ static bool read_partition(Reader *reader, int minibatch, int owner, GError **er
         if (sample < 0 || sample >= reader->shape->rows)
             return fault(reader, owner, error, "has the sample ID %d, but a core has %s samples",
                          sample, sc_grouped(reader->shape->rows).text);
-        unique_ids += to->length == first || to->ids[to->length - 1] != id;
-        append(to, id, sample, from->gains[i]);
+        const int64_t at = to->entry_count + ids;
+        unique_ids += ids++ == 0 || to->ids[at - 1] != id;
+        to->ids[at] = id;
+        to->samples[at] = sample;
+        to->gains[at] = from->gains[i];
     }
-    const int64_t ids = to->length - first;
-    to->row_pointers[minibatch * sc_csr_pointers_per_segment(reader->cores) + owner] =
-        (int32_t)to->length;
-    while (to->length % SC_CSR_ALIGNMENT != 0)
-        append(to, INT32_MAX, INT32_MAX, NAN);
+    sc_core_buffers_add(to, minibatch * sc_csr_pointers_per_segment(reader->cores) + owner, ids);
     reader->ids[owner] += ids;
     reader->unique_ids[owner] += unique_ids;
     return check_limit(reader, owner, ids, "IDs", "max_ids_per_partition", reader->shape->max_ids,
@@ -120,24 +110,17 @@ static void add_need(const Reader *reader)
 
 static bool read_core(Reader *reader, GError **error)
 {
-    const int64_t per_segment = sc_csr_pointers_per_segment(reader->cores);
     ScCoreBuffers *to = &reader->batch->cores[reader->source];
     int64_t entries = 0;
     if (!check_pointers(reader, &entries, error))
         return false;
-    to->row_pointers = g_new(int32_t, (reader->batch->minibatches * per_segment));
-    to->ids = g_new(int32_t, entries);
-    to->samples = g_new(int32_t, entries);
-    to->gains = g_new(float, entries);
+    *to = sc_core_buffers_new(entries / SC_CSR_ALIGNMENT, entries);
     memset(reader->ids, 0, reader->cores * sizeof *reader->ids);
     memset(reader->unique_ids, 0, reader->cores * sizeof *reader->unique_ids);
-    for (int minibatch = 0; minibatch < reader->batch->minibatches; minibatch++) {
+    for (int minibatch = 0; minibatch < reader->batch->minibatches; minibatch++)
         for (int owner = 0; owner < reader->cores; owner++)
             if (!read_partition(reader, minibatch, owner, error))
                 return false;
-        for (int spare = reader->cores; spare < per_segment; spare++)
-            to->row_pointers[minibatch * per_segment + spare] = (int32_t)to->length;
-    }
     add_need(reader);
     /* Partitions within their limits cannot fill more than the kernel was compiled for. */
     g_assert(to->length <= reader->shape->buffer_entries);

@@ -1,7 +1,6 @@
 #include "sim/run/job/stack.h"
 
 #include "sim/base/text.h"
-#include "sim/compile/csr.h"
 
 /* Both passes have the same shapes. */
 static const ScEmbeddingOperation *either_pass(const ScCompiledStack *compiled)
@@ -228,7 +227,7 @@ bool sc_job_stack_launch(ScJobStack *stack, ScStep *step, ScPassRequest request,
     request.minibatches = batch->minibatches;
     if (!backward || stack->current->passes[SC_PASS_FORWARD] == NULL)
         count_batch(stack, batch, launch->need);
-    sc_device_load(device, request.batch_slot, batch);
+    sc_device_load(device, request.batch_slot, batch, true);
     for (int core = 0; core < cores; core++) {
         const ScDeviceArrays *arrays = &launch->devices[core / per_device];
         for (int part = 0; part <= (backward ? shape->slots : 0); part++)
