@@ -161,10 +161,8 @@ static ScBufferUse use_of(const char *buffer, ScPass pass)
 {
     if (pass == SC_PASS_FORWARD && sc_resident_named(buffer) == SC_RESIDENT_TABLE)
         return SC_USE_REFERENCED_TABLE;
-    if (g_str_equal(buffer, "rows_to_send") || g_str_equal(buffer, "rows_received"))
+    if (g_str_equal(buffer, "rows_received"))
         return SC_USE_ROW_REFERENCES;
-    if (g_str_equal(buffer, "sums_to_send") || g_str_equal(buffer, "sums_merged"))
-        return SC_USE_READ_ONCE;
     return SC_USE_ANY;
 }
 

@@ -4,49 +4,74 @@
 
 .equ BACKWARD, 1
 .include "common.s"
+.include "rows.s"
 
 .equ LISTS, CORES * (BY_SAMPLE ? MAX_MINIBATCHES : 1)   ; that are merged at once
-.equ UPDATE_ROWS, max(1, STAGE_ROWS / (2 + SLOTS))
-.equ UPDATE_BYTES, up(UPDATE_ROWS * max(VALUE_BYTES, ROW_BYTES), 32)
-.equ STAGE_BYTES, max(up(STAGE_ROWS * VALUE_BYTES, 32), (2 + SLOTS) * UPDATE_BYTES)
+.equ STAGE_BYTES, up(STAGE_ROWS * VALUE_BYTES, 32)
 .equ OPERAND_BYTES, OPERAND_IN_HBM ? 0 : TILE_ROWS * VALUE_BYTES
-; A tile sorts as many IDs at once as there is room for, and at least all the copies of one ID.
-.equ COPIES, LISTS * (RUN_CHUNK > 0 ? ceildiv(min(ROWS, MAX_IDS), max(LEAST_CHUNK, 1)) : 1)
-.equ SORT_MARGIN, MAXVL + 16
-.equ SORT_WISH, min(80 * STAGE_ROWS, LISTS * LIST * 5 / (4 * TILES))
-.equ SORT_ROOM, up(max(max(COPIES, SORT_WISH), OPERAND_BYTES / 16 - SORT_MARGIN - 8), 8)
-.equ SORT_BYTES, 4 * (SORT_ROOM + SORT_MARGIN)
+
+; The IDs that a tile sorts at once: its likely share, if there is room.
+.equ SORT_ROOM, up(max(MAXVL, min(80 * STAGE_ROWS, LISTS * LIST * 5 / (4 * TILES))), 8)
+.equ SORT_BYTES, 4 * (SORT_ROOM + MAXVL + 16)
+.equ ID_BITS, max(1, log2(SHARD_ROWS))
+.equ DIGIT_BITS, ceildiv(ID_BITS, ceildiv(ID_BITS, 10))
+.equ DIGITS, 1 << DIGIT_BITS
+; The update stages a gradient, the weights and the slots of each row, in whatever SPMEM is left.
+.equ UPDATE_ROW_BYTES, 3 * ((2 + SLOTS) * max(VALUE_BYTES, ROW_BYTES) + 4 * ROW_SLOT)
+.equ SPARE_BYTES, SPMEM_BYTES - 12 * ENTRIES - 4 * SORT_BYTES - 4 * DIGITS - VALUE_BYTES - 8192
+.equ UPDATE_ROWS, max(max(1, STAGE_ROWS / (2 + SLOTS)), min(STAGE_ROWS, SPARE_BYTES / UPDATE_ROW_BYTES))
+.equ UPDATE_BYTES, up(UPDATE_ROWS * max(VALUE_BYTES, ROW_BYTES), 32)
 
 .hbm gradients, ROWS * VALUE_BYTES, payload, external
-.hbm sums_to_send, CORES * LIST * VALUE_BYTES, record=LIST * VALUE_BYTES, payload
 .hbm sums_received, LISTS * LIST * VALUE_BYTES, record=LIST * VALUE_BYTES, payload
-.hbm sums_merged, LISTS * LIST * VALUE_BYTES, payload
-.hbm received_ids, 4 * LISTS * LIST
-.hbm received_slots, 4 * LISTS * LIST
+; XLA takes three times that. These kernels do not use the rest, but a job that fits here should fit there.
+.hbm xla_reserve, 2 * CORES * LIST * VALUE_BYTES, payload
 
-.spmem stage, 3 * STAGE_BYTES, payload
+.spmem counter, 4                               ; of the parts that tiles have taken; tile 0's is the core's
+.spmem chunk_counts, 3 * 8
 .union
 .if !OPERAND_IN_HBM
 .spmem operand, OPERAND_BYTES, payload
 .endif
+.spmem stage, 3 * STAGE_BYTES, payload
 .or
+.spmem digit_places, 4 * DIGITS
 .spmem sort_ids, 2 * SORT_BYTES
 .spmem sort_slots, 2 * SORT_BYTES
+.spmem update_stage, 3 * (2 + SLOTS) * UPDATE_BYTES, payload
 .endunion
 
+.sem landed                                     ; all sums have reached their owners
+
 .include "dedup.s"
+.if !KEEP_LISTS
+.include "lists.s"
+
+.macro keep_lists
+        store_joined
+        finish_streams
+.endm
+
+join_lists:
+        read_lists keep_lists
+.endif
 .include "reduce.s"
 .include "sum.s"
 .include "update.s"
 .include "merge.s"
 .include "optimizer.s"
 
-.reg lists, r8
-
+; Tiles sort the IDs while the last sums are on their way.
 .macro merge_lists
+        task    merge_and_update
+.if KEEP_LISTS
         sync
-        reset_counter
-        run     merge_and_update
+.endif
+        mov     t0, 0
+.tile:  signal  landed, t0
+        add     t0, t0, 1
+        blt     t0, TILES, .tile
+        join
 .endm
 
 main:
@@ -55,27 +80,35 @@ main:
 .if MINIBATCHING
         mark    round
 .endif
-.if !KEEP_LISTS
-        send_lists
-.elif !BY_SAMPLE
+.if !KEEP_LISTS || !BY_SAMPLE
         beq     round, 0, .buffers_free
         sync
 .buffers_free:
 .endif
-.if !OPERAND_IN_HBM
-        run     load_gradients
+.if !KEEP_LISTS
+        send_lists
 .endif
-        run_jobs sum_gradients
+.if !OPERAND_IN_HBM
+        task    load_gradients
+.endif
+        find_entries
+        reset_counter
+        task    sum_gradients
+.if !KEEP_LISTS
+        join
+        sync
+        run     join_lists
+.endif
+        find_received
+        join
 .if !BY_SAMPLE
-        mov     lists, CORES
         merge_lists
 .endif
         add     round, round, 1
-        add     first_list, first_list, LIST_ROUNDS > 1 ? CORES : 0
+        add     first_list, first_list, BY_SAMPLE ? CORES : 0
         blt     round, minibatches, .round
 .if BY_SAMPLE
-        mul     lists, minibatches, CORES
-        mov     first_list, 0
+        mov     received_first, 0
         merge_lists
 .endif
         halt

@@ -5,14 +5,14 @@
 
 .equ BATCH_BYTES, 4 * up(STAGE_ROWS + MAXVL, 8) ; a batch, and what the last vector brought beyond it
 
+.spmem batch_slots, 3 * BATCH_BYTES
+.spmem batch_samples, 3 * BATCH_BYTES
+.spmem batch_gains, 3 * BATCH_BYTES, payload
 .if OPERAND_IN_HBM
 .spmem scaled_rows, STAGE_ROWS * VALUE_BYTES, payload
 .else
 .spmem operand, TILE_ROWS * VALUE_BYTES, payload
 .endif
-.spmem batch_slots, 3 * BATCH_BYTES
-.spmem batch_samples, 3 * BATCH_BYTES
-.spmem batch_gains, 3 * BATCH_BYTES, payload
 
 .reg kept, r32                                  ; entries in the batch being filled
 .reg filling, r33                               ; its offset; and that of the one being added up
@@ -22,11 +22,8 @@
 .reg fetching, r37                              ; rows of the newest batch, the next and the oldest
 .reg coming, r45
 .reg arrived, r38
-.reg entry, r39
-.reg entries_end, r40
 .reg from, r41
 .reg to, r42
-.reg gain, r43
 .reg column, r44
 
 clear_activations:
@@ -118,14 +115,38 @@ store_activations:
         vst     [buffer + filling], v0
 .endm
 
+.macro load_row k
+        load_elements v(k % 3), [stage + row_from + k * ROW_BYTES]
+        ld      r(GAIN_REGS + k % 2), [batch_gains + row_at + 4 * k]
+.endm
+
+.macro scale_row k
+.if !OPERAND_IN_HBM
+        ld      r(PLACE_REGS + k % 2), [batch_samples + row_at + 4 * k]
+.endif
+.if QUANT_BUCKETS
+        quantize v(k % 3)
+.endif
+        vfmul   v(k % 3), v(k % 3), r(GAIN_REGS + k % 2)
+.endm
+
+; t1 is the column's offset in the first row of the destination.
+.macro add_row k
+.if OPERAND_IN_HBM
+        vst     [scaled_rows + t1], v(k % 3)
+        add     t1, t1, VALUE_BYTES
+.else
+.if WIDTH > MAXVL
+        add     r(PLACE_REGS + k % 2), r(PLACE_REGS + k % 2), t1
+.endif
+        vst.fadd [operand + r(PLACE_REGS + k % 2)], v(k % 3) ; accumulate
+.endif
+.endm
+
 combine:
         tileid  tile
-        mul     t0, round, 4 * POINTERS
-        copy    [per_core], [row_pointers + t0 + 28], 4, loaded
-        copy    [per_core + 4], [row_pointers + t0 + 28 + 4 * CORES], 4, loaded
-        wait    loaded, 2
-        mov     partner, 0
-        find_partition scan_first, scan_count   ; all partitions, as one
+        mov     scan_first, first_entry
+        mov     scan_count, entry_count
 .if SPLIT
         split_entries load_entries, 3, find_sample_tiles, keep_entries, store_entries
 .endif
@@ -152,8 +173,8 @@ combine:
         gather  [stage + filling_stage], [rows_received], [batch_slots + filling], fetching, ROW_BYTES, fetched
 
 .add:   beq     arrived, 0, .turn
-        shl     entries_end, arrived, 2
-        add     entries_end, entries_end, adding
+        shl     rows_end, arrived, 2
+        add     rows_end, rows_end, adding
 .if !OPERAND_IN_HBM
         setvl   n, arrived
         vld     v0, [batch_samples + adding]
@@ -173,31 +194,12 @@ combine:
         mov     column, 0
 .columns:
         sub     n, WIDTH, column
-        mul     from, column, ELEMENT_BYTES
+        mul     row_from, column, ELEMENT_BYTES
         shl     t1, column, 2
-        add     from, from, adding_stage
-        mov     entry, adding
+        add     row_from, row_from, adding_stage
+        mov     row_at, adding
         setvl   n, n
-.row:   ld      gain, [batch_gains + entry]
-        load_elements v0, [stage + from]
-.if QUANT_BUCKETS
-        quantize v0
-.endif
-.if OPERAND_IN_HBM
-        vfmul   v0, v0, gain
-        vst     [scaled_rows + t1], v0
-        add     t1, t1, VALUE_BYTES
-.else
-        ld      to, [batch_samples + entry]
-        vfmul   v0, v0, gain
-.if WIDTH > MAXVL
-        add     to, to, t1
-.endif
-        vst.fadd [operand + to], v0             ; accumulate
-.endif
-        add     entry, entry, 4
-        add     from, from, ROW_BYTES
-        blt     entry, entries_end, .row
+        for_each_row ROW_BYTES, load_row, scale_row, add_row
         add     column, column, MAXVL
         blt     column, WIDTH, .columns
 .if OPERAND_IN_HBM

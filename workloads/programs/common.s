@@ -2,7 +2,7 @@
 ;
 ; An entry is one (ID, sample, gain) of the batch. A partition is the entries that this core, their
 ; source, has for one owner. A list is a partition's distinct IDs, as the owner receives them, and
-; an entry's slot is its ID's place among all of the source's lists.
+; a slot is an ID's place among all of a core's lists: the other core * LIST + its place in the list.
 
 .equ VALUE_BYTES, 4 * WIDTH                     ; of a row of activations, gradients or slots
 .equ ELEMENT_BYTES, DTYPE == 0 ? 4 : DTYPE == 3 ? 1 : 2
@@ -20,9 +20,9 @@
 .equ LIST_ROUNDS, KEEP_LISTS || (BACKWARD && BY_SAMPLE) ? MAX_MINIBATCHES : 1
 .equ ENTRIES, up(MAX_IDS, 8) + 1024             ; a whole partition, and at least four scan chunks
 .equ SCAN, ENTRIES >= 4096 ? 1024 : ENTRIES >= 2048 ? 512 : 256
-.equ PARTS, max(1, min(TILES, 256 / CORES))     ; that tiles may cut one partition into
-.equ TILES_EACH, max(1, TILES / CORES)          ; when all partitions are alike
-.equ STEALING, WORK_STEALING && CORES < 256     ; beyond, a tile's many partitions even out
+; An array with a word for each core is cut into a slice for each tile, and read a window at a time.
+.equ SLICE_CORES, ceildiv(CORES, TILES)
+.equ WINDOW_CORES, CORES <= MAXVL ? CORES : min(SLICE_CORES, 256)
 .equ PRIME, 2654435761
 .equ EVEN_TILES, (TILES & (TILES - 1)) == 0     ; a power of two, so that shifts can divide by it
 ; Every tile scans a core's entries for its own. With many tiles that would fill HBM's bandwidth, so
@@ -35,36 +35,46 @@
 .hbm embedding_ids, 4 * BUFFER_ENTRIES, external
 .hbm sample_ids, 4 * BUFFER_ENTRIES, external
 .hbm gains, 4 * BUFFER_ENTRIES, payload, external
-.hbm entry_slots, 4 * BUFFER_ENTRIES, external
+.hbm entry_slots, 4 * up(BUFFER_ENTRIES, 8), external   ; -1 in the padding
+; For each source: 0 if it sent no list, NOT the ID if it sent only one, and otherwise the length of
+; its list in list_ids. Owners put the zeros back, so a source with nothing to say need not say so.
+.hbm list_headers, 4 * CORES, external
+.hbm list_ids, CORES * 4 * LIST, record=4 * LIST
+; The owner's lists end to end, the slot of each of their IDs, and where each round's lists end.
 .if KEEP_LISTS
-.hbm list_ids, LIST_ROUNDS * CORES * 4 * LIST, record=4 * LIST, external
-.hbm list_lengths, LIST_ROUNDS * CORES * 4, external
-.else
-.hbm list_ids, LIST_ROUNDS * CORES * 4 * LIST, record=4 * LIST
-.hbm list_lengths, LIST_ROUNDS * CORES * 4
+.hbm received_ids, 4 * LIST_ROUNDS * CORES * LIST, external
+.hbm received_slots, 4 * LIST_ROUNDS * CORES * LIST, external
+.hbm received_ends, 4 * LIST_ROUNDS, external
+.elif BACKWARD
+.hbm received_ids, 4 * LIST_ROUNDS * CORES * LIST
+.hbm received_slots, 4 * LIST_ROUNDS * CORES * LIST
+.hbm received_ends, 4 * LIST_ROUNDS
 .endif
 
 ; Every tile can hold a whole partition: 12 B per ID.
+.spmem per_core, 4 * (WINDOW_CORES + 1)
+.spmem partners, 4 * WINDOW_CORES                     ; the places in the window that have work
 .spmem sorted_ids, 4 * ENTRIES
 .spmem entry_samples, 4 * ENTRIES
 .spmem entry_gains, 4 * ENTRIES, payload
-.spmem per_core, 4 * (1 + (BACKWARD && BY_SAMPLE ? MAX_MINIBATCHES : 1) * CORES)
-.spmem list_length, 4
-.spmem counter, 4                               ; tile 0's is the core's
-.smem nought, 4
+.smem sequencer_words, 12
 
 .sem loaded, fetched, stored
 
 ; Set by the sequencer; every task starts with a copy.
 .reg minibatches, r1
 .reg round, r5
-.reg first_list, r6                             ; of this round, among the owner's lists
+.reg first_list, r6                             ; of this round, among lists that are merged at once
 .reg core, r7
+.reg first_entry, r8                            ; of this round
+.reg entry_count, r9
+.reg received_first, r10                        ; this round's part of received_ids
+.reg received_end, r11
 ; Of the macros below.
 .reg tile, r16
-.reg job, r17
-.reg partner, r18                               ; the core at the other end of the job
-.reg part, r19
+.reg window_first, r17                          ; the core at per_core[0]
+.reg partner, r18                               ; the core at the other end
+.reg slice_end, r19
 .reg scan_first, r20
 .reg scan_count, r21
 .reg scanned, r22
@@ -91,66 +101,73 @@
         join
 .endm
 
-.macro reset_counter
-        st      [nought], 0
-        put     [counter], [nought], 4, 0, stored
+; Sequencer: finds this round's entries, which takes a round trip to HBM.
+.macro find_entries
+        mul     t0, round, 4 * POINTERS
+        copy    [sequencer_words], [row_pointers + t0 + 28], 4, loaded
+        copy    [sequencer_words + 4], [row_pointers + t0 + 28 + 4 * CORES], 4, loaded
+        wait    loaded, 2
+        ld      first_entry, [sequencer_words]
+        ld      entry_count, [sequencer_words + 4]
+        and     first_entry, first_entry + 7, -8
+        sub     entry_count, entry_count, first_entry
+.endm
+
+; Sequencer: likewise for the lists that have been joined in this round.
+.macro find_received
+        mul     t0, round, LIST_ROUNDS > 1 ? 4 : 0
+        copy    [sequencer_words], [received_ends + t0], 4, loaded
+.if LIST_ROUNDS > 1
+        mov     received_first, received_end
+.endif
+        wait    loaded, 1
+        ld      received_end, [sequencer_words]
+.endm
+
+; Waits for all of the tile's streams, since they finish in order.
+.macro finish_streams
+        copy    [per_core], [list_headers], 0, stored
         wait    stored, 1
 .endm
 
-; Sequencer: runs a task that takes its work through next_job.
-.macro run_jobs task_label
-.if STEALING
-        reset_counter
-.endif
-        run     task_label
+; Sets the vector length for the words from byte `at` up to byte `end`.
+.macro set_length at, end
+        sub     n, end, at
+        shr     n, n, 2
+        setvl   n, n
 .endm
 
-; The nth core that this one deals with. Cores take their partners in different, scattered orders,
-; so that all ICI links are in use at all times.
-.macro choose_partner nth
-        mul     partner, nth, PRIME
-        add     partner, partner, core
-        rem     partner, partner, CORES
+.macro start_slice
+        mul     window_first, tile, SLICE_CORES
+        min     slice_end, window_first + SLICE_CORES, CORES
 .endm
 
-; Sets `partner` and `part`, or goes to `none`. Start with job = tile - TILES.
-.macro next_job none
-.if STEALING
-        fetchadd job, [counter], 1, 0
-.else
-        add     job, job, TILES
-.endif
-        bge     job, CORES * PARTS, none
-        div     part, job, CORES
-        add     t0, job, part
-        choose_partner t0
+; Sets `bytes` to the size of the window at window_first, or goes to `none` past the slice's end.
+.macro measure_window bytes, none
+        bge     window_first, slice_end, none
+        sub     bytes, slice_end, window_first
+        min     bytes, bytes, WINDOW_CORES
+        shl     bytes, bytes, 2
 .endm
 
-; The range low..high that `part` has of `count` things. Parts are small only if tiles would idle.
-.macro cut_part low, high, count
-        div     t0, count + (TILES_EACH - 1), TILES_EACH
-        div     t1, count + (PARTS - 1), PARTS
-        min     t0, t0, 512
-        max     t0, t0, t1
-        mul     low, part, t0
-        add     high, low, t0
-        min     high, high, count
+; Lists in `partners` the places in a window that `test` selects, and sets `found` to their bytes.
+; `test` sets m0 for the places from byte t1 on.
+.macro find_partners test, bytes, found
+        mov     found, 0
+        mov     t1, 0
+.more:  set_length t1, bytes
+        test
+        shr     t0, t1, 2
+        viota   v2, t0
+        vcompress [partners + found], v2, m0
+        mcount  t0, m0
+        add     t1, t1, 4 * MAXVL
+        shl     t0, t0, 2
+        add     found, found, t0
+        blt     t1, bytes, .more
 .endm
 
-; Goes to `same` if a core is on this chip, whose HBM a tile can write to directly.
-.macro if_on_this_chip other, same
-        div     t0, core, CORES_PER_CHIP
-        div     t1, other, CORES_PER_CHIP
-        beq     t0, t1, same
-.endm
-
-; per_core[p + 1] = the end of this round's partition p, and per_core[0] that of the one before.
-.macro load_row_pointers
-        mul     t0, round, 4 * POINTERS
-        copy    [per_core], [row_pointers + t0 + 28], 4 * (CORES + 1), loaded
-        wait    loaded, 1
-.endm
-
+; With a window of row pointers in per_core: the entries of the partition at place `partner`.
 .macro find_partition first, count
         shl     t0, partner, 2
         ld      first, [per_core + t0]
@@ -198,6 +215,7 @@
         and     scan_length, scan_count + 1023, -1024
 .from_the_top:
         mov     scanned, 0
+        mov     scan_left, 0
 .rept 3, ahead
         prefetch_chunk load, ahead
 .endr
@@ -205,19 +223,30 @@
 
 ; Sets the vector length and `scan_at`, the ring offset of the next words, or goes to `done`.
 .macro scan_on load, streams, done
-        bge     scanned, scan_length, done
-        and     t0, scanned, SCAN - 1
-        bne     t0, 0, .in_hand
+        sub     scan_left, scan_left, MAXVL
+        add     scan_at, scan_at, 4 * MAXVL
+        blt     0, scan_left, .in_hand
+.chunk: bge     scanned, scan_length, done
         prefetch_chunk load, 3
         scan_place t0, scanned
         sub     scan_left, scan_count, t0
-        wait    loaded, streams
-.in_hand:
+        min     scan_left, scan_left, SCAN
         and     scan_at, scanned, 4 * SCAN - 1
-        add     scanned, scanned, MAXVL
-        sub     scan_left, scan_left, MAXVL
         shl     scan_at, scan_at, 2
-        setvl   n, scan_left + MAXVL
+        add     scanned, scanned, SCAN
+        wait    loaded, streams
+        bge     0, scan_left, .chunk
+.in_hand:
+        setvl   n, scan_left
+.endm
+
+; Ends a scan early, by waiting for the chunks that are on their way.
+.macro abandon_scan streams
+        sub     t0, scan_length + (SCAN - 1), scanned
+        divide  t0, SCAN
+        min     t0, t0, 3
+        mul     t0, t0, streams
+        wait    loaded, t0
 .endm
 
 ; The next of three buffers.

@@ -1,43 +1,80 @@
 ; Finds each partition's distinct IDs, sends them to their owner, and notes each entry's slot.
+; A tile takes the partitions of its slice of the owners, as many at a time as it has room for.
 
-.reg first, r32
-.reg count, r33
+.equ CUTS_RUNS, RUN_CHUNK > 0 && RUN_CHUNK < min(MAX_IDS, ROWS)
+
+.reg first, r32                                 ; the partition, in bytes from batch_first
+.reg end, r33
 .reg at, r34
 .reg distinct, r35
-.reg in_flight, r36
-.reg run_start, r37
-.reg slot, r38
+.reg run_start, r36
+.reg slot, r37
+.reg window_bytes, r38
+.reg next, r39                                  ; bytes into `partners`
+.reg found, r40
+.reg batch_first, r41                           ; the entries that are loaded, 32 B into sorted_ids
+.reg batch_bytes, r42
+.reg count, r43
 
-; Sequencer: owners clear their lengths, since nothing is sent for an empty partition.
+; Sequencer: leaves the task running.
 .macro send_lists
 .if BOUNDS_CHECK == 1
         run     check_bounds
 .endif
-        task.one clear_lengths, 0
-        join
-        sync
-        run     dedup
+        task    dedup
 .endm
 
-; Loads the tile's next partition that is not empty, or goes to `none`.
-.macro next_partition none
-.next:  add     job, job, TILES
-        bge     job, CORES, none
-        choose_partner job
-        find_partition first, count
-        beq     count, 0, .next
-        shl     first, first, 2
-        shl     count, count, 2
-        copy    [sorted_ids + 32], [embedding_ids + first], count, loaded
+.macro has_entries
+        vld     v0, [per_core + t1]
+        vld     v1, [per_core + t1 + 4]
+        vadd    v0, v0, 7
+        vand    v0, v0, -8
+        vlt     m0, v0, v1
+.endm
+
+; Expands `visit` for each partition that is not empty, and `finish` after each batch of them.
+.macro for_each_partition visit, finish
+        tileid  tile
+        start_slice
+.window:
+        measure_window window_bytes, .done
+        mul     t0, round, POINTERS
+        add     t0, t0, window_first
+        shl     t0, t0, 2
+        copy    [per_core], [row_pointers + t0 + 28], window_bytes + 4, loaded
         wait    loaded, 1
-        mov     at, 0
-.endm
-
-.macro load_ids
-        sub     n, count, at
-        shr     n, n, 2
-        setvl   n, n
-        vld     v0, [sorted_ids + at + 32]
+        find_partners has_entries, window_bytes, found
+        mov     next, 0
+.batch: bge     next, found, .next_window
+        ld      partner, [partners + next]
+        find_partition batch_first, count
+        ld      batch_bytes, [per_core + window_bytes]
+        sub     batch_bytes, batch_bytes, batch_first
+        min     batch_bytes, batch_bytes, ENTRIES - 8
+        shl     batch_bytes, batch_bytes, 2
+        shl     t0, batch_first, 2
+        copy    [sorted_ids + 32], [embedding_ids + t0], batch_bytes, loaded
+        wait    loaded, 1
+.partition:
+        ld      partner, [partners + next]
+        find_partition first, count
+        sub     first, first, batch_first
+        add     t0, first, count
+        shl     t0, t0, 2
+        blt     batch_bytes, t0, .finish
+        mov     end, t0
+        shl     first, first, 2
+        add     partner, partner, window_first
+        visit
+        add     next, next, 4
+        blt     next, found, .partition
+.finish:
+        finish
+        jmp     .batch
+.next_window:
+        add     window_first, window_first, WINDOW_CORES
+        jmp     .window
+.done:  halt
 .endm
 
 .macro check_ids
@@ -48,49 +85,49 @@
 .in_range:
 .endm
 
-clear_lengths:
-        fill_with_zeros per_core, CORES
-        shl     t0, first_list, 2
-        copy    [list_lengths + t0], [per_core], 4 * CORES, -1
-        halt
-
 .if BOUNDS_CHECK == 1
-check_bounds:
-        tileid  tile
-        sub     job, tile, TILES
-        load_row_pointers
-.partition:
-        next_partition .done
-.ids:   load_ids
+.macro check_partition
+.ids:   set_length first, end
+        vld     v0, [sorted_ids + first + 32]
         check_ids
-        add     at, at, 4 * MAXVL
-        blt     at, count, .ids
-        jmp     .partition
-.done:  halt
+        add     first, first, 4 * MAXVL
+        blt     first, end, .ids
+.endm
+
+.macro nothing
+.endm
+
+check_bounds:
+        for_each_partition check_partition, nothing
 .endif
 
-; Equal IDs arrive side by side. The list goes to entry_samples; slots replace the IDs, 32 B lower.
-dedup:
-        tileid  tile
-        sub     job, tile, TILES
-        bge     tile, CORES, .done
-        load_row_pointers
-        setvl   n, MAXVL
-        vmov    v7, 1
-.partition:
-        wait    stored, in_flight
-        next_partition .done
-        st      [sorted_ids + 28], -1
-        mov     distinct, 0
-        mov     run_start, 0
+; Equal IDs arrive side by side. The list replaces them, 32 B lower, and slots go to entry_samples.
+.macro send_list
         mul     slot, partner, LIST
-.ids:   load_ids
+        and     t0, end - 4, -32
+        setvl   n, 8
+        vst     [entry_samples + t0], -1
+.if BOUNDS_CHECK != 2
+        bne     count, 1, .several
+        ld      t0, [sorted_ids + first + 32]
+        st      [entry_samples + first], slot
+        jmp     .one_id
+.several:
+.endif
+        st      [sorted_ids + first + 28], -1
+        mov     at, first
+        mov     distinct, 0
+.if CUTS_RUNS
+        mov     run_start, 0
+.endif
+.ids:   set_length at, end
+        vld     v0, [sorted_ids + at + 32]
         vld     v1, [sorted_ids + at + 28]
         vne     m0, v0, v1
 .if BOUNDS_CHECK == 2
         check_ids
 .endif
-.if RUN_CHUNK > 0
+.if CUTS_RUNS
         ; A long run counts as a new ID every RUN_CHUNK entries; the owner merges them again.
         shr     t0, at, 2
         viota   v2, t0
@@ -101,25 +138,36 @@ dedup:
         veq     m0, v2, 0
         vget    run_start, v3, n - 1
 .endif
-        vscan.add v4, v7, m0
+        vmov    v1, 1
+        vscan.add v1, v1, m0
         shl     t0, distinct, 2
-        vcompress [entry_samples + t0], v0, m0
+        add     t0, t0, first
+        vcompress [sorted_ids + t0], v0, m0
         mcount  t1, m0
         add     t0, slot, distinct - 1
-        vadd    v4, v4, t0
-        vst     [sorted_ids + at], v4
+        vadd    v1, v1, t0
+        vst     [entry_samples + at], v1
         add     distinct, distinct, t1
         add     at, at, 4 * MAXVL
-        blt     at, count, .ids
+        blt     at, end, .ids
 
-        st      [list_length], distinct
-        copy    [entry_slots + first], [sorted_ids], count, stored
-        add     t0, first_list, core
-        mul     t1, t0, 4 * LIST
-        shl     t2, distinct, 2
-        send    [list_ids + t1], [entry_samples], t2, partner, stored, -1
-        shl     t0, t0, 2
-        send    [list_lengths + t0], [list_length], 4, partner, stored, -1
-        mov     in_flight, 3
-        jmp     .partition
-.done:  halt
+        ld      t0, [sorted_ids + first]
+        beq     distinct, 1, .one_id
+        mul     t0, core, 4 * LIST
+        shl     t1, distinct, 2
+        send    [list_ids + t0], [sorted_ids + first], t1, partner, -1, -1
+        xor     t0, distinct, -1
+.one_id:
+        xor     t0, t0, -1
+        st      [partners + next], t0
+        shl     t0, core, 2
+        send    [list_headers + t0], [partners + next], 4, partner, -1, -1
+.endm
+
+.macro store_slots
+        shl     t0, batch_first, 2
+        and     t1, end + 31, -32
+        copy    [entry_slots + t0], [entry_samples], t1, -1
+.endm
+
+dedup:  for_each_partition send_list, store_slots

@@ -2,15 +2,16 @@
 ; owners gather those rows and send them back, and sources combine them into activations.
 
 .equ BACKWARD, 0
-.include "common.s"
-
 .equ STAGE_BYTES, up(STAGE_ROWS * ROW_BYTES, 32)
+.spmem stage, 3 * STAGE_BYTES, payload
+
+.include "common.s"
+.include "rows.s"
 
 .hbm activations, ROWS * VALUE_BYTES, payload, external
-.hbm rows_to_send, CORES * LIST * ROW_BYTES, record=LIST * ROW_BYTES, payload
 .hbm rows_received, CORES * LIST * ROW_BYTES, record=LIST * ROW_BYTES, payload
-
-.spmem stage, 3 * STAGE_BYTES, payload
+; XLA takes twice that. These kernels do not use the rest, but a job that fits here should fit there.
+.hbm xla_reserve, CORES * LIST * ROW_BYTES, payload
 
 .include "dedup.s"
 .include "gather.s"
@@ -18,18 +19,26 @@
 
 main:
         coreid  core
-        run     clear_activations
 .round:
 .if MINIBATCHING
         mark    round
 .endif
         send_lists
+        find_entries
+        join
+        bne     round, 0, .cleared
+        task    clear_activations
+.cleared:
         sync
-        run_jobs gather_rows
+        run     gather_rows
         sync
-        run     combine
+        task    combine
+.if LIST_ROUNDS > 1
+        find_received
+.endif
+        join
         add     round, round, 1
-        add     first_list, first_list, LIST_ROUNDS > 1 ? CORES : 0
+        add     first_list, first_list, KEEP_LISTS && BY_SAMPLE ? CORES : 0
         blt     round, minibatches, .round
 .if !OPERAND_IN_HBM
         run     store_activations

@@ -2,86 +2,21 @@
 ;
 ; IDs are shared among tiles by a hash. A tile takes its range of hashes in pieces that fit its
 ; SPMEM, and sorts each piece by ID. The sort is stable, so sums are always added in one order.
+; A row's weights and slots are fetched with its sums, so the merged sum never leaves SPMEM.
 
-.equ ID_BITS, max(1, log2(SHARD_ROWS))
-.equ PASSES, ceildiv(ID_BITS, 10)
-.equ DIGIT_BITS, ceildiv(ID_BITS, PASSES)
-.equ DIGITS, 1 << DIGIT_BITS
-
-.spmem digit_places, 4 * DIGITS
-
-.reg lists, r8
-.reg hash, r9                                   ; the present piece, and the end of the tile's range
-.reg piece, r10
-.reg hashes_end, r11
-.reg count, r32
+.reg hash, r17                                  ; the present piece, and the end of the tile's range
+.reg piece, r18
+.reg hashes_end, r19
+.reg usual_piece, r8
+.reg count, r32                                 ; bytes of IDs in the piece
 .reg sorted, r33                                ; offsets of the two sides of the sort buffers
 .reg spare, r34
-.reg merged, r35                                ; the piece's place in sums_merged
-.reg at, r36
-.reg total, r37
-.reg shift, r38
-.reg in_flight, r39
-.reg slot, r40
-
-; Copies all lists end to end, and beside each ID the place of its sum in sums_received.
-.macro join_lists
-        shl     t0, first_list, 2
-        shl     count, lists, 2
-        st      [per_core], 0
-        copy    [per_core + 4], [list_lengths + t0], count, loaded
-        wait    loaded, 1
-.sum:   sub     n, count, at
-        shr     n, n, 2
-        setvl   n, n
-        vld     v0, [per_core + at + 4]
-        vscan.add v0, v0
-        vadd    v0, v0, scan_count
-        vst     [per_core + at + 4], v0
-        vget    scan_count, v0, n - 1
-        add     at, at, 4 * MAXVL
-        blt     at, count, .sum
-
-        sub     job, tile, TILES
-        mov     at, 0
-.list:  add     job, job, TILES
-        bge     job, lists, .joined
-        shl     t0, job, 2
-        ld      total, [per_core + t0]
-        ld      count, [per_core + t0 + 4]
-        sub     count, count, total
-        beq     count, 0, .list
-        shl     total, total, 2
-        shl     count, count, 2
-        add     t0, first_list, job
-        mul     t0, t0, 4 * LIST
-        copy    [received_ids + total], [list_ids + t0], count, loaded
-        add     t0, at, count
-        bge     4 * ENTRIES, t0, .room
-        wait    stored, in_flight
-        wait    loaded, in_flight
-        mov     in_flight, 0
-        mov     at, 0
-.room:  mul     slot, job, LIST
-        mov     from, at
-        add     to, at, count
-.slots: sub     n, to, at
-        shr     n, n, 2
-        setvl   n, n
-        viota   v0, slot
-        vst     [sorted_ids + at], v0
-        add     slot, slot, MAXVL
-        add     at, at, 4 * MAXVL
-        blt     at, to, .slots
-        mov     at, to
-        copy    [received_slots + total], [sorted_ids + from], count, stored
-        add     in_flight, in_flight, 1
-        jmp     .list
-.joined:
-        wait    stored, in_flight
-        wait    loaded, in_flight
-        barrier
-.endm
+.reg unsignalled, r35                           ; 1 until the tile has waited for `landed`
+; Of the sort, which no other loop runs beside.
+.reg at, r54
+.reg total, r55
+.reg shift, r56
+.reg from, r57
 
 .macro load_received
         copy    [sorted_ids + t1], [received_ids + t0], t2, loaded
@@ -129,31 +64,9 @@
 .endif
 .endm
 
-; Counts the IDs whose hash lies in the piece, and keeps those that there is room for.
-.macro select_piece
-        mov     count, 0
-        start_scan load_scanned
-.more:  scan_on load_scanned, 2, .selected
-        vld     v0, [sorted_ids + scan_at]
-        min     to, count, SORT_ROOM
-        shl     to, to, 2
-        vmul    v1, v0, PRIME
-        vsub    v1, v1, hash
-        vltu    m0, v1, piece
-        vcompress [sort_ids + to + 32], v0, m0
-        mcount  t0, m0
-        vld     v2, [entry_samples + scan_at]
-        vcompress [sort_slots + to + 32], v2, m0
-        add     count, count, t0
-        jmp     .more
-.selected:
-.endm
-
 .macro load_digits
-        sub     n, count, at
-        shr     n, n, 2
         add     from, sorted, at
-        setvl   n, n
+        set_length at, count
         vld     v0, [sort_ids + from]
         vshr    v1, v0, shift
         vand    v1, v1, DIGITS - 1
@@ -180,29 +93,27 @@
         add     at, at, 4 * MAXVL
         blt     at, 4 * DIGITS, .sum
 
-        ; Places are handed out one issue at a time, as each depends on the one before.
+        ; Places are handed out one issue at a time, as each depends on the one before. Past the end
+        ; of the last vector, earlier digits or zeros take places that nothing needs any more.
+        setvl   n, MAXVL
+        vst     [sorted_ids], 0
         mov     at, 0
 .move:  load_digits
         vdupcount v2, m0, v1
         vst     [sorted_ids], v1
-        vst     [entry_samples], v2
-        shl     to, n, 2
-        mov     t0, 0
-        min     t2, n, LANES
-.place: setvl   t1, t2
-        vld     v1, [sorted_ids + t0]
-        vld     v2, [entry_samples + t0]
-        vldx    v3, [digit_places], v1
-        vadd    v3, v3, v2
-        vstx    [digit_places], v1, v3
-        vst     [entry_samples + t0], v3
-        add     t0, t0, 4 * LANES
-        sub     t2, to, t0
-        shr     t2, t2, 2
-        min     t2, t2, LANES
-        blt     0, t2, .place
+        setvl   t0, LANES
+        vld     v3, [sorted_ids]
+.rept MAXVL / LANES, k
+        vldx    v1, [digit_places], v(3 + k % 2)
+.if (k + 1) * LANES < MAXVL
+        vld     v(4 - k % 2), [sorted_ids + 4 * LANES * (k + 1)]
+.endif
+        vstx.add [digit_places], v(3 + k % 2), 1
+        vst     [entry_samples + 4 * LANES * k], v1
+.endr
         setvl   n, n
         vld     v3, [entry_samples]
+        vadd    v3, v3, v2
         vstx    [sort_ids + spare], v3, v0
         vld     v1, [sort_slots + from]
         vstx    [sort_slots + spare], v3, v1
@@ -213,30 +124,44 @@
         mov     spare, t0
 .endm
 
+.macro reorder_slots followers
+        heads_first sort_slots, followers
+.endm
+
 .macro fetch_sums
-        gather  [stage + this_stage], [sums_received], [sort_slots + t0], n, VALUE_BYTES, fetched
+        fetch_rows
+        gather  [update_stage + this_stage + GRADIENTS], [sums_received], [sort_slots + planned], n, VALUE_BYTES, fetched
 .endm
 
-; The distinct IDs go to the spare side, in step with their merged sums.
-.macro store_merged
-        shr     n, chunk, 2
-        shl     t0, sums, 2
-        add     t0, t0, spare
-        setvl   n, n
-        vld     v0, [sort_ids + entry]
-        vcompress [sort_ids + t0], v0, m1
-        mul     t0, sums, VALUE_BYTES
-        add     t0, t0, merged
-        mul     t2, finished, VALUE_BYTES
-        copy    [sums_merged + t0], [stage + this_stage], t2, stored
+.macro load_sum k
+        vld     v(k % 3), [update_stage + row_from + k * VALUE_BYTES]
 .endm
 
-.macro keep_merged
+.macro find_head k
+        ld      r(PLACE_REGS + k % 2), [sort_ids + row_at + 4 * k]
+.endm
+
+.macro add_sum k
+        add_to_head update_stage, k
+.endm
+
+.macro keep_first_sums
+.endm
+
+.macro add_other_sums
+        for_each_row VALUE_BYTES, load_sum, find_head, add_sum
+.endm
+
+.macro move_to_front array
+        vld     v0, [array + 4 * SORT_ROOM + 32]
+        vst     [array + 32], v0
 .endm
 
 merge_and_update:
         tileid  tile
-        join_lists
+        mov     unsignalled, 1
+        mov     scan_first, received_first
+        sub     scan_count, received_end, received_first
         beq     scan_count, 0, .done
         prepare_update
         first_hash hash, tile
@@ -244,36 +169,70 @@ merge_and_update:
         ; As few pieces as should fit, with a tenth to spare.
         mul     t0, scan_count, 11
         div     t0, t0, 10 * TILES * SORT_ROOM
-        sub     piece, hashes_end, hash
-        add     piece, piece, t0
-        div     piece, piece, t0 + 1
-        min     piece, piece, 1 << 31
+        sub     usual_piece, hashes_end, hash
+        add     usual_piece, usual_piece, t0
+        div     usual_piece, usual_piece, t0 + 1
+        min     usual_piece, usual_piece, 1 << 31
 .if SPLIT
         split_entries load_received, 2, find_hash_tiles, keep_received, store_received
 .endif
-.piece: sub     t0, hashes_end, hash
-        min     piece, piece, t0
-        select_piece
-        bge     SORT_ROOM, count, .fits
-        shr     piece, piece + 1, 1
-        jmp     .piece
-.fits:  beq     count, 0, .next
-        fetchadd merged, [counter], count, 0
-        mul     merged, merged, VALUE_BYTES
-        shl     count, count, 2
+.piece: sub     piece, hashes_end, hash
+        min     piece, piece, usual_piece
+.select:
+        mov     count, 0
+        start_scan load_scanned
+.more:  scan_on load_scanned, 2, .sort
+        vld     v0, [sorted_ids + scan_at]
+        vmul    v1, v0, PRIME
+        vsub    v1, v1, hash
+        vltu    m0, v1, piece
+        vcompress [sort_ids + count + 32], v0, m0
+        mcount  t0, m0
+        vld     v2, [entry_samples + scan_at]
+        vcompress [sort_slots + count + 32], v2, m0
+        shl     t0, t0, 2
+        add     count, count, t0
+        bge     4 * SORT_ROOM, count, .more
+
+        ; Too many. The copies of a single ID are added up as they come. Any other piece is cut short
+        ; at the hash of one of its IDs, which soon leaves a hot ID in a piece of its own.
+        mov     entry, 32
+        mov     entries_end, 4 * SORT_ROOM + 32
+        beq     piece, 1, .reduce
+        abandon_scan 2
+        ld      piece, [sort_ids + 2 * SORT_ROOM + 32]
+        mul     piece, piece, PRIME
+        sub     piece, piece, hash
+        and     piece, piece, 0xffffffff
+        max     piece, piece, 1
+        jmp     .select
+
+.sort:  beq     count, 0, .next
         mov     sorted, 32
-        mov     spare, SORT_BYTES + 32
+        and     spare, count + 95, -32
         mov     shift, 0
 .pass:  sort_by_digit
         add     shift, shift, DIGIT_BITS
         blt     shift, ID_BITS, .pass
-
         mov     entry, sorted
         add     entries_end, sorted, count
-        st      [sort_ids + entry - 4], -1
         st      [sort_ids + entries_end], -1
-        reduce  sort_ids, 0, fetch_sums, store_merged, keep_merged
-        update_rows spare, sums, merged
+
+.reduce:
+        st      [sort_ids + entry - 4], -1
+        wait    landed, unsignalled
+        mov     unsignalled, 0
+        mov     shape, 0
+        reduce  sort_ids, update_stage, UPDATE_ROWS, (2 + SLOTS) * UPDATE_BYTES, reorder_slots, fetch_sums, keep_first_sums, add_other_sums, update_rows
+        finish_streams
+        beq     carries, 0, .next
+        sub     count, count, 4 * SORT_ROOM
+        set_length 0, count
+        move_to_front sort_ids
+        move_to_front sort_slots
+        jmp     .more
+
 .next:  add     hash, hash, piece
         blt     hash, hashes_end, .piece
-.done:  halt
+.done:  wait    landed, unsignalled
+        halt

@@ -1,113 +1,117 @@
 ; Sums rows over runs of equal keys, for both the source and the owner of the backward pass.
+;
+; The entries go in chunks. A chunk's heads are the first entry of each of its runs, and the others
+; are followers. The heads' rows are fetched side by side, ahead of the followers', which are then
+; added to them in order. So a run of one entry needs no addition, and the sums end up side by side.
 
 .spmem carried_sum, VALUE_BYTES, payload        ; of a run that goes on in the next chunk
-.spmem continues, 4 * STAGE_ROWS                ; all ones where an entry's run began before it
-.spmem sum_offsets, 4 * STAGE_ROWS
 
-.reg entry, r48                                 ; in: byte offsets of the first key and of the end
-.reg entries_end, r49
-.reg sums, r50                                  ; out: rows finished so far
-.reg chunk, r51                                 ; entries in this chunk
-.reg finished, r52                              ; sums that it finishes
-.reg pending, r53                               ; and the chunk before it; -1 if there is none
-.reg this_stage, r54
-.reg untouched, r55
-.reg column, r56
-.reg from, r57
-.reg to, r58
-.reg keep, r59
-.reg gain, r60
+.reg entry, r44                                 ; in: byte offsets of the first key and of the end
+.reg entries_end, r45
+.reg carries, r46                               ; in and out: 1 if carried_sum holds the first run's start
+.reg planned, r47                               ; the first key whose row has not been asked for
+.reg turn, r48                                  ; bytes into chunk_counts, which has a pair for each buffer
+.reg this_stage, r49
+.reg heads, r50                                 ; of the chunk
+.reg finished, r51                              ; all of them, or all but the last
+.reg column, r52
+.reg chunk_end, r53
 
-.macro count_chunk count, start
-        sub     count, entries_end, start
-        shr     count, count, 2
-        min     count, count, STAGE_ROWS
+.macro heads_first array, followers
+        vld     v1, [array + planned]
+        vcompress [array + planned], v1, m0
+        vcompress [array + followers], v1, m1
 .endm
 
-; Streams start in order, so a buffer can be asked for again right behind the store that empties it.
-.macro fetch_chunk fetch, ahead
-        add     t0, entry, 4 * STAGE_ROWS * ahead
-        bge     t0, entries_end, .none
-        count_chunk n, t0
-        fetch
-.none:  rotate  this_stage, STAGE_BYTES
+; Puts the next chunk's heads first, and replaces each follower's key by the offset of its head's row.
+; Streams start in order, so a buffer can be asked for again right behind the streams that empty it.
+.macro plan_chunk keys, chunk_rows, stage_bytes, reorder, fetch
+        bge     planned, entries_end, .none
+        min     t1, planned + 4 * chunk_rows, entries_end
+        set_length planned, t1
+        vld     v0, [keys + planned]
+        vld     v1, [keys + planned - 4]
+        ld      t0, [keys + t1 - 4]
+        ld      t2, [keys + t1]
+        mset    m1, 1
+        vne     m0, v0, v1
+        mor     m0, m0, m1
+        mcount  heads, m0
+        seq     t0, t0, t2
+        sub     finished, heads, t0
+        st      [chunk_counts + turn], heads
+        st      [chunk_counts + turn + 4], finished
+        beq     heads, n, .fetch
+        shl     t2, heads, 2
+        add     t2, t2, planned
+        mnot    m1, m0
+        vmov    v2, VALUE_BYTES
+        vscan.add v2, v2, m0
+        reorder t2
+        vcompress [keys + planned], v0, m0
+        vadd    v2, v2, this_stage - VALUE_BYTES
+        vcompress [keys + t2], v2, m1
+.fetch: fetch
+        mov     planned, t1
+.none:  rotate  turn, 8
+        mul     this_stage, turn, stage_bytes / 8
 .endm
 
-; The keys just before and just after the range must differ from their neighbours in it.
-;   fetch       starts to gather n rows for the entries at t0 into stage + this_stage
-;   store       starts to store `finished` rows from stage + this_stage, as sums number `sums` on
-;   pass_on     is told that the `pending` rows before number `sums` have been stored
-.macro reduce keys, weighted, fetch, store, pass_on
+; The key just after the entries says whether their last run goes on.
+;   reorder     applies heads_first to each array beside the keys
+;   fetch       starts to gather the n rows of the entries from `planned` on, to buffer + this_stage
+;   scale_heads works on the column at t1 of the heads, whose keys end at rows_end
+;   add_followers adds that column of the followers to their heads, by for_each_row
+;   finish      uses the first `finished` rows, whose keys start at `entry`
+.macro reduce keys, buffer, chunk_rows, stage_bytes, reorder, fetch, scale_heads, add_followers, finish
+        mov     planned, entry
+        mov     turn, 0
         mov     this_stage, 0
-.rept 3, ahead
-        fetch_chunk fetch, ahead
+.rept 3
+        plan_chunk keys, chunk_rows, stage_bytes, reorder, fetch
 .endr
-        fill_with_zeros carried_sum, WIDTH
-        mov     sums, 0
-        mov     pending, -1
-.chunk: count_chunk chunk, entry
-        setvl   n, chunk
-        vld     v0, [keys + entry]
-        vld     v1, [keys + entry - 4]
-        vld     v2, [keys + entry + 4]
-        veq     m0, v0, v1
-        vne     m1, v0, v2
-        vmov    v3, 0
-        vmov    v3, -1, m0
-        vst     [continues], v3
-        vmov    v4, VALUE_BYTES
-        vscan.add v5, v4, m1
-        vsub    v5, v5, v4, m1
-        vst     [sum_offsets], v5
-        mcount  finished, m1
-        shl     chunk, chunk, 2
-.if weighted
-        mov     untouched, 0
-.else
-        mfirst  untouched, m0                   ; rows before the first run are their own sums
-        max     untouched, untouched - 1, 0
-.endif
-        wait    fetched, 1
-
-        ; Sums replace the rows in place. Each partial sum is stored, and the last one stays.
+.chunk: ld      heads, [chunk_counts + turn]
+        ld      finished, [chunk_counts + turn + 4]
+        min     chunk_end, entry + 4 * chunk_rows, entries_end
         mov     column, 0
+        wait    fetched, 1
 .columns:
-        sub     n, VALUE_BYTES, column
-        shr     n, n, 2
+        set_length column, VALUE_BYTES
         add     t1, this_stage, column
-        mul     from, untouched, VALUE_BYTES
-        shl     t0, untouched, 2
-        add     from, from, t1
-        setvl   n, n
-        vld     v1, [carried_sum + column]
-.row:   vld     v0, [stage + from]
-        ld      keep, [continues + t0]
-.if weighted
-        add     t2, entry, t0
-        ld      gain, [entry_gains + t2]
-        vfmul   v0, v0, gain
-.endif
-        ld      to, [sum_offsets + t0]
-        vand    v1, v1, keep
-        vfadd   v1, v1, v0
-        add     to, to, t1
-        vst     [stage + to], v1
-        add     t0, t0, 4
-        add     from, from, VALUE_BYTES
-        blt     t0, chunk, .row
-        vst     [carried_sum + column], v1
+        shl     rows_end, heads, 2
+        add     rows_end, rows_end, entry
+        scale_heads
+        beq     carries, 0, .followers
+        vld     v0, [carried_sum + column]
+        vst.fadd [buffer + t1], v0
+.followers:
+        mov     row_at, rows_end
+        mov     rows_end, chunk_end
+        mul     t2, heads, VALUE_BYTES
+        add     t2, t2, t1
+        mov     row_from, t2
+        add_followers
+        beq     heads, finished, .next_column
+        vld     v0, [buffer + t2 - VALUE_BYTES]
+        vst     [carried_sum + column], v0
+.next_column:
+.if WIDTH > MAXVL
         add     column, column, 4 * MAXVL
         blt     column, VALUE_BYTES, .columns
-
-        store
-        fetch_chunk fetch, 3
-        blt     pending, 0, .first
-        wait    stored, 1
-        pass_on
-.first: mov     pending, finished
-        add     sums, sums, finished
-        add     entry, entry, chunk
+.endif
+        sub     carries, heads, finished
+        beq     finished, 0, .refill
+        finish
+.refill:
+        plan_chunk keys, chunk_rows, stage_bytes, reorder, fetch
+        mov     entry, chunk_end
         blt     entry, entries_end, .chunk
-        wait    stored, 1
-        pass_on
+.endm
+
+; Adds follower k to its head, once the offset of the head's row has been loaded.
+.macro add_to_head buffer, k
+.if WIDTH > MAXVL
+        add     r(PLACE_REGS + k % 2), r(PLACE_REGS + k % 2), column
+.endif
+        vst.fadd [buffer + r(PLACE_REGS + k % 2)], v(k % 3)
 .endm

@@ -1,5 +1,4 @@
-; Applies the optimizer to rows whose gradients are complete. While one chunk is updated, the one
-; before it is written back and the two after it are fetched.
+; Applies the optimizer to the rows of a chunk whose gradients are complete, for merge.s.
 ;
 ; The optimizer is a routine named `optimizer`, called for up to MAXVL elements at a time:
 ;   in and out   v0 weights; v2 to v5 the slots (with ROW_SLOT, v2 is the row's one value, repeated)
@@ -14,7 +13,6 @@
 .reg value4, r14
 .reg value5, r15
 
-.equ SLOT_STREAMS, SLOTS + ROW_SLOT
 ; Rows without padding between them are updated as one long one.
 .equ AS_ONE_ROW, ROW_BYTES == WIDTH * ELEMENT_BYTES && !ROW_SLOT && !WHOLE_ROWS
 .assert !WHOLE_ROWS || WIDTH <= MAXVL, "whole_rows needs a width of at most 128"
@@ -38,26 +36,27 @@
 .endm
 
 .macro fetch_slot buffer, offset, vector
-        gather  [stage + this_stage + offset], [buffer], [sort_ids + t1], n, VALUE_BYTES, fetched
+        gather  [update_stage + this_stage + offset], [buffer], [sort_ids + planned], finished, VALUE_BYTES, -1
 .endm
 
 .macro load_slot buffer, offset, vector
-        vld     vector, [stage + from + offset]
+        vld     vector, [update_stage + from + offset]
 .endm
 
 ; This and store_weights store what `optimize` has just moved past.
 .macro store_slot buffer, offset, vector
-        vst     [stage + from + offset - 4 * MAXVL], vector
+        vst     [update_stage + from + offset - 4 * MAXVL], vector
 .endm
 
 .macro write_slot_back buffer, offset, vector
-        scatter [buffer], [stage + this_stage + offset], [sort_ids + t1], chunk, VALUE_BYTES, -1
+        scatter [buffer], [update_stage + this_stage + offset], [sort_ids + entry], finished, VALUE_BYTES, -1
 .endm
 
 .if ROW_SLOT
 .hbm slot0, 4 * SHARD_ROWS, record=4, payload, external
+.equ ROW_SLOT_PAIRS, ceildiv(UPDATE_ROWS, 2)
 .hbm table_shapes, 8 * TABLES, external
-.spmem row_slots, 3 * 4 * UPDATE_ROWS, payload
+.spmem row_slots, 3 * 8 * ROW_SLOT_PAIRS, payload
 .spmem shapes, 8 * TABLES
 .endif
 .if SLOTS > 0
@@ -73,13 +72,14 @@
 .hbm slot3, SHARD_ROWS * VALUE_BYTES, record=VALUE_BYTES, payload, external
 .endif
 
-.reg done, r41                                  ; rows before this chunk
-.reg these_slots, r42
-.reg row, r44
-.reg elements, r45
-.reg shape, r46
-.reg old_slot, r47
-.reg mean_square, r28
+.reg from, r36
+.reg to, r37
+.reg these_slots, r38
+.reg row, r39
+.reg elements, r40
+.reg shape, r41
+.reg old_slot, r42
+.reg mean_square, r43
 
 .macro prepare_update
 .if ROW_SLOT
@@ -88,34 +88,22 @@
 .endif
 .endm
 
-.macro fetch_rows ids, rows, sums_at, ahead
-        add     t1, done, ahead * UPDATE_ROWS
-        sub     n, rows, t1
-        bge     0, n, .none
-        min     n, n, UPDATE_ROWS
-        mul     t0, t1, VALUE_BYTES
-        add     t0, t0, sums_at
-        mul     t2, n, VALUE_BYTES
-        shl     t1, t1, 2
-        add     t1, t1, ids
-        copy    [stage + this_stage + GRADIENTS], [sums_merged + t0], t2, fetched
-        gather  [stage + this_stage + WEIGHTS], [table], [sort_ids + t1], n, ROW_BYTES, fetched
+; These streams signal nothing, since the gather of the sums follows them.
+.macro fetch_rows
+        beq     finished, 0, .none
+        gather  [update_stage + this_stage + WEIGHTS], [table], [sort_ids + planned], finished, ROW_BYTES, -1
 .if ROW_SLOT
-        gather  [row_slots + these_slots], [slot0], [sort_ids + t1], n, 4, fetched
+        mul     these_slots, turn, ROW_SLOT_PAIRS
+        gather  [row_slots + these_slots], [slot0], [sort_ids + planned], finished, 4, -1
 .endif
         for_each_slot fetch_slot
-.none:  rotate  this_stage, STAGE_BYTES
-.if ROW_SLOT
-        rotate  these_slots, 4 * UPDATE_ROWS
-.endif
+.none:
 .endm
 
-.macro write_back ids
-        shl     t1, done, 2
-        add     t1, t1, ids
-        scatter [table], [stage + this_stage + WEIGHTS], [sort_ids + t1], chunk, ROW_BYTES, -1
+.macro write_back
+        scatter [table], [update_stage + this_stage + WEIGHTS], [sort_ids + entry], finished, ROW_BYTES, -1
 .if ROW_SLOT
-        scatter [slot0], [row_slots + these_slots], [sort_ids + t1], chunk, 4, -1
+        scatter [slot0], [row_slots + these_slots], [sort_ids + entry], finished, 4, -1
 .endif
         for_each_slot write_slot_back
 .endm
@@ -131,17 +119,16 @@
 .endm
 
 ; The mean is over the true width of the row's table. IDs rise, so `shape` only moves on.
-.macro find_mean_square ids
-        add     t0, done, row
-        shl     t0, t0, 2
-        add     t0, t0, ids
+.macro find_mean_square
+        shl     t0, row, 2
+        add     t0, t0, entry
         ld      t0, [sort_ids + t0]
 .table: ld      t1, [shapes + shape]
         blt     t0, t1, .found
         add     shape, shape, 8
         jmp     .table
 .found: setvl   n, WIDTH
-        vld     v4, [stage + from + GRADIENTS]
+        vld     v4, [update_stage + from + GRADIENTS]
         vfmul   v4, v4, v4
 .if WIDTH > MAXVL
         mov     column, MAXVL
@@ -149,7 +136,7 @@
         shl     t0, column, 2
         add     t0, t0, from
         setvl   n, n
-        vld     v1, [stage + t0 + GRADIENTS]
+        vld     v1, [update_stage + t0 + GRADIENTS]
         vfmul   v1, v1, v1
         vfadd   v4, v4, v1
         add     column, column, MAXVL
@@ -162,8 +149,8 @@
         vget    mean_square, v4, min(WIDTH, MAXVL) - 1
 .endm
 
-.macro load_gradient
-        vld     v1, [stage + from + GRADIENTS]
+.macro load_merged
+        vld     v1, [update_stage + from + GRADIENTS]
 .endm
 
 .macro load_state
@@ -172,7 +159,7 @@
         vmov    v4, mean_square
 .endif
         for_each_slot load_slot
-        load_elements v0, [stage + to + WEIGHTS]
+        load_elements v0, [update_stage + to + WEIGHTS]
 .endm
 
 .macro optimize
@@ -189,7 +176,7 @@
 .endm
 
 .macro store_weights
-        store_elements [stage + to + WEIGHTS - ELEMENT_BYTES * MAXVL], v0
+        store_elements [update_stage + to + WEIGHTS - ELEMENT_BYTES * MAXVL], v0
 .endm
 
 ; Updates `elements` values at `from` in the f32 arrays and at `to` in the weights. Between whole
@@ -197,12 +184,12 @@
 .macro update_elements
         mov     column, elements
 .more:  setvl   n, column
-        load_gradient
+        load_merged
 .state: load_state
         optimize
         blt     column, MAXVL, .last
         for_each_slot store_slot
-        load_gradient
+        load_merged
         store_weights
         jmp     .state
 .last:  for_each_slot store_slot
@@ -210,21 +197,24 @@
         blt     0, column, .more
 .endm
 
-.macro update_chunk ids
+.macro update_rows
 .if AS_ONE_ROW
-        mul     elements, chunk, WIDTH
+        mul     elements, finished, WIDTH
         mov     from, this_stage
         mov     to, this_stage
         update_elements
 .else
         mov     elements, WIDTH
         mov     row, 0
+.if ROW_SLOT
+        mul     these_slots, turn, ROW_SLOT_PAIRS
+.endif
 .row:   mul     from, row, VALUE_BYTES
         mul     to, row, ROW_BYTES
         add     from, from, this_stage
         add     to, to, this_stage
 .if ROW_SLOT
-        find_mean_square ids
+        find_mean_square
         shl     t2, row, 2
         add     t2, t2, these_slots
         ld      old_slot, [row_slots + t2]
@@ -235,27 +225,7 @@
         update_elements
 .endif
         add     row, row, 1
-        blt     row, chunk, .row
+        blt     row, finished, .row
 .endif
-.endm
-
-; Updates `rows` rows. Their IDs are at `ids` in sort_ids, their gradients at `sums_at`.
-.macro update_rows ids, rows, sums_at
-        mov     done, 0
-        mov     shape, 0
-        mov     this_stage, 0
-        mov     these_slots, 0
-.rept 3, ahead
-        fetch_rows ids, rows, sums_at, ahead
-.endr
-.chunk: sub     chunk, rows, done
-        min     chunk, chunk, UPDATE_ROWS
-        wait    fetched, 2 + SLOT_STREAMS
-        update_chunk ids
-        write_back ids
-        fetch_rows ids, rows, sums_at, 3
-        add     done, done, chunk
-        blt     done, rows, .chunk
-        copy    [sums_merged], [stage], 0, stored ; streams finish in order, so this is the last
-        wait    stored, 1
+        write_back
 .endm
