@@ -226,7 +226,7 @@ static bool execute(ScCall *call, GError **error)
                               .verify = sc_call_flag(call, "verify"),
                               .profile = sc_call_flag(call, "profile"),
                               .sink = trace != NULL ? sc_trace_sink(trace) : NULL,
-                              .checks.observer = state->observer};
+                              .observer = state->observer};
     g_autoptr(ScResult) result = sc_simulate(workload, &how);
     sc_report_exec(call->document, result, state);
     return sc_call_end_run(call, result, &tracing, error);

@@ -212,7 +212,7 @@ bool sc_debug(const ScWorkload *workload, const ScConsole *console, GPtrArray *w
                                  .passed = on_passed,
                                  .stream_finish = on_stream_finish,
                                  .finish = on_finish};
-    const ScRunOptions options = {.threads = 1, .checks.observer = &observer};
+    const ScRunOptions options = {.threads = 1, .observer = &observer};
     g_autoptr(ScResult) result = sc_simulate(workload, &options);
     for (guint i = 0; i < result->warnings->len; i++)
         g_ptr_array_add(warnings, g_strdup(result->warnings->pdata[i]));

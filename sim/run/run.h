@@ -15,10 +15,6 @@ typedef struct {
 } ScValueSink;
 
 typedef struct {
-    const ScObserver *observer; /* sees the run too, before the workload's `checks:` do */
-} ScRunChecks;
-
-typedef struct {
     int threads; /* host threads, at least 1; no result depends on them */
     bool timing_only, verify, profile;
     bool report_races;    /* list them, at no cost in cycles, and let the program go on */
@@ -27,7 +23,7 @@ typedef struct {
     int64_t sample_steps; /* simulate only this many, and estimate the rest; 0 for all */
     const ScSink *sink;
     const ScValueSink *values;
-    ScRunChecks checks;
+    const ScObserver *observer; /* sees the run too, before the workload's `checks:` do */
     const ScCluster *cluster;
     ScCompiler *compiler;     /* one to reuse, or NULL */
     const ScStacks *resolved; /* of an equal workload, whose `auto` limits to take; or NULL */

@@ -44,7 +44,7 @@ ScRunner *sc_runner_new(const ScWorkload *workload, const ScRunOptions *options)
                                 .portable = options->portable,
                                 .cycle_budget = workload->cycle_budget,
                                 .sink = options->sink,
-                                .observer = options->checks.observer,
+                                .observer = options->observer,
                                 .cluster = options->cluster};
     if (sc_any_check(&workload->checks)) {
         runner->checker = sc_checker_new(&workload->checks, &workload->machine, machine.observer);

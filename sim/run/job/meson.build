@@ -1,1 +1,1 @@
-library_sources += files('csr_buffers.c', 'job.c', 'stack.c')
+library_sources += files('compile.c', 'csr_buffers.c', 'job.c', 'launch.c', 'result.c', 'stack.c')
