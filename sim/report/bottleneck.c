@@ -120,7 +120,9 @@ void sc_report_bottleneck(ScDocument *document, const ScResult *result)
         else
             sc_document_append(document, ", %s %.0f%%", name, 100 * stage->valuedouble);
     }
+    ScGrid *grid = sc_grid_of_json(gains, columns);
+    for (int row = 0; row < sc_grid_rows(grid); row++)
+        g_strdelimit(sc_grid_cell(grid, row, grid->columns - 1)->text, "_", ' ');
     sc_document_table(document, result->bottleneck.measured_in_full ? SC_EVERYWHERE : SC_IN_DETAILS,
-                      "gains", "The share of a step that a faster resource would save",
-                      sc_grid_of_json(gains, columns));
+                      "gains", "The share of a step that a faster resource would save", grid);
 }

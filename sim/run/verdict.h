@@ -32,7 +32,7 @@ typedef enum {
 typedef struct {
     ScGainMethod method;
     double doubled_seconds;   /* if the resource were twice as fast */
-    double unlimited_seconds; /* if it were SC_UNLIMITED_FACTOR times as fast; NaN if not known */
+    double unlimited_seconds; /* that, or if SC_UNLIMITED_FACTOR times gains more; NaN if unknown */
 } ScGain;
 
 enum { SC_UNLIMITED_FACTOR = 16 };

@@ -217,6 +217,9 @@ START_TEST(a_small_window_is_named_and_its_gain_is_a_runs)
                                     test_json_number(report, "step_seconds"),
                             1e-9);
     ck_assert_double_gt(test_json_number(report, "bottleneck.gains.0.at_most"), gain);
+    for (const cJSON *each = test_json(report, "bottleneck.gains")->child; each; each = each->next)
+        ck_assert_double_ge(test_json_number(each, "at_most"), test_json_number(each, "doubled"));
+    assert_contains(test_scsim("%s --gains", run).out, "critical path");
 }
 
 START_TEST(a_host_that_runs_ahead_has_nothing_to_gain)

@@ -128,9 +128,12 @@ bool sc_measure_all_gains(const ScExploration *exploration, const ScRunOptions *
         sc_caller_progress(exploration->caller, "resource", resource, SC_RESOURCE_COUNT);
         double doubled =
             gain->method == SC_GAIN_ESTIMATE ? step_seconds(&experiment, resource, 2) : NAN;
-        if (!isnan(doubled))
-            *gain = (ScGain){SC_GAIN_EXPERIMENT, step - doubled,
-                             step - step_seconds(&experiment, resource, SC_UNLIMITED_FACTOR)};
+        if (isnan(doubled))
+            continue;
+        /* Requests meet in another order on a faster machine, so it can be a little slower. */
+        double fastest = step_seconds(&experiment, resource, SC_UNLIMITED_FACTOR);
+        *gain = (ScGain){SC_GAIN_EXPERIMENT, step - doubled,
+                         step - (doubled < fastest ? doubled : fastest)};
     }
     result->bottleneck.measured_in_full = true;
     sc_result_name_bottleneck(result);
