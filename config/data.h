@@ -9,6 +9,9 @@ enum { SC_MAX_IDS_PER_SAMPLE = 1 << 20 };
 
 typedef enum { SC_HEADER_AUTO, SC_HEADER_TRUE, SC_HEADER_FALSE } ScHeader;
 
+/* Of a line of separators alone. By default it is kept, with a warning. */
+typedef enum { SC_EMPTY_ROWS_WARN, SC_EMPTY_ROWS_KEEP, SC_EMPTY_ROWS_SKIP } ScEmptyRows;
+
 /* A path that starts so names an Arrow stream of the library's caller, not a file. The stream
  * "arrow:-" can be read only once, like standard input. */
 #define SC_ARROW_PREFIX "arrow:"
@@ -20,6 +23,7 @@ typedef struct {
     char *separator, *list_separator; /* NULL: detected */
     ScHeader header;
     int64_t skip_lines;
+    ScEmptyRows empty_rows;
     char *encoding;
     char **null_words;          /* NULL: the usual ones */
     ScRawType raw_type;         /* of a TFRecord file's binary strings */

@@ -73,6 +73,9 @@ static const ScKey data_keys[] = {
      .meaning = "Whether a line names the columns."},
     {SC_FIELD(ScDataConfig, skip_lines, SC_KEY_INT), .min = 0, .max = INT32_MAX,
      .meaning = "Lines to pass over at the top of each file. Titles are mostly found without it."},
+    {SC_FIELD(ScDataConfig, empty_rows, SC_KEY_CHOICE), SC_CHOICES("warn", "keep", "skip"),
+     .meaning = "For a line of separators alone: `keep` makes it a sample without IDs, `warn` does "
+                "so with a warning, and `skip` passes over it."},
     {SC_FIELD(ScDataConfig, encoding, SC_KEY_TEXT),
      .default_note = "UTF-8, or UTF-16 after its byte-order mark",
      .meaning = "Of text files, as iconv calls it."},

@@ -30,7 +30,7 @@ struct ScBatcher {
     ScReader *reader; /* NULL after the last file */
     int64_t row;      /* the next of its chunk */
     GPtrArray *warnings;
-    bool warned; /* one file's warnings will do for all */
+    bool warned_on_opening, warned_of_rows; /* one file's warnings will do for all */
 };
 
 static int add_column(ScBatcher *batcher, ScColumn column)
@@ -68,12 +68,13 @@ static void plan_columns(ScBatcher *batcher)
     batcher->numeric_count = (int)batcher->columns->len - batcher->first_numeric;
 }
 
-static void take_warnings(ScBatcher *batcher)
+static void take_warnings(ScBatcher *batcher, bool *warned)
 {
-    const GPtrArray *warnings = batcher->reader->warnings;
-    for (guint i = 0; !batcher->warned && i < warnings->len; i++)
+    GPtrArray *warnings = batcher->reader->warnings;
+    for (guint i = 0; !*warned && i < warnings->len; i++)
         g_ptr_array_add(batcher->warnings, g_strdup(warnings->pdata[i]));
-    batcher->warned |= warnings->len > 0;
+    *warned |= warnings->len > 0;
+    g_ptr_array_set_size(warnings, 0);
 }
 
 static bool open_next_file(ScBatcher *batcher, GError **error)
@@ -89,7 +90,7 @@ static bool open_next_file(ScBatcher *batcher, GError **error)
     if (batcher->workload->data.whole_batches && batcher->reader->format != SC_FORMAT_ARROW)
         return sc_bad_data(error, "%s: has no batches of its own for data.whole_batches to keep",
                            batcher->reader->name);
-    take_warnings(batcher);
+    take_warnings(batcher, &batcher->warned_on_opening);
     return true;
 }
 
@@ -144,6 +145,7 @@ static bool find_rows(ScBatcher *batcher, GError **error)
         if (!sc_reader_next(batcher->reader, error))
             return false;
         note_found_columns(batcher);
+        take_warnings(batcher, &batcher->warned_of_rows);
         if (batcher->reader->rows == 0 && !open_next_file(batcher, error))
             return false;
     }
@@ -302,6 +304,9 @@ bool sc_batcher_finish(const ScBatcher *batcher, GError **error)
             return sc_bad_data(error,
                                "%s: no record has the column %s\n  `scsim init` lists the columns",
                                path, g_array_index(batcher->columns, ScColumn, i).name);
+    for (int i = 0; i < batcher->workload->feature_count; i++)
+        if (batcher->inputs[i].collector != NULL)
+            sc_id_collector_finish(batcher->inputs[i].collector);
     return batcher->grouping == NULL || sc_grouping_finish(batcher->grouping, path, error);
 }
 

@@ -68,20 +68,23 @@ ScNullness sc_text_nullness(ScSubstring span, char *const *words)
 
 ScListSigns sc_list_signs(ScSubstring text)
 {
-    bool spaced = false, codes = true, has_digit = false;
+    bool spaced = false, joined = false, codes = true, has_digit = false;
     for (size_t i = 0; i < text.length; i++) {
         char character = text.start[i];
         has_digit |= g_ascii_isdigit(character);
         if ((character == ',' || character == ';' || character == '^' || character == '\x02') &&
             i + 1 < text.length && text.start[i + 1] != ' ')
             return SC_LIKELY_LIST;
+        joined |= (character == '/' || character == '#') && i > 0 && i + 1 < text.length;
         if (character == ' ' && i > 0 && text.start[i - 1] != ' ') {
             spaced = true;
             codes &= has_digit;
             has_digit = false;
         }
     }
-    return !spaced ? SC_NO_LIST : codes && has_digit ? SC_LIKELY_LIST : SC_WORDS;
+    if (spaced && codes && has_digit)
+        return SC_LIKELY_LIST;
+    return joined && !sc_span_is_missing(text) ? SC_JOINED : spaced ? SC_WORDS : SC_NO_LIST;
 }
 
 static ScSubstring trimmed(const char *start, const char *end)
@@ -183,27 +186,54 @@ bool sc_items_next(ScItems *items, ScSubstring *item)
     return false;
 }
 
-/* 1,234 or 12.345.678 */
-static bool could_be_thousands(ScSubstring item, char mark)
-{
-    size_t sign = item.length > 0 && item.start[0] == '-';
-    size_t length = item.length - sign;
-    if (length < 5 || length % 4 == 0 || item.start[sign] == '0')
-        return false;
-    for (size_t i = 0; i < length; i++) {
-        char character = item.start[sign + i];
-        if ((length - i) % 4 == 0 ? character != mark : !g_ascii_isdigit(character))
-            return false;
-    }
-    return true;
-}
-
 static ScSubstring take_digits(const char **at, const char *end)
 {
     const char *start = *at;
     while (*at < end && g_ascii_isdigit(**at))
         ++*at;
     return (ScSubstring){start, (size_t)(*at - start)};
+}
+
+/* 1,234 or 12.345.678 */
+static bool could_be_thousands(ScSubstring item, const char *mark)
+{
+    const char *at = item.start + (item.length > 0 && item.start[0] == '-');
+    const char *end = item.start + item.length;
+    const size_t mark_length = strlen(mark);
+    ScSubstring first = take_digits(&at, end);
+    if (first.length == 0 || first.length > 3 || *first.start == '0' || at == end)
+        return false;
+    while ((size_t)(end - at) > mark_length && memcmp(at, mark, mark_length) == 0) {
+        at += mark_length;
+        if (take_digits(&at, end).length != 3)
+            return false;
+    }
+    return at == end;
+}
+
+static bool has_thousands_mark(ScSubstring item)
+{
+    /* The last three are no-break, narrow no-break and thin spaces. */
+    static const char *const marks[] = {",", ".", "'", " ", "\u00a0", "\u202f", "\u2009"};
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
+        if (could_be_thousands(item, marks[i]))
+            return true;
+    return false;
+}
+
+bool sc_spaces_could_be_thousands(ScSubstring cell)
+{
+    ScItems items = sc_items(cell, "|", true);
+    items.other_separators = ";";
+    bool found = false;
+    for (ScSubstring item; !items.bracketed && sc_items_next(&items, &item);) {
+        if (memchr(item.start, ' ', item.length) == NULL)
+            continue;
+        if (!could_be_thousands(item, " "))
+            return false;
+        found = true;
+    }
+    return found;
 }
 
 static bool take_minus(const char **at, const char *end)
@@ -252,7 +282,7 @@ ScItemStatus sc_parse_decimal_id(ScSubstring item, ScId *id)
     const char *at = item.start, *end = item.start + item.length;
     bool negative = take_minus(&at, end);
     ScSubstring whole = take_digits(&at, end), fraction = {at, 0};
-    if (at < end && (could_be_thousands(item, ',') || could_be_thousands(item, '.')))
+    if (at < end && has_thousands_mark(item))
         return SC_ITEM_AMBIGUOUS;
     if (at < end && *at == '.') {
         at++;
@@ -315,7 +345,7 @@ ScItemStatus sc_parse_number(ScSubstring item, double *number)
         *number = is_word(item, "true");
         return SC_ITEM_OK;
     }
-    if (could_be_thousands(item, ','))
+    if (could_be_thousands(item, ","))
         return SC_ITEM_AMBIGUOUS;
     char text[LONGEST_NUMBER + 1] = "", *end;
     memcpy(text, item.start, MIN(item.length, LONGEST_NUMBER));

@@ -30,9 +30,13 @@ ScNullness sc_text_nullness(ScSubstring span, char *const *words);
 typedef enum {
     SC_NO_LIST,
     SC_WORDS,       /* "Folk Jazz" or "New York" */
+    SC_JOINED,      /* "Folk/Jazz" or "AC/DC" */
     SC_LIKELY_LIST, /* "a;b" or "N12 N7" */
 } ScListSigns;
 ScListSigns sc_list_signs(ScSubstring text);
+
+/* Whether each space in a cell of numbers could stand between thousands, as in "12 345|678". */
+bool sc_spaces_could_be_thousands(ScSubstring cell);
 
 typedef enum {
     SC_LIST_SOUND,

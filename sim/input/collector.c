@@ -11,6 +11,9 @@
 
 enum { SAFE_DIGITS = 18, NARROW_BLOCK = 4 };
 
+static const char LIST_ADVICE[] =
+    "set the feature's `list_separator` to what separates its IDs, or to none";
+
 ScIdCollector *sc_id_collector_new(const ScWorkload *workload, const ScFeature *feature,
                                    GPtrArray *warnings)
 {
@@ -30,6 +33,7 @@ void sc_id_collector_free(ScIdCollector *collector)
     if (collector == NULL)
         return;
     g_array_unref(collector->row_weights);
+    g_free(collector->spaced_number);
     g_free(collector);
 }
 
@@ -257,17 +261,34 @@ static bool add_item(ScIdCollector *collector, ScSubstring item, GError **error)
 static bool check_unsplit(ScIdCollector *collector, ScSubstring item, bool bracketed,
                           GError **error)
 {
-    static const char ADVICE[] =
-        "set the feature's `list_separator` to what separates its IDs, or to none";
     ScListSigns signs = sc_list_signs(item);
-    if (signs == SC_WORDS && !bracketed && !collector->warned_of_words) {
-        g_autofree char *doubt = g_strconcat("is taken as one ID; ", ADVICE, NULL);
+    if ((signs == SC_WORDS || signs == SC_JOINED) && !bracketed && !collector->warned_of_words) {
+        g_autofree char *doubt = g_strconcat("is taken as one ID; ", LIST_ADVICE, NULL);
         warn_once(collector, &collector->warned_of_words, item, doubt);
     }
     if (signs != SC_LIKELY_LIST)
         return true;
     g_autofree char *quoted = sc_span_quote(item);
-    return sc_bad_data(error, "%s may be one ID or a list\n  %s", quoted, ADVICE);
+    return sc_bad_data(error, "%s may be one ID or a list\n  %s", quoted, LIST_ADVICE);
+}
+
+static void note_spaces(ScIdCollector *collector, ScSubstring cell)
+{
+    if (collector->has_spaced_lists || memchr(cell.start, ' ', cell.length) == NULL)
+        return;
+    collector->has_spaced_lists = !sc_spaces_could_be_thousands(cell);
+    if (collector->spaced_number == NULL)
+        collector->spaced_number = sc_span_quote(cell);
+}
+
+void sc_id_collector_finish(const ScIdCollector *collector)
+{
+    if (collector->spaced_number != NULL && !collector->has_spaced_lists)
+        g_ptr_array_add(collector->warnings,
+                        g_strdup_printf("feature %s: %s is taken as a list, though its spaces "
+                                        "could separate thousands; write IDs without them, or set "
+                                        "`list_separator: space`",
+                                        collector->feature->name, collector->spaced_number));
 }
 
 /* The usual cell, plain digits between single separators, is parsed in one pass. It is taken off
@@ -302,6 +323,8 @@ static bool add_cell(ScIdCollector *collector, ScSubstring cell, const char *sep
         return true;
     if (kind == SC_IDS_HEX && sc_parse_hex_id(cell, &id) == SC_ITEM_OK)
         return add_id(collector, id, error);
+    if (kind == SC_IDS_DECIMAL && separator == NULL)
+        note_spaces(collector, cell);
     ScItems items = sc_items(cell, separator, kind == SC_IDS_TEXT);
     ScSubstring item, last = {0};
     size_t count = 0;

@@ -12,6 +12,8 @@ typedef struct {
     char **null_words;
     GPtrArray *warnings;
     bool warned_of_words, warned_of_nulls;
+    char *spaced_number;   /* the first cell such as 12 345, quoted; or NULL */
+    bool has_spaced_lists; /* some cell's spaces cannot stand between thousands */
     ScSourceCounts
         counts; /* over all batches; only of padding, and of dropped, wrapped and cut IDs */
 
@@ -37,6 +39,9 @@ typedef struct {
 
 /* Errors leave it to the caller to say where. */
 bool sc_id_collector_add(ScIdCollector *collector, ScCollection *rows, GError **error);
+
+/* Warns of what only all of the cells together can show. */
+void sc_id_collector_finish(const ScIdCollector *collector);
 
 /* Replaces `numbers`, an array of float, with those of one row; NaN stands for a missing one. */
 bool sc_cells_numbers(const ScCells *cells, int64_t row, const char *list_separator,

@@ -32,6 +32,7 @@ typedef struct {
     guint selection_count;
     uint32_t max_width; /* more cells than this in a row are a mistake */
     int64_t line;       /* of the window's start */
+    bool had_empty_row;
 } Delimited;
 
 static void free_state(void *state)
@@ -149,6 +150,21 @@ static bool refuse_width(const ScReader *reader, const ScRow *row, GError **erro
         text->max_width, text->max_width, named ? "" : "\n  " ONE_LIST_ADVICE);
 }
 
+/* A spreadsheet writes such a line for an empty row, and pandas for a sample without values. */
+static bool skips_as_empty(ScReader *reader, const ScRow *row)
+{
+    Delimited *text = reader->state;
+    if (row->cell_count < 2 || sc_rows_width(text->rows, row) > 0)
+        return false;
+    if (reader->config->empty_rows == SC_EMPTY_ROWS_WARN && !text->had_empty_row)
+        sc_reader_warn(reader,
+                       "line %" G_GINT64_FORMAT " has only separators, and is taken as a sample "
+                       "without IDs; set data.empty_rows to skip or keep such lines",
+                       row->line);
+    text->had_empty_row = true;
+    return reader->config->empty_rows == SC_EMPTY_ROWS_SKIP;
+}
+
 static bool tidy_rows(ScReader *reader, GError **error)
 {
     Delimited *text = reader->state;
@@ -158,7 +174,7 @@ static bool tidy_rows(ScReader *reader, GError **error)
         ScRow row = g_array_index(rows, ScRow, i);
         if (row.has_escaped_quotes)
             unescape_quotes(reader, text->rows, &row);
-        if (repeats_header(text, &row))
+        if (repeats_header(text, &row) || skips_as_empty(reader, &row))
             continue;
         if (row.cell_count > text->max_width && sc_rows_width(text->rows, &row) > text->max_width)
             return refuse_width(reader, &row, error);

@@ -14,6 +14,7 @@ enum {
     JUDGED_COLUMNS = 256,
     MAX_HEADER_CELLS = 1 << 16,
     SHORTEST_HASH = 6,
+    FEWEST_ROWS = 16, /* that a number must stand out from, to be a name */
     NO_ROW = -1,
 };
 
@@ -372,7 +373,9 @@ static bool has_word_above_numbers(const Sample *sample, guint row)
         guint below = row + 1;
         while (below < row_count(sample) && look_of(cell_at(sample, below, column)) != LOOK_WORD)
             below++;
-        if (look_of(cell_at(sample, row, column)) == LOOK_WORD && below == row_count(sample) &&
+        ScSubstring cell = cell_at(sample, row, column);
+        if (look_of(cell) == LOOK_WORD && below == row_count(sample) &&
+            sc_text_nullness(cell, sample->reader->config->null_words) == SC_NOT_NULL &&
             column_look(sample, column) == LOOK_NUMBER)
             return true;
     }
@@ -382,7 +385,7 @@ static bool has_word_above_numbers(const Sample *sample, guint row)
 /* Field numbers or years: they rise along the row, and each is larger than all below it. */
 static bool has_rising_outliers(const Sample *sample, guint row)
 {
-    enum { FEWEST_COLUMNS = 3, FEWEST_ROWS = 16 };
+    enum { FEWEST_COLUMNS = 3 };
     ScId name, previous = {0}, value;
     for (uint32_t column = 0; column < MIN(cells_in(sample, row), JUDGED_COLUMNS);
          column++, previous = name) {
@@ -413,11 +416,33 @@ static int guess_among_numbers(Sample *sample)
                : NO_ROW;
 }
 
+/* pandas calls a lone column 0. Another number is suspect only if it is larger than all below. */
+static bool starts_with_numeric_name(const Sample *sample, bool *only_number)
+{
+    ScId name, value;
+    if (cells_in(sample, 0) != 1 || row_count(sample) < 2 ||
+        sc_parse_decimal_id(cell_at(sample, 0, 0), &name) != SC_ITEM_OK)
+        return false;
+    bool largest = row_count(sample) >= FEWEST_ROWS;
+    *only_number = true;
+    for (guint row = 1; row < row_count(sample); row++) {
+        if (cells_in(sample, row) == 1 &&
+            sc_parse_decimal_id(cell_at(sample, row, 0), &value) == SC_ITEM_OK) {
+            *only_number = false;
+            largest &= value.magnitude < name.magnitude;
+        }
+    }
+    return largest || name.magnitude == 0;
+}
+
 /* A lone word above a table is a title; above lists, it names them. */
 static int guess_header(Sample *sample, guint *first_data)
 {
-    bool judged;
+    bool judged, only_number;
     int row = row_of_words(sample, &judged);
+    if (row == NO_ROW && sample->reader->config->header == SC_HEADER_AUTO &&
+        starts_with_numeric_name(sample, &only_number))
+        return take_doubtful_header(sample, 0, only_number && sample->dialect.separator[0] == '\0');
     if (row == NO_ROW)
         return judged && sample->reader->config->header != SC_HEADER_TRUE
                    ? guess_among_numbers(sample)
@@ -445,6 +470,20 @@ static bool is_underline(const Sample *sample, guint row)
     return true;
 }
 
+/* Units or types under the names: words without digits, above a column of numbers. */
+static bool skips_as_units(const Sample *sample, guint row)
+{
+    for (uint32_t column = 0; column < cells_in(sample, row); column++)
+        if (look_of(cell_at(sample, row, column)) > LOOK_WORD)
+            return false;
+    if (cells_in(sample, row) < 2 || !has_word_above_numbers(sample, row))
+        return false;
+    sc_reader_warn(sample->reader,
+                   "line %" G_GINT64_FORMAT " has words above numbers, and is passed over as units",
+                   sc_rows_at(sample->rows, row)->line);
+    return true;
+}
+
 static int find_header(Sample *sample, guint *first_data)
 {
     *first_data = 0;
@@ -454,9 +493,11 @@ static int find_header(Sample *sample, guint *first_data)
     int row = has_pandas_index(sample) ? 0 : row_with_names(sample, &names);
     if (row == NO_ROW)
         row = guess_header(sample, first_data);
-    if (row != NO_ROW)
-        *first_data =
-            row + 1 + ((guint)row + 1 < row_count(sample) && is_underline(sample, row + 1));
+    if (row == NO_ROW)
+        return row;
+    guint next = (guint)row + 1;
+    *first_data = next + (next < row_count(sample) &&
+                          (is_underline(sample, next) || skips_as_units(sample, next)));
     return row;
 }
 

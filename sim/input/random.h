@@ -20,12 +20,6 @@ static inline uint32_t sc_random_below(uint64_t *state, uint32_t bound)
     return (uint32_t)((unsigned __int128)sc_random_next(state) * bound >> 64);
 }
 
-/* In [0, 1). */
-static inline double sc_random_unit(uint64_t *state)
-{
-    return (double)(sc_random_next(state) >> 11) * 0x1p-53;
-}
-
 /* For positive `base`; good to about 1e-14. */
 double sc_portable_pow(double base, double exponent);
 

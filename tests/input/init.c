@@ -50,6 +50,10 @@ static const struct {
     {"a,b\n1,5\n2,6\n3,oops\n", 6, {"b, ids: text"}, "\"oops\" at d.txt:4"},
     {"a;b\n1;1,234\n2;77\n", 2, {"b (numbers with commas"}, "column b is left out"},
     {"a,b\n1,1.234\n2,77\n", 2, {"thousands separators"}, "column b is left out"},
+    {"a,b\n1,1\u00a0234\n2,77\n", 2, {"thousands separators"}, "column b is left out"},
+    {"a,b\n1,1 234\n2,77\n", 5, {"list_separator: \" \""}, "spaces could separate thousands"},
+    {"day,item_id\n45322,45001\n45323,45002\n", 2, {"day (dates, as a spreadsheet"}, NULL},
+    {"u,url\n1,a.org/x\n2,N/A\n", 3, {"list_separator: none"}, "if / or # separates"},
     {"a\n891589e7\n68fd1e64\n", 2, {"ids: hex"}, NULL},
     {"u,tags\n1,\"{a,b,c}\"\n2,\"('a', 'b')\"\n3,NULL\n",
      8,
@@ -222,6 +226,15 @@ START_TEST(a_field_that_comes_late_is_named)
                 0, "\"b\" is left out, as the first records lack it");
 }
 
+START_TEST(a_column_of_a_later_file_is_named)
+{
+    test_write("a.csv", "user,item\n1,2\n");
+    test_write("b.csv", "Item,shop,user\n3,4,5\n");
+    TestRun run = test_scsim("init a.csv b.csv");
+    assert_exit(run, 0, "b.csv: column \"shop\" is left out, as the first file lacks it");
+    ck_assert_ptr_null(strstr(run.err, "Item"));
+}
+
 START_TEST(misuse_is_named)
 {
     test_write("d.csv", "price\n1.5\n");
@@ -264,6 +277,7 @@ void add_init_tests(TCase *tests)
     tcase_add_test(tests, a_draft_says_how_many_ids_it_folds);
     tcase_add_test(tests, damaged_ids_get_no_draft);
     tcase_add_test(tests, a_field_that_comes_late_is_named);
+    tcase_add_test(tests, a_column_of_a_later_file_is_named);
     tcase_add_test(tests, field_numbers_are_a_header);
     tcase_add_test(tests, misuse_is_named);
     tcase_add_test(tests, data_past_a_limit_gets_no_draft);

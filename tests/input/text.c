@@ -56,11 +56,22 @@ static const Case forms[] = {
     FORM("0,1,2\n7,1|2|3,0\n8,260,0\n9,,0\n7,5|6,0\n", NULL, "column: '1'", NULL, "took it as one"),
     FORM("click,301,302\n0,1|2|3,4\n1,260,4\n1,,4\n0,5|6,4\n", NULL, "column: 301", NULL,
          "took it as one"),
+    FORM("0\n1|2|3\n260|\n[]\n5|6\n", NULL, "column: 1", NULL,
+         "line 1 is a header; took it as one"),
+    FORM("0\n4\n5\n", NULL, "column: 1", "0;4;5", "line 1 is a header; took it as data"),
+    FORM("0\n4\n5\n", "header: true", "column: 1", "4;5"),
+    FORM("0\n4\n5\n", "header: false", "column: 1", "0;4;5"),
+    FORM("301\n1\n2\n3\n4\n5\n6\n7\n8\n9\n1\n2\n3\n4\n5\n6\n", NULL, "column: 1",
+         "301;1;2;3;4;5;6;7;8;9;1;2;3;4;5;6", "line 1 is a header; took it as data"),
+    FORM("kg,items\n(kg),-\n7,1|2|3\n8,260\n9,\n7,5|6\n", NULL, NULL, NULL, "passed over as units"),
+    FORM("u,items\nann,?\nbob,4\n", "null_words: '?'", NULL, ";4"),
     FORM("u:token\titems:token_seq\n7\t1 2 3\n8\t260\n9\t\n7\t5 6\n"),
     /* Missing cells and lines. */
     FORM("user,items\n7,1|2|3\n8,260\n9,?\n7,5|6\n", "null_words: '?'"),
     FORM("user,items,x\n7,1|2|3\n8,260,1\n9\n7,5|6,,,\n"),
-    FORM("\nuser,items\n\n7,1|2|3\n  \n8,260\n,\n7,5|6\n\n\n"),
+    FORM("\nuser,items\n\n7,1|2|3\n  \n8,260\n,\n7,5|6\n\n\n", "empty_rows: keep"),
+    FORM("user,items\n7,1|2|3\n8,260\n,\n7,5|6\n", NULL, NULL, NULL, "line 4 has only separators"),
+    FORM("user,items\n,\n7,1|2|3\n8,260\n9,\n7,5|6\n\"\",\"\"\n,,\n", "empty_rows: skip"),
     FORM("items\n1|2|3\n\n260\n\"\"\n5|6\n"),
     FORM("1|2|3\n260\n[]\n5|6\n"),
     FORM("user,items\n7,1|2|3\n8,260\n9,NaN\n7,5|null|6\n"),
@@ -69,6 +80,10 @@ static const Case forms[] = {
     FORM("user,items\n7,\"[1, 2, 3]\"\n8,[260]\n9,[]\n7,[5 6]\n"),
     FORM("user,items\n7,[1, 2,3]\n8,\"(260,)\"\n9,{}\n7,\"['5', '6']\"\n", "list_separator: '|'"),
     FORM("user;items\n7;1,2,3\n8;260\n9;\n7;5,6\n", "list_separator: ','"),
+    FORM("u,items\n7,1 234\n8,5|12 345\n", NULL, NULL, "1 234;5 12 345",
+         "could separate thousands"),
+    FORM("u,items\n7,1 234\n", "list_separator: space", NULL, "1 234"),
+    FORM("u,items\n7,1 234\n8,5 6\n", NULL, NULL, "1 234;5 6"),
     FORM("user,items\n7,1;2;3\n8,260\n9,\n7,5;6\n"),
     FORM("user,items\n7,1^2^3\n8,260\n9,\n7,5^6\n", "list_separator: '|'", "list_separator: ^"),
     FORM("user,items\n7,1|0x2|03\n8,104\n9,\n7,5|6\n", NULL, "ids: hex"),
@@ -101,15 +116,15 @@ static const Case forms[] = {
     FORM("7 1 2 3\n8 260\n9\n10 5 6\n", NULL, "column: 2", NULL, "runs to the end of the line"),
     FORM("user items\n7 1 2 3\n8 260\n9\n10 5 6\n"),
     FORM("1 2 3\n260\n\"\"\n5 6\n", "list_separator: ' '", "column: 1"),
-    FORM("1,2,3\n260\n,\n5,6\n", NULL, "column: 1-"),
+    FORM("1,2,3\n260\n,\n5,6\n", "empty_rows: keep", "column: 1-"),
     FORM("7 1 2 3\n8 260\n9\n", NULL, "column: 1", "7;8;9", "nothing after column 1 is read"),
     FORM("u,a,b,c,x\n7,1,2,3,9\n8,260,,,9\n9,,,,9\n7,5,6,,9\n", NULL, "column: 2-4"),
     /* One pair per line. */
     FORM("user,items\na,1\na,2\na,3\nb,260\nc,\nd,5\nd,6\n", "group_by: user"),
-    FORM("7::1\n7::2|3\n8::260\n::\n9::5\n9::6\n", "group_by: 1", "column: 2"),
+    FORM("7::1\n7::2|3\n8::260\n::\n9::5\n9::6\n", "group_by: 1, empty_rows: keep", "column: 2"),
     FORM("items,x\n4,1\n4,2\n5,3\n", "group_by: 1", NULL, "4;5"),
     /* Weights. */
-    FORM("items,w\n1|2,0.5|-2\n,\n3,1e1\n", NULL, "weights: w", "1*0.5 2*-2;;3*10"),
+    FORM("items,w\n1|2,0.5|-2\n,\n3,1e1\n", "empty_rows: keep", "weights: w", "1*0.5 2*-2;;3*10"),
     FORM("items;w\n1|0|2;0,5|9|2\n", NULL, "weights: w, padding_id: 0", "1*0.5 2*2"),
     FORM("u,items,w\n1,4,0.5\n1,5,2\n2,6,3\n", "group_by: u", "weights: 3", "4*0.5 5*2;6*3"),
 };
@@ -132,6 +147,9 @@ static const Case mistakes[] = {
     FORM("items\n10000000000000000\n", NULL, "ids: hex", "does not fit in 64 bits"),
     FORM("items\n1.23457E+15\n", NULL, "out_of_range: mod", "has lost its last digits"),
     FORM("items\n\"1,234\"\n", NULL, NULL, "may have a thousands separator"),
+    FORM("items\n1\u00a0234\n", NULL, NULL, "may have a thousands separator"),
+    FORM("items\n1\u202f234\u202f567\n", NULL, NULL, "may have a thousands separator"),
+    FORM("items\n1 234\n", "list_separator: none", NULL, "may have a thousands separator"),
     FORM("items\n1.000\n", NULL, NULL, "may have a thousands separator"),
     FORM("items\n\"1,2\"\n", NULL, NULL, "if it is a list, set `list_separator`"),
     FORM("items\n1 2\n", "list_separator: '|'", NULL, "if it is a list, set `list_separator`"),
@@ -224,6 +242,18 @@ START_TEST(doubtful_text_names_the_key_that_settles_it)
     reading = read_all(workload_for("d.csv", "null_words: []", "ids: text, list_separator: none"));
     ck_assert_str_eq(reading.text, g_strdup_printf("%d;%d", hashed("NA"), title));
     ck_assert_str_eq(reading.warnings, "");
+}
+
+START_TEST(slashes_and_hashes_may_separate_text_ids)
+{
+    const char mark = "/#"[_i];
+    test_write("d.csv", g_strdup_printf("u,items\n1,a%cb\n", mark));
+    assert_contains(read_all(workload_for("d.csv", NULL, "ids: text")).warnings,
+                    "is taken as one ID; set the feature's `list_separator`");
+    assert_exit(test_scsim("init d.csv"), 0, "if / or # separates its IDs");
+    assert_exit(test_scsim("init d.csv --set 'data.list_separator=\"%c\"' > w.yaml", mark), 0, "");
+    ck_assert_double_eq(
+        test_json_number(test_scsim_json(0, "limits w.yaml --set batch_size=8"), "lookups"), 3);
 }
 
 START_TEST(json_escapes_give_the_same_ids)
@@ -358,6 +388,7 @@ void add_text_tests(TCase *tests)
     tcase_add_loop_test(tests, random_files_read_back, 0, 12);
     tcase_add_test(tests, text_lists_are_split_in_every_form);
     tcase_add_test(tests, doubtful_text_names_the_key_that_settles_it);
+    tcase_add_loop_test(tests, slashes_and_hashes_may_separate_text_ids, 0, 2);
     tcase_add_test(tests, json_escapes_give_the_same_ids);
     tcase_add_test(tests, rows_that_grow_late_are_not_cut_off);
     tcase_add_loop_test(tests, a_key_may_not_come_back_however_late, 0, 2);

@@ -199,6 +199,8 @@ static void append_data(const Draft *draft)
         g_string_append_printf(out, "  header: %s\n", survey->header ? "true" : "false");
         if (survey->title_lines > 0)
             g_string_append_printf(out, "  skip_lines: %" PRId64 "\n", survey->title_lines);
+        static const char *const empty_rows[] = {NULL, "keep", "skip"};
+        append_setting(out, "empty_rows", empty_rows[draft->data->empty_rows], NULL);
     }
     append_setting(out, "list_separator", common_list_separator(draft), NULL);
     if (draft->data->samples_per_record > 0)

@@ -61,6 +61,12 @@ static bool is_unix_time(const ScColumnSurvey *column)
     return false;
 }
 
+/* A spreadsheet's count of days, between the same years. */
+static bool is_serial_date(const ScColumnSurvey *column)
+{
+    return column->longest == 1 && column->least > 34700 && column->greatest < 49700;
+}
+
 /* A few words such as "bad" or 1e5 among whole numbers do not make them hex. */
 static bool is_hex(const ScColumnSurvey *column)
 {
@@ -187,7 +193,11 @@ static void judge_text(ScGuess *guess)
     char mark = mark_of_text(guess);
     guess->ids = SC_IDS_TEXT;
     guess->list_separator[0] = mark == '|' ? '\0' : mark;
-    guess->whole_cells = mark == '\0' && column->longest > 1 && column->marks_surveyed;
+    guess->whole_cells =
+        mark == '\0' && (column->longest > 1 || column->joined_cells > 0) && column->marks_surveyed;
+    if (guess->whole_cells && column->joined_cells > 0 && *sc_declared_type(column->title) == '\0')
+        guess->doubt = "is taken as one ID in each cell; if / or # separates its IDs, add --set "
+                       "data.list_separator=MARK";
     for (int i = 0; i < 2; i++)
         if (column->suffixed[i] == column->items && column->longest > 1 && !guess->whole_cells)
             guess->suffix_separator[0] = SC_SUFFIX_MARKS[i];
@@ -212,12 +222,22 @@ static void judge_integers(ScGuess *guess, bool may_be_label)
 {
     const ScColumnSurvey *column = guess->column;
     bool named_as_id = matches(ID_NAMES, guess->name) || matches("id$", guess->name);
+    if (column->number_like_spaces > 0 &&
+        column->number_like_spaces == sc_survey_marked(column, ' ')) {
+        guess->doubt = "is taken as lists, though its spaces could separate thousands; if they do, "
+                       "write the IDs without them";
+        if (guess->list_separator[0] == '\0' &&
+            sc_survey_marked(column, '|') + sc_survey_marked(column, ';') == 0)
+            guess->list_separator[0] = ' ';
+    }
     if (is_binary(column) && (may_be_label || sc_is_label_name(guess->name)))
         set_role(guess, SC_ROLE_LABEL, "only 0 and 1");
     else if (column->longest == 1 && matches("^labels?$", guess->name))
         set_role(guess, SC_ROLE_UNUSED, "named as a label");
     else if (matches(TIME_NAMES, guess->name) || (is_unix_time(column) && !named_as_id))
         set_role(guess, SC_ROLE_UNUSED, "times or durations");
+    else if (is_serial_date(column) && !named_as_id)
+        set_role(guess, SC_ROLE_UNUSED, "dates, as a spreadsheet numbers them");
     else if (column->floats && !named_as_id)
         set_role(guess, SC_ROLE_NUMERIC, "stored as floats");
     else if (column->longest == 1 && column->least < -1 && column->least > -1e6)

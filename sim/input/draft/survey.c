@@ -5,7 +5,6 @@
 #include <xxhash.h>
 
 #include "sim/input/collector.h"
-#include "sim/input/columns.h"
 #include "sim/input/files.h"
 #include "sim/input/formats.h"
 #include "sim/input/grouping.h"
@@ -138,12 +137,14 @@ static void visit_item(Visit *visit, ScSubstring item)
         column->first_non_number != NULL)
         return; /* a column of hashes needs no more parsing */
     ScItemStatus status = sc_parse_decimal_id(item, &id);
-    column->grouped += status == SC_ITEM_AMBIGUOUS && visit->reader->format == SC_FORMAT_TEXT;
+    bool grouped = status == SC_ITEM_AMBIGUOUS && visit->reader->format == SC_FORMAT_TEXT;
+    column->grouped += grouped;
     if (status == SC_ITEM_OK)
         note_integer(visit, id);
     else if ((status == SC_ITEM_ROUNDED && !hex) || sc_span_is_rounded(item))
         note_rounded(visit, item);
-    else if (status == SC_ITEM_TOO_LARGE || sc_parse_number(item, &number) != SC_ITEM_OK)
+    else if (status == SC_ITEM_TOO_LARGE ||
+             (!grouped && sc_parse_number(item, &number) != SC_ITEM_OK))
         note_non_number(visit, item);
     else if (digits == 0)
         column->booleans++;
@@ -175,6 +176,9 @@ static void note_marks(ScColumnSurvey *column, ScSubstring cell)
 {
     for (int i = 0; i < SC_LIST_MARK_COUNT; i++)
         column->marked_cells[i] += memchr(cell.start, SC_LIST_MARKS[i], cell.length) != NULL;
+    column->joined_cells += sc_list_signs(cell) == SC_JOINED;
+    if (memchr(cell.start, ' ', cell.length) != NULL)
+        column->number_like_spaces += sc_spaces_could_be_thousands(cell);
     if (memchr(cell.start, ',', cell.length) == NULL &&
         memchr(cell.start, ';', cell.length) == NULL)
         return;
@@ -275,6 +279,7 @@ void sc_survey_free(ScSurvey *survey)
         return;
     g_ptr_array_unref(survey->columns);
     g_ptr_array_unref(survey->warnings);
+    sc_names_free(survey->names);
     g_free(survey->separator);
     g_free(survey);
 }
@@ -282,9 +287,7 @@ void sc_survey_free(ScSurvey *survey)
 static bool find_key(ScSurvey *survey, const ScReader *reader, GError **error)
 {
     const char *key = reader->config->group_by;
-    g_autoptr(ScNames) names = sc_names_new();
-    for (guint i = 0; i < reader->columns->len; i++)
-        sc_names_add(names, sc_reader_column(reader, i)->name);
+    const ScNames *names = survey->names;
     ScPositions positions;
     if (sc_column_positions(key, &positions) && (guint)positions.end <= names->list->len)
         survey->key = positions.first;
@@ -311,10 +314,29 @@ static bool adopt_columns(ScSurvey *survey, const ScReader *reader, GArray *colu
         column->least = INFINITY;
         column->greatest = -INFINITY;
         g_ptr_array_add(survey->columns, column);
+        sc_names_add(survey->names, column->name);
         ScColumn request = {.name = column->name};
         g_array_append_val(columns, request);
     }
     return reader->config->group_by == NULL || find_key(survey, reader, error);
+}
+
+/* A reader that is asked for some columns looks for no others, so this opens the file again. */
+static void warn_of_new_columns(ScSurvey *survey, const char *path, const ScDataConfig *config)
+{
+    g_autoptr(ScReader) reader = sc_data_can_repeat((char *[]){(char *)path, NULL})
+                                     ? sc_reader_open(path, config, NULL, NULL, NULL)
+                                     : NULL;
+    for (guint i = 0; reader != NULL && i < reader->columns->len; i++) {
+        const char *name = sc_reader_column(reader, i)->name;
+        if (sc_names_find(survey->names, name) != SC_NO_SUCH_NAME)
+            continue;
+        sc_names_add(survey->names, name);
+        g_autofree char *quoted = sc_span_quote(sc_span(name));
+        g_ptr_array_add(survey->warnings,
+                        g_strdup_printf("%s: column %s is left out, as the first file lacks it",
+                                        reader->name, quoted));
+    }
 }
 
 static bool visit_chunk(ScSurvey *survey, const ScReader *reader, ScGrouping *grouping,
@@ -347,6 +369,7 @@ ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, const ScCa
     g_autoptr(ScSurvey) survey = g_new0(ScSurvey, 1);
     survey->columns = g_ptr_array_new_with_free_func((GDestroyNotify)column_free);
     survey->warnings = g_ptr_array_new_with_free_func(g_free);
+    survey->names = sc_names_new();
     survey->key = -1;
     survey->whole = true;
     survey->share = 1;
@@ -360,6 +383,8 @@ ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, const ScCa
         if (reader == NULL || (columns->len == 0 && reader->columns->len > 0 &&
                                !adopt_columns(survey, reader, columns, error)))
             return NULL;
+        if (!reader->lists_columns)
+            warn_of_new_columns(survey, files->pdata[i], config);
         do {
             if (!sc_caller_continues(caller, error) || !sc_reader_next(reader, error))
                 return NULL;

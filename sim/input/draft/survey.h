@@ -1,7 +1,7 @@
 /* What is in each column of some data files, gathered in one pass and in constant memory. */
 #pragma once
 
-#include "sim/input/reader.h"
+#include "sim/input/columns.h"
 
 /* The characters that may separate the items of a list, likeliest first. */
 #define SC_LIST_MARKS "|\x02^;, "
@@ -45,6 +45,8 @@ typedef struct {
     bool marks_surveyed; /* not if the list separator was stated */
     int64_t marked_cells[SC_LIST_MARK_COUNT];
     int64_t number_like_commas; /* cells such as 0,5 and 1,234 */
+    int64_t number_like_spaces; /* cells such as 1 234 */
+    int64_t joined_cells;       /* such as a/b */
     int64_t prose_commas;       /* cells with a space after a comma or semicolon */
 
     /* HyperLogLog sketches. */
@@ -64,6 +66,7 @@ typedef struct {
     bool whole;         /* every row was read */
     double share;       /* of the data that was read, if that is known; else 1 */
     GPtrArray *columns; /* of ScColumnSurvey * */
+    ScNames *names;     /* of those, and then of the columns that only later files have */
     GPtrArray *warnings;
 } ScSurvey;
 
