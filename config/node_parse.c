@@ -6,7 +6,7 @@
 #include <yaml.h>
 
 #include "config/node.h"
-#include "sim/base/status.h"
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 
 typedef struct {
@@ -356,7 +356,7 @@ const ScNode *sc_node_parse(ScArena *arena, const char *text, size_t length, con
                             bool is_setting, GError **error)
 {
     if (length > SC_YAML_MAX_BYTES) {
-        sc_node_fail(NULL, error,
+        sc_bad_input(error,
                      "%s is larger than the limit of %s for YAML\n"
                      "  if it is data, `scsim init` drafts a workload for it",
                      source, sc_bytes_text(SC_YAML_MAX_BYTES).text);
@@ -392,7 +392,7 @@ const ScNode *sc_node_load(ScArena *arena, const char *path, GError **error)
     size_t length = file != NULL ? fread(text, 1, SC_YAML_MAX_BYTES + 1, file) : 0;
     bool failed = file == NULL || ferror(file);
     if (failed)
-        sc_node_fail(NULL, error, "cannot read %s: %s", source, g_strerror(errno));
+        sc_bad_input(error, "cannot read %s: %s", source, g_strerror(errno));
     if (file != NULL && !is_stdin)
         fclose(file);
     return failed ? NULL : sc_node_parse(arena, text, length, source, false, error);

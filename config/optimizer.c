@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "config/values.h"
+#include "sim/base/message.h"
 
 /* One column of a row: its gradient, and its weight and slots, which an update replaces. */
 typedef struct {
@@ -518,7 +519,7 @@ bool sc_optimizer_operand_values(const ScOptimizer *optimizer, const float *oper
     g_auto(GStrv) keys = g_strsplit(rule->operands, " ", -1);
     const int most = rule == &custom ? SC_STEP_VALUES : (int)g_strv_length(keys);
     if (count > most || count < (rule == &custom ? 0 : most))
-        return sc_node_fail(NULL, error, "the %s optimizer takes %d hyperparameters (%s), not %d",
+        return sc_bad_input(error, "the %s optimizer takes %d hyperparameters (%s), not %d",
                             names[optimizer->name], most,
                             rule == &custom ? "or fewer" : rule->operands, count);
     ScOptimizer given = *optimizer;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "config/values.h"
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 
 #define FOLDER "/scsim/presets/"
@@ -159,8 +160,8 @@ static bool fail_unknown(const char *name, GError **error)
 {
     g_auto(GStrv) names = sc_preset_names();
     g_autofree char *list = g_strjoinv(", ", names);
-    return sc_node_fail(NULL, error, "unknown preset '%.80s'\n  the nearest is '%s'; there are %s",
-                        name, sc_nearest(name, (const char *const *)names), list);
+    return sc_bad_input(error, "unknown preset '%.80s'\n  the nearest is '%s'; there are %s", name,
+                        sc_nearest(name, (const char *const *)names), list);
 }
 
 /* Google's product names stand for their generations. */

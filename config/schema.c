@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "config/values.h"
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 
 /* The keys that lead to what is being read, innermost first. It lives on the stack. */
@@ -40,10 +41,7 @@ const char *sc_loader_where(ScLoader *loader)
 
 void sc_loader_warn(ScLoader *loader, const ScNode *node, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    SC_FORMATTED(text, format);
     g_ptr_array_add(loader->workload->warnings,
                     node == NULL
                         ? g_strdup(text)

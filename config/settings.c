@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "config/values.h"
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 
 typedef struct {
@@ -71,7 +72,7 @@ const ScNode *sc_section_item(const ScSection *section, const ScNode *list, int 
 
 static const ScNode *fail(const Setting *setting, GError **error, const char *cause)
 {
-    sc_node_fail(NULL, error, "--set %.200s: %s", setting->text, cause);
+    sc_bad_input(error, "--set %.200s: %s", setting->text, cause);
     return NULL;
 }
 

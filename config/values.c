@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 
 static ScText bound_text(double bound)
@@ -99,7 +100,7 @@ static bool fail_value(const ScKey *key, const ScNode *value, const char *hint, 
     g_autofree char *expected = sc_key_values(key);
     g_autoptr(GError) cause = NULL;
     sc_value_fail(value, expected, loader, &cause);
-    return sc_node_fail(NULL, error, "%s%s%s", cause->message, hint != NULL ? "\n  " : "",
+    return sc_bad_input(error, "%s%s%s", cause->message, hint != NULL ? "\n  " : "",
                         hint != NULL ? hint : "");
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "config/values.h"
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 
 enum { LIMITS_FORMAT = 1, MAX_NAME_BYTES = 200 };
@@ -18,11 +19,8 @@ static int look_up(Index *index, const char *name)
 static bool fail_at(const char *place, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
 static bool fail_at(const char *place, GError **error, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return sc_node_fail(NULL, error, "%s: %s", place, text);
+    SC_FORMATTED(text, format);
+    return sc_bad_input(error, "%s: %s", place, text);
 }
 
 static bool check_name(const char *name, const char *place, GError **error)

@@ -5,6 +5,7 @@
 #include <locale.h>
 #include <string.h>
 
+#include "sim/base/message.h"
 #include "sim/base/parallel.h"
 #include "sim/input/files.h"
 
@@ -93,10 +94,7 @@ void sc_call_print(ScCall *call, const char *text)
 
 void sc_call_tell(ScCall *call, const char *label, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    SC_FORMATTED(text, format);
     g_autofree char *line = g_strdup_printf("%s: %s\n", label, text);
     print(call, SCSIM_STANDARD_ERROR, line);
 }

@@ -4,6 +4,7 @@
 
 #include "config/dense_layers.h"
 #include "sim/api/run.h"
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 #include "sim/input/npy.h"
 
@@ -22,11 +23,10 @@ static bool check_size(double bytes, GError **error)
 {
     if (bytes <= max_dump_bytes)
         return true;
-    g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                "--dump would write at least %s, and its limit is %s\n"
-                "  use fewer steps or smaller tables; --verify checks a run of any size",
-                sc_bytes_text(bytes).text, sc_bytes_text(max_dump_bytes).text);
-    return false;
+    return sc_bad_input(error,
+                        "--dump would write at least %s, and its limit is %s\n"
+                        "  use fewer steps or smaller tables; --verify checks a run of any size",
+                        sc_bytes_text(bytes).text, sc_bytes_text(max_dump_bytes).text);
 }
 
 /* A name is the user's text, and must not lead out of the folder. */
@@ -57,8 +57,8 @@ static bool append(const ScDump *dump, const char *name, const float *values, in
         written = fclose(file) == 0 && written;
     }
     if (!written)
-        g_set_error(error, SC_ERROR, SC_STATUS_IO_ERROR, "cannot write %s/%s: %s", dump->path, name,
-                    g_strerror(errno));
+        sc_fail(error, SC_STATUS_IO_ERROR, "cannot write %s/%s: %s", dump->path, name,
+                g_strerror(errno));
     return written;
 }
 
@@ -131,9 +131,8 @@ static bool dump_array(const char *folder, const ScArray *array, GError **error)
         if (fclose(file) == 0 && !failed)
             return true;
     }
-    g_set_error(error, SC_ERROR, SC_STATUS_IO_ERROR, "cannot write %s.npy: %s", array->name,
-                g_strerror(errno));
-    return false;
+    return sc_fail(error, SC_STATUS_IO_ERROR, "cannot write %s.npy: %s", array->name,
+                   g_strerror(errno));
 }
 
 bool sc_call_write_buffers(ScCall *call, const ScResult *result, GError **error)

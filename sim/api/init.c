@@ -1,8 +1,8 @@
 /* scsim init: drafts a workload from data files. */
 #include <string.h>
 
-#include "config/node.h"
 #include "sim/api/command.h"
+#include "sim/base/message.h"
 #include "sim/input/draft/draft.h"
 #include "sim/input/draft/histogram.h"
 #include "sim/input/files.h"
@@ -67,11 +67,11 @@ static bool run(ScCall *call, GError **error)
     if (!sc_call_number(call, "rows", 0, INT64_MAX, &max_rows, error))
         return false;
     if (reuse && (sc_call_arguments(call)[1] != NULL || max_rows > 0))
-        return sc_node_fail(
-            NULL, error, "--reuse takes one workload and no --rows; `--set steps=N` shortens it");
+        return sc_bad_input(
+            error, "--reuse takes one workload and no --rows; `--set steps=N` shortens it");
     if (!reuse && (g_str_has_suffix(first, ".yaml") || g_str_has_suffix(first, ".yml")))
-        return sc_node_fail(
-            NULL, error,
+        return sc_bad_input(
+            error,
             "init takes a data file, not a workload; `scsim limits` and `scsim run` take that");
     if (!sc_call_open(call, sc_call_text(call, "write"),
                       reuse ? SC_OUTPUT_HISTOGRAMS : SC_OUTPUT_DRAFT, &out, error))

@@ -1,7 +1,6 @@
 /* scsim limits: what the data needs, and the limits to set. */
 #include <string.h>
 
-#include "config/node.h"
 #include "sim/api/command.h"
 #include "sim/report/limits.h"
 
@@ -42,9 +41,9 @@ static bool parse_horizon(const char *text, int64_t *horizon, GError **error)
         *horizon = (int64_t)value;
         return true;
     }
-    return sc_node_fail(
-        NULL, error,
-        "--horizon %s: expected a whole number of batches up to 1e15, such as 1000 or 1e6", text);
+    return sc_bad_input(
+        error, "--horizon %s: expected a whole number of batches up to 1e15, such as 1000 or 1e6",
+        text);
 }
 
 static void undo_setting(ScCall *call, GStrvBuilder *settings, const char *key, ScLibrary library)
@@ -64,7 +63,7 @@ static ScWorkload *load_workload(ScCall *call, GError **error)
     ScLibrary library = 0;
     while (emit != NULL && g_ascii_strcasecmp(emit, names[library]) != 0)
         if (++library == G_N_ELEMENTS(names)) {
-            sc_node_fail(NULL, error, "--emit %s: expected jax, keras or tensorflow", emit);
+            sc_bad_input(error, "--emit %s: expected jax, keras or tensorflow", emit);
             return NULL;
         }
     g_autoptr(ScWorkload) workload = sc_call_workload(call, error);
@@ -91,14 +90,14 @@ static ScWorkload *load_workload(ScCall *call, GError **error)
 static bool check_file_names(const char *write, const char *fdo, GError **error)
 {
     if (write != NULL && sc_fdo_format(write) != SC_FDO_NONE)
-        return sc_node_fail(
-            NULL, error,
+        return sc_bad_input(
+            error,
             "--write %s: a limits file is .yaml or .json; --fdo writes statistics as .csv "
             "or .npz",
             write);
     if (fdo != NULL && strcmp(fdo, "-") != 0 && sc_fdo_format(fdo) == SC_FDO_NONE)
-        return sc_node_fail(
-            NULL, error,
+        return sc_bad_input(
+            error,
             "--fdo %s: the name must end in .csv or .npz; jax-tpu-embedding looks for "
             "names like fdo_stats_0_1.npz",
             fdo);

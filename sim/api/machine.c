@@ -95,7 +95,7 @@ static cJSON *parse_object(const char *text, GError **error)
     g_autoptr(cJSON) json = text != NULL ? cJSON_Parse(text) : NULL;
     if (cJSON_IsObject(json))
         return g_steal_pointer(&json);
-    sc_node_fail(NULL, error, "a request must be a JSON object");
+    sc_bad_input(error, "a request must be a JSON object");
     return NULL;
 }
 
@@ -160,14 +160,12 @@ static bool load_workload(ScsimMachine *machine, const cJSON *given, GError **er
     machine->workload = *machine->loaded;
     machine->workload.program = (ScOwnProgram){0};
     return !(machine->request.timing_only && machine->workload.checks.nan) ||
-           sc_node_fail(NULL, error, "checks.nan needs the values that timing_only skips");
+           sc_bad_input(error, "checks.nan needs the values that timing_only skips");
 }
 
 static bool fail_to_write(const char *path, GError **error)
 {
-    g_set_error(error, SC_ERROR, SC_STATUS_IO_ERROR, "cannot write %s: %s", path,
-                g_strerror(errno));
-    return false;
+    return sc_fail(error, SC_STATUS_IO_ERROR, "cannot write %s: %s", path, g_strerror(errno));
 }
 
 static bool open_trace(ScsimMachine *machine, GError **error)
@@ -241,8 +239,7 @@ static bool is_ready(ScsimMachine *machine)
     if (machine->job == NULL)
         return false;
     g_clear_error(&machine->error);
-    return !machine->finished ||
-           sc_node_fail(NULL, &machine->error, "the machine has been finished");
+    return !machine->finished || sc_bad_input(&machine->error, "the machine has been finished");
 }
 
 int scsim_machine_finish(ScsimMachine *machine)
@@ -414,7 +411,7 @@ static int compile_program(ScsimMachine *machine, const char *operation, GError 
     const char *name = take_text(machine, json, "name"), *text = take_text(machine, json, "text"),
                *source = take_text(machine, json, "source");
     if (name == NULL || text == NULL) {
-        sc_node_fail(NULL, error, "a program needs a `name` and its `text`");
+        sc_bad_input(error, "a program needs a `name` and its `text`");
         return -1;
     }
     sc_json_add_text(json, "path", name);

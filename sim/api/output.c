@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "config/node.h"
 #include "sim/api/call.h"
+#include "sim/base/message.h"
 
 enum { MAX_LINKS = 40, OPEN_FOLDERS = 16, RECOGNISED_BYTES = 1 << 16 };
 
@@ -60,9 +60,8 @@ struct ScOutputs {
 static bool fail_to_write(const char *path, GError **error)
 {
     int cause = errno;
-    g_set_error(error, SC_ERROR, SC_STATUS_IO_ERROR, "cannot write %s: %s",
-                strcmp(path, "-") == 0 ? "to standard output" : path, g_strerror(cause));
-    return false;
+    return sc_fail(error, SC_STATUS_IO_ERROR, "cannot write %s: %s",
+                   strcmp(path, "-") == 0 ? "to standard output" : path, g_strerror(cause));
 }
 
 static bool check_not_input(const ScOutputs *outputs, const char *path, GError **error)
@@ -73,7 +72,7 @@ static bool check_not_input(const ScOutputs *outputs, const char *path, GError *
     for (guint i = 0; i < outputs->inputs->len; i++) {
         FileId input = g_array_index(outputs->inputs, FileId, i);
         if (input.device == file.st_dev && input.inode == file.st_ino)
-            return sc_node_fail(NULL, error,
+            return sc_bad_input(error,
                                 "%s is an input of this command and would be overwritten\n"
                                 "  choose another name for the output",
                                 path);
@@ -94,7 +93,7 @@ static bool check_kind(const char *path, ScOutputKind kind, GError **error)
                            (gssize)MIN(g_mapped_file_get_length(old), RECOGNISED_BYTES), 0, 0, NULL,
                            NULL))
         return true;
-    return sc_node_fail(NULL, error,
+    return sc_bad_input(error,
                         "%s exists and is not %s, so it will not be replaced\n"
                         "  choose another name for the output, or remove the file first",
                         path, kinds[kind].noun);
@@ -206,7 +205,7 @@ static bool check_distinct(const ScOutputs *outputs, const Output *output, GErro
 {
     for (guint i = 0; i < outputs->open->len && strcmp(output->target, "/dev/null") != 0; i++)
         if (strcmp(((Output *)outputs->open->pdata[i])->target, output->target) == 0)
-            return sc_node_fail(NULL, error, "two outputs would go to %s\n  give each its own file",
+            return sc_bad_input(error, "two outputs would go to %s\n  give each its own file",
                                 strcmp(output->target, "-") == 0 ? "standard output"
                                                                  : output->path);
     return true;
@@ -261,7 +260,7 @@ bool sc_call_open(ScCall *call, const char *path, ScOutputKind kind, FILE **stre
     g_autoptr(Output) output =
         output_new(path, is_standard ? g_strdup("-") : follow_links(path), kind);
     if (is_standard && call->hooks.write == NULL)
-        return sc_node_fail(NULL, error, "this caller has no standard output, so name a file");
+        return sc_bad_input(error, "this caller has no standard output, so name a file");
     if (!check_not_input(outputs, path, error) || !check_distinct(outputs, output, error) ||
         (replaces && !check_kind(path, kind, error)))
         return false;
@@ -288,9 +287,8 @@ bool sc_call_open(ScCall *call, const char *path, ScOutputKind kind, FILE **stre
 const char *sc_call_open_folder(ScCall *call, const char *path, GError **error)
 {
     if (strcmp(path, "-") == 0 || path[0] == '\0') {
-        sc_node_fail(NULL, error,
-                     "this output is a folder of files, so it needs a folder's name, not '%s'",
-                     path);
+        sc_bad_input(
+            error, "this output is a folder of files, so it needs a folder's name, not '%s'", path);
         return NULL;
     }
     g_autoptr(Output) output =

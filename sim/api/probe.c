@@ -4,6 +4,7 @@
 #include "config/node.h"
 #include "config/preset.h"
 #include "sim/api/command.h"
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 #include "sim/dense/gemm_probe.h"
 #include "sim/explore/probe/probe.h"
@@ -30,10 +31,9 @@ static bool read_size(const ScCall *call, const char *option, int64_t most, int 
     if (!sc_call_number(call, option, 1, most, size, error))
         return false;
     if (*size == 0)
-        return sc_node_fail(NULL, error, "this probe needs --%s N", option);
-    return *size % multiple == 0 ||
-           sc_node_fail(NULL, error, "--%s must be a multiple of %d, not %.80s", option, multiple,
-                        sc_call_text(call, option));
+        return sc_bad_input(error, "this probe needs --%s N", option);
+    return *size % multiple == 0 || sc_bad_input(error, "--%s must be a multiple of %d, not %.80s",
+                                                 option, multiple, sc_call_text(call, option));
 }
 
 static void report_cost(ScCall *call, const ScMachineConfig *machine, ScKernelCost cost)
@@ -70,12 +70,12 @@ static const ScOption hbm_options[] = {
 static bool read_pattern(const char *pattern_name, ScPattern *pattern, GError **error)
 {
     if (pattern_name == NULL)
-        return sc_node_fail(NULL, error, "this probe needs --pattern: " PATTERNS);
+        return sc_bad_input(error, "this probe needs --pattern: " PATTERNS);
     for (*pattern = 0; sc_pattern_names[*pattern] != NULL; ++*pattern) {
         if (strcmp(sc_pattern_names[*pattern], pattern_name) == 0)
             return true;
     }
-    return sc_node_fail(NULL, error,
+    return sc_bad_input(error,
                         "unknown pattern '%.80s'\n  the nearest is '%s'; it may be " PATTERNS,
                         pattern_name, sc_nearest(pattern_name, sc_pattern_names));
 }
@@ -147,7 +147,7 @@ static bool read_hot_fraction(const char *hot_fraction, double *fraction, GError
     if (hot_fraction == NULL ||
         (sc_node_real(&node, fraction) == SC_NUMBER_OK && *fraction >= 0 && *fraction <= 1))
         return true;
-    return sc_node_fail(NULL, error, "--hot-fraction must be a number from 0 to 1, not '%.80s'",
+    return sc_bad_input(error, "--hot-fraction must be a number from 0 to 1, not '%.80s'",
                         hot_fraction);
 }
 
@@ -226,7 +226,7 @@ static bool read_sizes(const ScCall *call, const char *option, int64_t most, int
     if (valid && parts[count] == NULL)
         return true;
     g_autofree char *several = g_strdup_printf("%u whole numbers, joined by commas,", count);
-    return sc_node_fail(NULL, error, "--%s must be %s from 1 to %s, not '%.80s'", option,
+    return sc_bad_input(error, "--%s must be %s from 1 to %s, not '%.80s'", option,
                         count == 1 ? "a whole number" : several, sc_grouped(most).text, text);
 }
 
@@ -239,16 +239,16 @@ static bool read_dtype(const char *name, ScMatrixDtype *dtype, GError **error)
         if (name == NULL || g_str_equal(name, sc_matrix_dtype_names[i]))
             return true;
     }
-    return sc_node_fail(
-        NULL, error,
-        "--dtype must be bf16, fp8 (for any 8-bit type) or fp4 (any 4-bit), not '%.80s'", name);
+    return sc_bad_input(
+        error, "--dtype must be bf16, fp8 (for any 8-bit type) or fp4 (any 4-bit), not '%.80s'",
+        name);
 }
 
 static bool read_probe(const ScCall *call, ScGemmProbe *probe, GError **error)
 {
     ScTiling *tiling = &probe->tiling;
     if (sc_call_text(call, "shape") == NULL)
-        return sc_node_fail(NULL, error, "--shape M,N,K is required");
+        return sc_bad_input(error, "--shape M,N,K is required");
     return read_sizes(call, "shape", MAX_EXTENT, FIELDS(&probe->m, &probe->n, &probe->k), error) &&
            read_dtype(sc_call_text(call, "dtype"), &probe->dtype, error) &&
            read_sizes(call, "block", MAX_TILE,
@@ -403,7 +403,7 @@ static bool read_step(const char *name, ScWaveStep *step, GError **error)
     for (*step = 0; *step < G_N_ELEMENTS(names); ++*step)
         if (name == NULL || g_str_equal(name, names[*step]))
             return true;
-    return sc_node_fail(NULL, error, "--step must be " STEPS ", not '%.80s'", name);
+    return sc_bad_input(error, "--step must be " STEPS ", not '%.80s'", name);
 }
 
 static bool probe_waves(ScCall *call, GError **error)

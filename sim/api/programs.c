@@ -1,7 +1,6 @@
 /* The commands for users' own programs: asm, disasm, exec and debug. */
 #include <string.h>
 
-#include "config/node.h"
 #include "isa/disassemble.h"
 #include "isa/manual.h"
 #include "isa/tile_code.h"
@@ -83,7 +82,7 @@ static ScProgram *load_program(ScCall *call, GError **error)
     if (workload == NULL)
         return NULL;
     if (workload->program.path == NULL) {
-        sc_node_fail(NULL, error,
+        sc_bad_input(error,
                      "%s has no 'program' of its own\n  for its embedding kernels, see "
                      "`scsim check` and `scsim run --profile`",
                      workload->path);
@@ -122,7 +121,7 @@ static bool assemble(ScCall *call, GError **error)
         return true;
     }
     if (input == NULL)
-        return sc_node_fail(NULL, error, "asm needs PROGRAM.s\n  see `scsim asm --help`");
+        return sc_bad_input(error, "asm needs PROGRAM.s\n  see `scsim asm --help`");
     g_autoptr(ScProgram) program = load_program(call, error);
     g_autofree char *path = output != NULL ? g_strdup(output) : default_output(input);
     FILE *file = NULL;
@@ -206,14 +205,13 @@ static bool execute(ScCall *call, GError **error)
         return false;
     const ScMachineConfig *machine = &workload->machine;
     if (workload->program.path == NULL)
-        return sc_node_fail(
-            NULL, error,
-            "%s has no 'program' of its own\n  to simulate its embeddings: scsim run %s",
+        return sc_bad_input(
+            error, "%s has no 'program' of its own\n  to simulate its embeddings: scsim run %s",
             workload->path, workload->path);
     int64_t core = 0, tile = 0;
     if (!sc_call_number(call, "core", 0, sc_machine_cores(machine) - 1, &core, NULL) ||
         !sc_call_number(call, "tile", 0, machine->tiles - 1, &tile, NULL))
-        return sc_node_fail(NULL, error, "this machine has cores 0 to %d, with tiles 0 to %d",
+        return sc_bad_input(error, "this machine has cores 0 to %d, with tiles 0 to %d",
                             sc_machine_cores(machine) - 1, (int)machine->tiles - 1);
     ScTracing tracing = {0};
     bool opened = sc_call_open_trace(call, machine, (int)core + 1, &tracing, error);
@@ -302,8 +300,8 @@ static bool debug(ScCall *call, GError **error)
     if (workload == NULL)
         return false;
     if (g_ptr_array_find_with_equal_func(workload->inputs, "-", g_str_equal, NULL))
-        return sc_node_fail(
-            NULL, error,
+        return sc_bad_input(
+            error,
             "the debugger reads its commands from standard input, so the data must be a file");
     Console console = {.call = call, .interactive = sc_call_flag(call, "interactive")};
     if (console.interactive) {
@@ -318,7 +316,7 @@ static bool debug(ScCall *call, GError **error)
     if (!ok || !sc_caller_continues(&call->caller, error))
         return false;
     return console.interactive || console.first_wrong_line == 0 ||
-           sc_node_fail(NULL, error, "line %d of the script was not carried out",
+           sc_bad_input(error, "line %d of the script was not carried out",
                         console.first_wrong_line);
 }
 

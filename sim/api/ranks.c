@@ -5,8 +5,8 @@
 #include <mpi.h>
 #endif
 
-#include "config/node.h"
 #include "sim/api/call.h"
+#include "sim/base/message.h"
 
 struct ScRanks {
     ScCluster cluster;
@@ -97,7 +97,7 @@ bool sc_ranks_start(ScCall *call, GError **error)
         return true;
     MPI_Initialized(&started);
     if (started)
-        return sc_node_fail(NULL, error, "\"mpi\" is for a process that has not used MPI yet");
+        return sc_bad_input(error, "\"mpi\" is for a process that has not used MPI yet");
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     ScRanks *ranks = call->ranks = g_new0(ScRanks, 1);
     ranks->cluster = (ScCluster){.exchange = all_to_all, .data = call};
@@ -109,7 +109,7 @@ bool sc_ranks_start(ScCall *call, GError **error)
     MPI_Comm_size(host, &ranks->on_host);
     MPI_Comm_free(&host);
     return ranks->cluster.size > 1 ||
-           sc_node_fail(NULL, error,
+           sc_bad_input(error,
                         "started as one of %" G_GINT64_FORMAT " ranks, but MPI sees no others\n"
                         "  use the mpirun of the MPI that scsim was built with, or srun --mpi=pmix",
                         launched);
@@ -171,7 +171,7 @@ void sc_ranks_finish(ScRanks *ranks)
 bool sc_ranks_start(ScCall *call G_GNUC_UNUSED, GError **error)
 {
     return launched_ranks() <= 1 ||
-           sc_node_fail(NULL, error,
+           sc_bad_input(error,
                         "started on several ranks, but this scsim was built without MPI\n"
                         "  install libopenmpi-dev, then run: meson configure build -Dmpi=enabled");
 }

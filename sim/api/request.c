@@ -5,6 +5,7 @@
 #include "config/google_names.h"
 #include "config/schema.h"
 #include "sim/api/call.h"
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 
 enum { MAX_THREADS = 1024 };
@@ -68,13 +69,13 @@ static void refuse_command(const char *prefix, const char *word, GError **error)
     }
     g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
     if (*word == '\0')
-        sc_node_fail(NULL, error, "%sneeds a %s first: %s", *prefix ? prefix : "a request ",
+        sc_bad_input(error, "%sneeds a %s first: %s", *prefix ? prefix : "a request ",
                      *prefix ? "kind" : "command", list);
     else if (*prefix == '\0' && g_file_test(word, G_FILE_TEST_IS_REGULAR))
-        sc_node_fail(NULL, error, "unknown command '%s'\n  to simulate a workload: scsim run %s",
-                     word, word);
+        sc_bad_input(error, "unknown command '%s'\n  to simulate a workload: scsim run %s", word,
+                     word);
     else
-        sc_node_fail(NULL, error, "unknown %s'%s'\n  the nearest is '%s'; there are %s",
+        sc_bad_input(error, "unknown %s'%s'\n  the nearest is '%s'; there are %s",
                      *prefix ? prefix : "command ", word,
                      sc_nearest(word, (const char *const *)names->pdata), list);
 }
@@ -105,19 +106,16 @@ static bool refuse_option(const ScCommand *command, const ScOption *options, con
     g_autofree char *advice = sc_google_name_advice(typed);
     bool of_machine = sc_section_find(&sc_machine_section, key, NULL) != NULL;
     if (advice != NULL)
-        return sc_node_fail(NULL, error, "unknown option %s\n  %s; --set changes a key", typed,
-                            advice);
+        return sc_bad_input(error, "unknown option %s\n  %s; --set changes a key", typed, advice);
     if ((command->flags & SC_TAKES_SET) &&
         (of_machine || sc_section_find(&sc_workload_section, key, NULL) != NULL))
-        return sc_node_fail(NULL, error,
-                            "unknown option %s\n  it is a workload's key: --set %s%s=VALUE", typed,
-                            of_machine ? "machine." : "", key);
+        return sc_bad_input(error, "unknown option %s\n  it is a workload's key: --set %s%s=VALUE",
+                            typed, of_machine ? "machine." : "", key);
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(1, NULL, true);
     for (; options->name != NULL; options++)
         g_ptr_array_add(names, (gpointer)options->name);
-    return sc_node_fail(NULL, error,
-                        "unknown option %s\n  the nearest is --%s; see `scsim %s --help`", typed,
-                        sc_nearest(name, (const char *const *)names->pdata), command->name);
+    return sc_bad_input(error, "unknown option %s\n  the nearest is --%s; see `scsim %s --help`",
+                        typed, sc_nearest(name, (const char *const *)names->pdata), command->name);
 }
 
 static const ScOption *find_option(const ScOption *options, const char *name)
@@ -155,7 +153,7 @@ static bool read_member(ScCall *call, const ScOption *options, const cJSON *memb
     else
         valid = add_value(values, member, strcmp(name, "workload") == 0);
     if (!valid)
-        return sc_node_fail(NULL, error, "the request's \"%s\" must be %s", member->string,
+        return sc_bad_input(error, "the request's \"%s\" must be %s", member->string,
                             option->value == NULL ? "true or false"
                             : option->repeatable  ? "a list of strings"
                                                   : "a string or a number");
@@ -180,12 +178,12 @@ static bool check_usage(ScCall *call, GError **error)
         g_hash_table_insert(call->options, "arguments", g_strsplit("<workload>", " ", 1));
     int count = (int)g_strv_length((char **)sc_call_arguments(call));
     if (sc_call_text(call, "usage-error") != NULL)
-        return sc_node_fail(NULL, error, "%s", sc_call_text(call, "usage-error"));
+        return sc_bad_input(error, "%s", sc_call_text(call, "usage-error"));
     if (count < command->min_arguments)
-        return sc_node_fail(NULL, error, "%s needs %s\n  see `scsim %s --help`", command->name,
+        return sc_bad_input(error, "%s needs %s\n  see `scsim %s --help`", command->name,
                             command->arguments, command->name);
     if (command->max_arguments >= 0 && count > command->max_arguments)
-        return sc_node_fail(NULL, error, "unexpected argument '%s'\n  see `scsim %s --help`",
+        return sc_bad_input(error, "unexpected argument '%s'\n  see `scsim %s --help`",
                             sc_call_arguments(call)[command->max_arguments], command->name);
     int64_t threads = default_threads(call);
     bool valid = sc_call_number(call, "threads", 1, MAX_THREADS, &threads, error);
@@ -196,7 +194,7 @@ static bool check_usage(ScCall *call, GError **error)
 bool sc_request_read(ScCall *call, GError **error)
 {
     if (!cJSON_IsObject(call->request))
-        return sc_node_fail(NULL, error, "a request must be a JSON object");
+        return sc_bad_input(error, "a request must be a JSON object");
     const char *name = cJSON_GetStringValue(sc_json_find(call->request, "command"));
     call->command = find_command(name != NULL ? name : "", error);
     if (call->command == NULL)
@@ -238,8 +236,8 @@ bool sc_call_number(const ScCall *call, const char *option, int64_t least, int64
     if (node.text == NULL)
         return true;
     if (sc_node_int(&node, &value) != SC_NUMBER_OK || value < least || value > most)
-        return sc_node_fail(NULL, error, "--%s needs a whole number from %s to %s, not '%.80s'",
-                            option, sc_grouped(least).text, sc_grouped(most).text, node.text);
+        return sc_bad_input(error, "--%s needs a whole number from %s to %s, not '%.80s'", option,
+                            sc_grouped(least).text, sc_grouped(most).text, node.text);
     *number = value;
     return true;
 }

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "config/node.h"
 #include "sim/api/run.h"
 #include "sim/explore/search/experiments.h"
 #include "sim/report/limits.h"
@@ -72,7 +71,7 @@ static bool open_outputs(ScCall *call, const ScWorkload *workload, Outputs *outp
     if (outputs->tracing.trace != NULL)
         run->sink = sc_trace_sink(outputs->tracing.trace);
     else if (tiles != NULL)
-        return sc_node_fail(NULL, error, "--trace-tiles needs --trace FILE or --xprof DIR");
+        return sc_bad_input(error, "--trace-tiles needs --trace FILE or --xprof DIR");
     if (sc_call_flag(call, "html") || sc_call_flag(call, "keep-html")) {
         outputs->timeline = sc_timeline_new(run->sink);
         run->sink = &outputs->timeline->sink;

@@ -2,7 +2,6 @@
 #include <glib/gstdio.h>
 #include <string.h>
 
-#include "config/node.h"
 #include "sim/api/run.h"
 #include "sim/base/text.h"
 #include "sim/explore/search/anchor.h"
@@ -93,7 +92,7 @@ static bool run_points(ScCall *call, ScSweep *sweep, GError **error)
     g_autofree char *fingerprint =
         sc_sweep_fingerprint(sweep, sc_call_list(call, "set"), sc_call_text(call, "workload"));
     if (fingerprint == NULL && named != NULL)
-        return sc_node_fail(NULL, error,
+        return sc_bad_input(error,
                             "--checkpoint needs the data and the workload in files, because it "
                             "cannot tell whether a stream has changed");
     g_autofree char *path = named != NULL || fingerprint == NULL
@@ -150,10 +149,10 @@ static bool run(ScCall *call, GError **error)
 {
     const bool check_only = sc_call_flag(call, "check-only"), values = sc_call_flag(call, "values");
     if (sc_call_text(call, "vary") == NULL)
-        return sc_node_fail(NULL, error,
+        return sc_bad_input(error,
                             "sweep needs something to vary, such as --vary machine.chips=1,2,4");
     if (check_only && values)
-        return sc_node_fail(NULL, error, "--check-only runs nothing, so it cannot give --values");
+        return sc_bad_input(error, "--check-only runs nothing, so it cannot give --values");
     if (sc_call_workload_file(call, error) == NULL)
         return false;
     const ScExploration exploration = sc_call_exploration(call, 0);
@@ -162,9 +161,8 @@ static bool run(ScCall *call, GError **error)
     if (sweep == NULL)
         return false;
     if (check_only && sweep->workload->program.path != NULL)
-        return sc_node_fail(
-            NULL, error,
-            "--check-only is for embedding workloads; a program of your own must be run");
+        return sc_bad_input(
+            error, "--check-only is for embedding workloads; a program of your own must be run");
     FILE *csv = NULL;
     return protect_inputs(call, sweep, error) &&
            sc_call_open(call, sc_call_text(call, "csv"), SC_OUTPUT_SWEEP_CSV, &csv, error) &&

@@ -1,7 +1,6 @@
 /* scsim tune: searches for the fastest settings, and writes them as a workload. */
 #include <string.h>
 
-#include "config/node.h"
 #include "sim/api/run.h"
 #include "sim/base/text.h"
 #include "sim/explore/limits/recommend.h"
@@ -36,8 +35,8 @@ static bool parse_share(const ScCall *call, const char *option, double below, do
     *share /= is_percent ? 100 : 1;
     if (end != text && (is_percent || *end == '\0') && *share >= 0 && *share < below)
         return true;
-    return sc_node_fail(
-        NULL, error, "--%s needs a share from 0 to below %g (%g%%), such as 0.05 or 5%%, not '%s'",
+    return sc_bad_input(
+        error, "--%s needs a share from 0 to below %g (%g%%), such as 0.05 or 5%%, not '%s'",
         option, below, 100 * below, text);
 }
 
@@ -49,9 +48,8 @@ static bool parse_keep(const char *list, unsigned *keep, GError **error)
     g_auto(GStrv) words = g_strsplit(list, ",", -1);
     for (char **word = words; *word != NULL; word++) {
         if (!g_strv_contains(names, *word))
-            return sc_node_fail(
-                NULL, error,
-                "--keep takes stacking, placement, minibatching or gather_operand, not '%s'",
+            return sc_bad_input(
+                error, "--keep takes stacking, placement, minibatching or gather_operand, not '%s'",
                 *word);
         for (int bit = 0; names[bit] != NULL; bit++)
             *keep |= (unsigned)g_str_equal(*word, names[bit]) << bit;
@@ -103,9 +101,8 @@ static bool run(ScCall *call, GError **error)
     if (!tuning->interrupted)
         return true;
     sc_call_keep_outputs(call);
-    g_set_error(error, SC_ERROR, SC_STATUS_CANCELLED,
-                "the search was interrupted, so these are the best settings so far");
-    return false;
+    return sc_fail(error, SC_STATUS_CANCELLED,
+                   "the search was interrupted, so these are the best settings so far");
 }
 
 const ScCommand sc_command_tune = {

@@ -1,1 +1,1 @@
-library_sources += files('arena.c', 'caller.c', 'parallel.c', 'status.c', 'text.c')
+library_sources += files('arena.c', 'caller.c', 'message.c', 'parallel.c', 'status.c', 'text.c')

@@ -2,19 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "sim/base/status.h"
+#include "sim/base/message.h"
 #include "sim/debug/session.h"
 
 enum { DEFAULT_ELEMENTS = 32, MAX_ELEMENTS = 65536 };
-
-static G_GNUC_PRINTF(2, 3) bool fail(GError **error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_propagate_error(error, g_error_new_valist(SC_ERROR, SC_STATUS_BAD_INPUT, format, arguments));
-    va_end(arguments);
-    return false;
-}
 
 static bool read_number(const char *word, const char *what, uint64_t least, uint64_t most,
                         uint64_t *number, GError **error)
@@ -22,12 +13,12 @@ static bool read_number(const char *word, const char *what, uint64_t least, uint
     bool hex = word != NULL && g_str_has_prefix(word, "0x");
     return (word != NULL && g_ascii_string_to_unsigned(hex ? word + 2 : word, hex ? 16 : 10, least,
                                                        most, number, NULL)) ||
-           fail(error, "%s is a number from %" PRIu64 " to %" PRIu64, what, least, most);
+           sc_bad_input(error, "%s is a number from %" PRIu64 " to %" PRIu64, what, least, most);
 }
 
 static bool no_more(char **words, GError **error)
 {
-    return *words == NULL || fail(error, "unexpected '%s'", *words);
+    return *words == NULL || sc_bad_input(error, "unexpected '%s'", *words);
 }
 
 /* Reads any of "core N", "tile N" and "sequencer". */
@@ -41,7 +32,7 @@ static bool read_unit(const ScSession *session, char **words, int *core, int *ti
         }
         bool is_core = strcmp(*words, "core") == 0;
         if (!is_core && strcmp(*words, "tile") != 0)
-            return fail(error, "expected core N, tile N or sequencer, not '%s'", *words);
+            return sc_bad_input(error, "expected core N, tile N or sequencer, not '%s'", *words);
         int64_t count = is_core ? sc_machine_cores(machine) : machine->tiles;
         if (!read_number(*++words, is_core ? "a core" : "a tile", 0, (uint64_t)count - 1, &number,
                          error))
@@ -54,7 +45,7 @@ static bool read_unit(const ScSession *session, char **words, int *core, int *ti
 static bool go(ScSession *session, ScGo how, GError **error)
 {
     if (session->is_over)
-        return fail(error, "the machine cannot go on; look at it, or quit");
+        return sc_bad_input(error, "the machine cannot go on; look at it, or quit");
     session->go = how;
     return true;
 }
@@ -125,20 +116,21 @@ static bool read_place(const ScSession *session, const char *place, ScStop *stop
 static bool fail_no_place(const ScProgram *program, const ScStop *stop, GError **error)
 {
     if (stop->label == NULL)
-        return fail(error, "%s has no instruction at line %u or after it", stop->file, stop->line);
+        return sc_bad_input(error, "%s has no instruction at line %u or after it", stop->file,
+                            stop->line);
     if (stop->label[0] == '.')
-        return fail(error, "local labels are not kept; give the line instead");
+        return sc_bad_input(error, "local labels are not kept; give the line instead");
     g_autofree const char **names = g_new0(const char *, program->label_count + 1);
     for (uint32_t i = 0; i < program->label_count; i++)
         names[i] = program->labels[i].name;
-    return fail(error, "there is no label '%s'; the nearest is '%s'", stop->label,
-                sc_nearest(stop->label, names));
+    return sc_bad_input(error, "there is no label '%s'; the nearest is '%s'", stop->label,
+                        sc_nearest(stop->label, names));
 }
 
 static bool do_break(ScSession *session, char **words, GError **error)
 {
     if (*words == NULL)
-        return fail(error, "break needs a label, a line or FILE:LINE");
+        return sc_bad_input(error, "break needs a label, a line or FILE:LINE");
     ScStop *stop = g_new0(ScStop, 1);
     stop->core = stop->tile = SC_ANY_UNIT;
     stop->description = g_strjoinv(" ", words);
@@ -169,20 +161,21 @@ static bool fail_no_subject(const ScProgram *program, const char *name, GError *
     for (uint32_t i = 0; i < program->buffer_count; i++)
         names[i] = program->buffers[i].name;
     const char *nearest = sc_nearest(name, names);
-    return fail(error, "'%s' is no register or buffer here%s%s", name,
-                nearest != NULL ? "; the nearest buffer is " : "", nearest != NULL ? nearest : "");
+    return sc_bad_input(error, "'%s' is no register or buffer here%s%s", name,
+                        nearest != NULL ? "; the nearest buffer is " : "",
+                        nearest != NULL ? nearest : "");
 }
 
 /* NAME [+ OFFSET] [COUNT] [TYPE]. A count that is left out is 0. */
 static bool read_subject(const ScView *view, char **words, Subject *subject, GError **error)
 {
     if (*words == NULL)
-        return fail(error, "name a register or a buffer");
+        return sc_bad_input(error, "name a register or a buffer");
     *subject = (Subject){.buffer = sc_program_find_buffer(view->program, *words)};
     if (subject->buffer < 0 && !sc_view_find_register(view, *words, &subject->reg))
         return fail_no_subject(view->program, *words, error);
     if (subject->buffer < 0 && subject->reg.file != 'r' && view->tile < 0)
-        return fail(error, "the sequencer has scalar registers only; try `tile 0`");
+        return sc_bad_input(error, "the sequencer has scalar registers only; try `tile 0`");
     words++;
     if (subject->buffer >= 0 && g_strcmp0(*words, "+") == 0) {
         if (!read_number(words[1], "the offset", 0, view->program->buffers[subject->buffer].bytes,
@@ -200,7 +193,7 @@ static bool read_subject(const ScView *view, char **words, Subject *subject, GEr
         }
     }
     return *words == NULL ||
-           fail(error, "unexpected '%s'; a type is i32, f32, hex, bf16, f16 or i8", *words);
+           sc_bad_input(error, "unexpected '%s'; a type is i32, f32, hex, bf16, f16 or i8", *words);
 }
 
 /* Cuts the count to what the buffer has. */
@@ -209,7 +202,8 @@ static bool settle_count(const ScView *view, Subject *subject, uint64_t usual, G
     const ScBuffer *buffer = &view->program->buffers[subject->buffer];
     uint64_t room = (buffer->bytes - subject->offset) / sc_show_bytes(subject->show);
     subject->count = MIN(subject->count != 0 ? subject->count : usual, room);
-    return room > 0 || fail(error, "%s has only %" PRIu64 " B", buffer->name, buffer->bytes);
+    return room > 0 ||
+           sc_bad_input(error, "%s has only %" PRIu64 " B", buffer->name, buffer->bytes);
 }
 
 static bool do_print(ScSession *session, char **words, GError **error)
@@ -280,7 +274,7 @@ static bool do_delete(ScSession *session, char **words, GError **error)
             return true;
         }
     }
-    return fail(error, "there is no breakpoint or watchpoint %s", *words);
+    return sc_bad_input(error, "there is no breakpoint or watchpoint %s", *words);
 }
 
 /* `words` starts with the command's own name. */
@@ -410,8 +404,8 @@ static bool dispatch(ScSession *session, char **words, GError **error)
             commands[i].show_view(&session->view, session->out);
         return true;
     }
-    return fail(error, "unknown command '%s'; the nearest is '%s', and `help` lists them", word,
-                sc_nearest(word, names));
+    return sc_bad_input(error, "unknown command '%s'; the nearest is '%s', and `help` lists them",
+                        word, sc_nearest(word, names));
 }
 
 /* Brackets are optional around an address, as are spaces around its `+`. */

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "sim/base/status.h"
+#include "sim/base/message.h"
 #include "sim/debug/session.h"
 #include "sim/run/run.h"
 
@@ -214,8 +214,7 @@ bool sc_debug(const ScWorkload *workload, const ScConsole *console, GPtrArray *w
                                  .finish = on_finish};
     const ScRunOptions options = {.threads = 1, .observer = &observer};
     g_autoptr(ScResult) result = sc_simulate(workload, &options);
-    for (guint i = 0; i < result->warnings->len; i++)
-        g_ptr_array_add(warnings, g_strdup(result->warnings->pdata[i]));
+    sc_warn_of_all(warnings, result->warnings);
     if (result->error == NULL && !session.is_over)
         g_string_append_printf(out, "the run has ended, at cycle %s\n",
                                sc_grouped((int64_t)result->timing.cycles).text);

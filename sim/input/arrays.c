@@ -87,20 +87,20 @@ static bool cut_rows(Cursor *cursor, int64_t first_row, int64_t rows, GError **e
     for (int64_t i = 0; i < rows; i++) {
         int64_t length = cursor->lengths || cuts[i] < 0 ? cuts[i] : cuts[i] - start;
         if (length < 0 || length > values->array.count - start)
-            return sc_bad_data(error,
-                               "%s: row %" G_GINT64_FORMAT " ends before it starts, or after the "
-                               "%s values",
-                               name, first_row + i, sc_grouped(values->array.count).text);
+            return sc_bad_input(error,
+                                "%s: row %" G_GINT64_FORMAT " ends before it starts, or after the "
+                                "%s values",
+                                name, first_row + i, sc_grouped(values->array.count).text);
         if (length > SC_MAX_IDS_PER_SAMPLE)
-            return sc_bad_data(
+            return sc_bad_input(
                 error, "%s: row %" G_GINT64_FORMAT " has more than %s IDs, which is the limit",
                 name, first_row + i, sc_grouped(SC_MAX_IDS_PER_SAMPLE).text);
         start += length;
         cursor->starts[i + 1] = (uint32_t)(start - values->position);
     }
     if (first_row + rows == cursor->rows && start != values->array.count)
-        return sc_bad_data(error, "%s: its rows take %s of the %s values", name,
-                           sc_grouped(start).text, sc_grouped(values->array.count).text);
+        return sc_bad_input(error, "%s: its rows take %s of the %s values", name,
+                            sc_grouped(start).text, sc_grouped(values->array.count).text);
     return true;
 }
 
@@ -161,7 +161,7 @@ static bool count_offset_rows(ScReader *reader, Cursor *cursor, GError **error)
     if (npy == NULL || !read_cuts(cursor, 1, &first, error))
         return false;
     cursor->rows = MAX(npy->array.count - (last == cursor->values->array.count), 0);
-    return first == 0 || sc_bad_data(error, "%s: offsets must start at 0", npy->stream->name);
+    return first == 0 || sc_bad_input(error, "%s: offsets must start at 0", npy->stream->name);
 }
 
 static bool open_cuts(ScReader *reader, Cursor *cursor, GError **error)
@@ -172,8 +172,8 @@ static bool open_cuts(ScReader *reader, Cursor *cursor, GError **error)
         return false;
     const ScArray *cuts = &cursor->cuts->array;
     if (cuts->rank != 1 || sc_npy_type_is_float(cuts->type))
-        return sc_bad_data(error, "%s: offsets must be integers, in one dimension",
-                           cursor->cuts->stream->name);
+        return sc_bad_input(error, "%s: offsets must be integers, in one dimension",
+                            cursor->cuts->stream->name);
     cursor->lengths =
         g_str_has_suffix(sc_names_at(arrays->keys, cursor->offsets_member), "lengths");
     cursor->rows = cuts->count;
@@ -199,12 +199,12 @@ static Cursor *cursor_new(ScReader *reader, int member, int offsets_member, bool
         cursor->width *= array->shape[axis];
 
     if (array->rank == 0)
-        sc_bad_data(error, "%s: is a single number, not an array with a row per sample", name);
+        sc_bad_input(error, "%s: is a single number, not an array with a row per sample", name);
     else if (cursor->width > SC_MAX_IDS_PER_SAMPLE)
-        sc_bad_data(error, "%s: its rows have more than %s IDs, which is the limit", name,
-                    sc_grouped(SC_MAX_IDS_PER_SAMPLE).text);
+        sc_bad_input(error, "%s: its rows have more than %s IDs, which is the limit", name,
+                     sc_grouped(SC_MAX_IDS_PER_SAMPLE).text);
     else if (cursor->width == 0)
-        sc_bad_data(error, "%s: its rows are empty", name);
+        sc_bad_input(error, "%s: its rows are empty", name);
     else if (offsets_member == NONE || (guessed && array->rank > 1) ||
              open_cuts(reader, cursor, error))
         return g_steal_pointer(&cursor);
@@ -271,7 +271,7 @@ static bool find_offsets(const ScReader *reader, const ScColumn *column, int mem
     *offsets_member = NONE;
     if (arrays->zip == NULL)
         return column->offsets == NULL ||
-               sc_bad_data(error, "%s: is one array; `offsets` needs an npz", reader->name);
+               sc_bad_input(error, "%s: is one array; `offsets` needs an npz", reader->name);
     if (column->offsets != NULL)
         return find_member(reader, column->offsets, offsets_member, &unused, error);
     if (column->cut_like != NULL && !find_member(reader, column->cut_like, &member, &unused, error))
@@ -308,8 +308,9 @@ static bool select_column(ScReader *reader, const ScColumn *column, GError **err
         return false;
     int64_t width = selection.cursor->width;
     if (selection.positions.first >= width)
-        return sc_bad_data(error, "%s: has no column %s: its rows have %" G_GINT64_FORMAT " values",
-                           reader->name, column->name, width);
+        return sc_bad_input(error,
+                            "%s: has no column %s: its rows have %" G_GINT64_FORMAT " values",
+                            reader->name, column->name, width);
     if (arrays->zip == NULL && reader->columns->len == 1 && selection.positions.end == 1 &&
         width > 1)
         sc_reader_warn(reader, "`column: 1` reads the first value of each row; `column: 1-` reads "
@@ -341,13 +342,13 @@ static bool settle_rows(ScReader *reader, GError **error)
     for (guint i = 0; i < arrays->cursors->len; i++) {
         Cursor *cursor = arrays->cursors->pdata[i];
         if (!has_rows(cursor, longest->rows))
-            return sc_bad_data(error,
-                               "%s: %s has %s samples, but %s has %s\n  for values with offsets, "
-                               "set the feature's `offsets`",
-                               reader->name, sc_names_at(arrays->keys, longest->member),
-                               sc_grouped(longest->rows).text,
-                               sc_names_at(arrays->keys, cursor->member),
-                               sc_grouped(cursor->rows).text);
+            return sc_bad_input(error,
+                                "%s: %s has %s samples, but %s has %s\n  for values with offsets, "
+                                "set the feature's `offsets`",
+                                reader->name, sc_names_at(arrays->keys, longest->member),
+                                sc_grouped(longest->rows).text,
+                                sc_names_at(arrays->keys, cursor->member),
+                                sc_grouped(cursor->rows).text);
         arrays->rows = cursor->rows = longest->rows;
     }
     return true;

@@ -237,7 +237,8 @@ static bool fail_with_stream(const ScReader *reader, GError **error)
 {
     Arrow *arrow = reader->state;
     const char *message = arrow->stream.get_last_error(&arrow->stream);
-    return sc_bad_data(error, "%s: %s", reader->name, message != NULL ? message : "cannot be read");
+    return sc_bad_input(error, "%s: %s", reader->name,
+                        message != NULL ? message : "cannot be read");
 }
 
 static bool next(ScReader *reader, GError **error)
@@ -266,10 +267,10 @@ static bool next(ScReader *reader, GError **error)
             cursor->arrays[level + 1] =
                 cursor->arrays[level]->children[cursor->column->levels[level].child];
         if (!read_cells(cursor, arrow->row_in_batch, reader->rows, &reader->cells[i]))
-            return sc_bad_data(error,
-                               "%s: column %s has offsets or indices that are out of order or out "
-                               "of range, or lists that are too long",
-                               reader->name, sc_reader_column(reader, i)->name);
+            return sc_bad_input(error,
+                                "%s: column %s has offsets or indices that are out of order or out "
+                                "of range, or lists that are too long",
+                                reader->name, sc_reader_column(reader, i)->name);
     }
     return true;
 }
@@ -356,7 +357,7 @@ static bool open_stream(ScReader *reader, GError **error)
     Arrow *arrow = reader->state;
     const ScCaller *caller = reader->caller;
     if (caller == NULL || caller->open_stream == NULL)
-        return sc_bad_data(
+        return sc_bad_input(
             error,
             "%s: is %s, which scsim reads through its Python package\n  install "
             "that with its `parquet` extra, and use the scsim command that it brings",
@@ -367,7 +368,7 @@ static bool open_stream(ScReader *reader, GError **error)
     const char *problem = caller->open_stream(caller->data, reader->name,
                                               *wanted != NULL ? wanted : NULL, &arrow->stream);
     if (problem != NULL)
-        return sc_bad_data(error, "%s: %s", reader->name, problem);
+        return sc_bad_input(error, "%s: %s", reader->name, problem);
     return arrow->stream.get_schema(&arrow->stream, &arrow->schema) == 0 ||
            fail_with_stream(reader, error);
 }
@@ -384,9 +385,9 @@ static bool select_column(ScReader *reader, const char *name, GError **error)
         return sc_column_not_found(reader->name, arrow->names, name, true, error);
     const Column *column = &g_array_index(arrow->columns, Column, index);
     if (column->values.layout == UNSUPPORTED)
-        return sc_bad_data(error,
-                           "%s: column %s has the Arrow format `%s`; cast it to integers or text",
-                           reader->name, name, column->schema->format);
+        return sc_bad_input(error,
+                            "%s: column %s has the Arrow format `%s`; cast it to integers or text",
+                            reader->name, name, column->schema->format);
     Cursor *cursor = &arrow->cursors[arrow->cursor_count++];
     cursor->column = column;
     cursor->copies = g_byte_array_sized_new(1);

@@ -62,11 +62,11 @@ bool sc_sequence_fit(const ScFeatureInput *input, ScFeatureBatch *feature, uint3
     while (last - first > length && feature->ids[first] == SC_EMPTY_POSITION)
         first++;
     if (last - first > length && input->long_sequences == SC_LONG_ERROR)
-        return sc_bad_data(error,
-                           "a list of %u IDs is longer than max_sequence_length, which is %u\n  "
-                           "raise that, or set the feature's `long_sequences` to keep_first or "
-                           "keep_last",
-                           last - first, length);
+        return sc_bad_input(error,
+                            "a list of %u IDs is longer than max_sequence_length, which is %u\n  "
+                            "raise that, or set the feature's `long_sequences` to keep_first or "
+                            "keep_last",
+                            last - first, length);
     while (last - first > length) {
         uint32_t cut = input->long_sequences == SC_LONG_KEEP_LAST ? first++ : --last;
         *cut_ids += feature->ids[cut] != SC_EMPTY_POSITION;

@@ -88,8 +88,8 @@ static bool open_next_file(ScBatcher *batcher, GError **error)
     if (batcher->reader == NULL)
         return false;
     if (batcher->workload->data.whole_batches && batcher->reader->format != SC_FORMAT_ARROW)
-        return sc_bad_data(error, "%s: has no batches of its own for data.whole_batches to keep",
-                           batcher->reader->name);
+        return sc_bad_input(error, "%s: has no batches of its own for data.whole_batches to keep",
+                            batcher->reader->name);
     take_warnings(batcher, &batcher->warned_on_opening);
     return true;
 }
@@ -187,7 +187,7 @@ static bool read_number(ScBatcher *batcher, int column, int64_t row, float *numb
     *number = numbers->len > 0 ? g_array_index(numbers, float, 0) : NAN;
     if (numbers->len <= 1)
         return true;
-    sc_bad_data(error, "has %u values, where one number is needed", numbers->len);
+    sc_bad_input(error, "has %u values, where one number is needed", numbers->len);
     return blame(batcher, row, column, error);
 }
 
@@ -259,8 +259,8 @@ static bool fill_with_rows(ScBatcher *batcher, ScBatch *batch, GError **error)
         if (whole && batcher->reader->ends_batch && batcher->row == batcher->reader->rows)
             return true;
     }
-    return !whole || sc_bad_data(error, "%s: has a batch of more than batch_size, %s samples",
-                                 batcher->reader->name, sc_grouped(batch->samples).text);
+    return !whole || sc_bad_input(error, "%s: has a batch of more than batch_size, %s samples",
+                                  batcher->reader->name, sc_grouped(batch->samples).text);
 }
 
 /* A full batch of groups is finished only by the first row of the next. */
@@ -301,9 +301,9 @@ bool sc_batcher_finish(const ScBatcher *batcher, GError **error)
     const char *path = batcher->workload->data.paths[0];
     for (guint i = 0; i < batcher->columns->len; i++)
         if (!batcher->found[i] && batcher->reader == NULL)
-            return sc_bad_data(error,
-                               "%s: no record has the column %s\n  `scsim init` lists the columns",
-                               path, g_array_index(batcher->columns, ScColumn, i).name);
+            return sc_bad_input(error,
+                                "%s: no record has the column %s\n  `scsim init` lists the columns",
+                                path, g_array_index(batcher->columns, ScColumn, i).name);
     for (int i = 0; i < batcher->workload->feature_count; i++)
         if (batcher->inputs[i].collector != NULL)
             sc_id_collector_finish(batcher->inputs[i].collector);

@@ -60,16 +60,16 @@ static bool reserve(ScIdCollector *collector, size_t more, GError **error)
     if (needed <= collector->capacity)
         return true;
     if (needed > SC_MAX_IDS_PER_BATCH)
-        return sc_bad_data(error, "the batch has more than %s IDs, which is the limit",
-                           sc_grouped(SC_MAX_IDS_PER_BATCH).text);
+        return sc_bad_input(error, "the batch has more than %s IDs, which is the limit",
+                            sc_grouped(SC_MAX_IDS_PER_BATCH).text);
     resize(collector, MIN(2 * needed, SC_MAX_IDS_PER_BATCH));
     return true;
 }
 
 static bool refuse_long_list(GError **error)
 {
-    return sc_bad_data(error, "the sample has more than %s IDs, which is the limit",
-                       sc_grouped(SC_MAX_IDS_PER_SAMPLE).text);
+    return sc_bad_input(error, "the sample has more than %s IDs, which is the limit",
+                        sc_grouped(SC_MAX_IDS_PER_SAMPLE).text);
 }
 
 static bool refuse_out_of_range(const ScIdCollector *collector, ScId id, GError **error)
@@ -90,7 +90,7 @@ static bool refuse_out_of_range(const ScIdCollector *collector, ScId id, GError 
     else if (id.magnitude < INT32_MAX)
         g_string_append_printf(message, "raise vocab to at least %" PRIu64 ", or ",
                                id.magnitude + 1);
-    return sc_bad_data(error, "%sset the feature's `out_of_range` to mod or drop", message->str);
+    return sc_bad_input(error, "%sset the feature's `out_of_range` to mod or drop", message->str);
 }
 
 static inline bool store(ScIdCollector *collector, uint64_t row_of_table, GError **error)
@@ -104,8 +104,8 @@ static inline bool store(ScIdCollector *collector, uint64_t row_of_table, GError
         size_t index = collector->row_items - 1;
         float weight = index < weights->len ? g_array_index(weights, float, index) : 0;
         if (!isfinite(weight))
-            return sc_bad_data(error, "the weight of the row's ID number %zu is missing",
-                               index + 1);
+            return sc_bad_input(error, "the weight of the row's ID number %zu is missing",
+                                index + 1);
         batch->weights[collector->count] = weight;
     }
     batch->ids[collector->count++] = (int32_t)row_of_table;
@@ -158,8 +158,7 @@ static void warn_once(ScIdCollector *collector, bool *warned, ScSubstring item, 
     if (*warned)
         return;
     g_autofree char *quoted = sc_span_quote(item);
-    g_ptr_array_add(collector->warnings,
-                    g_strdup_printf("feature %s: %s %s", collector->feature->name, quoted, doubt));
+    sc_warn(collector->warnings, "feature %s: %s %s", collector->feature->name, quoted, doubt);
     *warned = true;
 }
 
@@ -184,12 +183,13 @@ static bool add_text_id(ScIdCollector *collector, ScSubstring item, GError **err
 
 bool sc_refuse_list(ScListFlaw flaw, GError **error)
 {
-    return sc_bad_data(error, "%s",
-                       flaw == SC_LIST_SHORTENED
-                           ? "the list was printed short, with \"...\" in place of most IDs; write "
-                             "it with .tolist()"
-                           : "the cell is a mapping, not a list; if it is one ID, set `ids: text` "
-                             "and `list_separator: none`");
+    return sc_bad_input(
+        error, "%s",
+        flaw == SC_LIST_SHORTENED
+            ? "the list was printed short, with \"...\" in place of most IDs; write "
+              "it with .tolist()"
+            : "the cell is a mapping, not a list; if it is one ID, set `ids: text` "
+              "and `list_separator: none`");
 }
 
 static const char *advice_for_invalid(ScSubstring item, ScIdKind kind)
@@ -211,22 +211,23 @@ bool sc_refuse_item(ScSubstring item, ScItemStatus status, ScIdKind kind, GError
     g_autofree char *quoted = sc_span_quote(item);
     switch (status) {
     case SC_ITEM_FRACTION:
-        return sc_bad_data(error, "%s is not a whole number; is this a column of IDs?", quoted);
+        return sc_bad_input(error, "%s is not a whole number; is this a column of IDs?", quoted);
     case SC_ITEM_TOO_LARGE:
-        return sc_bad_data(error, "%s does not fit in 64 bits; set `ids: text` to hash it", quoted);
+        return sc_bad_input(error, "%s does not fit in 64 bits; set `ids: text` to hash it",
+                            quoted);
     case SC_ITEM_ROUNDED:
-        return sc_bad_data(error,
-                           "%s has lost its last digits as a floating-point number; export the "
-                           "column as integers or text",
-                           quoted);
+        return sc_bad_input(error,
+                            "%s has lost its last digits as a floating-point number; export the "
+                            "column as integers or text",
+                            quoted);
     case SC_ITEM_AMBIGUOUS:
-        return sc_bad_data(error,
-                           "%s is ambiguous: it may have a thousands separator\n  write IDs "
-                           "without one; if it is a list, set `list_separator`",
-                           quoted);
+        return sc_bad_input(error,
+                            "%s is ambiguous: it may have a thousands separator\n  write IDs "
+                            "without one; if it is a list, set `list_separator`",
+                            quoted);
     default:
-        return sc_bad_data(error, "%s is not a %s ID\n  %s", quoted,
-                           kind == SC_IDS_HEX ? "hex" : "decimal", advice_for_invalid(item, kind));
+        return sc_bad_input(error, "%s is not a %s ID\n  %s", quoted,
+                            kind == SC_IDS_HEX ? "hex" : "decimal", advice_for_invalid(item, kind));
     }
 }
 
@@ -269,7 +270,7 @@ static bool check_unsplit(ScIdCollector *collector, ScSubstring item, bool brack
     if (signs != SC_LIKELY_LIST)
         return true;
     g_autofree char *quoted = sc_span_quote(item);
-    return sc_bad_data(error, "%s may be one ID or a list\n  %s", quoted, LIST_ADVICE);
+    return sc_bad_input(error, "%s may be one ID or a list\n  %s", quoted, LIST_ADVICE);
 }
 
 static void note_spaces(ScIdCollector *collector, ScSubstring cell)
@@ -284,11 +285,11 @@ static void note_spaces(ScIdCollector *collector, ScSubstring cell)
 void sc_id_collector_finish(const ScIdCollector *collector)
 {
     if (collector->spaced_number != NULL && !collector->has_spaced_lists)
-        g_ptr_array_add(collector->warnings,
-                        g_strdup_printf("feature %s: %s is taken as a list, though its spaces "
-                                        "could separate thousands; write IDs without them, or set "
-                                        "`list_separator: space`",
-                                        collector->feature->name, collector->spaced_number));
+        sc_warn(collector->warnings,
+                "feature %s: %s is taken as a list, though its spaces "
+                "could separate thousands; write IDs without them, or set "
+                "`list_separator: space`",
+                collector->feature->name, collector->spaced_number);
 }
 
 /* The usual cell, plain digits between single separators, is parsed in one pass. It is taken off
@@ -423,8 +424,8 @@ static bool add_row(ScIdCollector *collector, const ScCollection *rows, GError *
             return false;
     }
     if (rows->weights != NULL && collector->row_items > 0 && weights->len != collector->row_items)
-        return sc_bad_data(error, "%zu IDs have %u weights; each needs one", collector->row_items,
-                           weights->len);
+        return sc_bad_input(error, "%zu IDs have %u weights; each needs one", collector->row_items,
+                            weights->len);
     return true;
 }
 
@@ -540,10 +541,10 @@ static bool append_text_numbers(ScSubstring cell, const char *list_separator, GA
         ScItemStatus status = sc_parse_number(item, &number);
         if (status != SC_ITEM_OK && status != SC_ITEM_MISSING) {
             g_autofree char *quoted = sc_span_quote(item);
-            return sc_bad_data(error, "%s is %s", quoted,
-                               status == SC_ITEM_AMBIGUOUS
-                                   ? "ambiguous: write it with a decimal point and no other mark"
-                                   : "not a finite number");
+            return sc_bad_input(error, "%s is %s", quoted,
+                                status == SC_ITEM_AMBIGUOUS
+                                    ? "ambiguous: write it with a decimal point and no other mark"
+                                    : "not a finite number");
         }
         float narrow = (float)number;
         g_array_append_val(numbers, narrow);
@@ -566,7 +567,7 @@ bool sc_cells_numbers(const ScCells *cells, int64_t row, const char *list_separa
         }
         float number = (float)sc_cells_number(cells, i);
         if (isinf(number))
-            return sc_bad_data(error, "%g is not a finite number", (double)number);
+            return sc_bad_input(error, "%g is not a finite number", (double)number);
         g_array_append_val(numbers, number);
     }
     return true;

@@ -116,8 +116,8 @@ bool sc_column_not_found(const char *file, const ScNames *names, const char *nam
     guint count = names->list->len;
     g_autofree char *wanted = sc_span_quote(sc_span(name));
     if (sc_names_find(names, name) == SC_AMBIGUOUS_NAME)
-        return sc_bad_data(error, "%s: more than one column is called %s; give its %s", file,
-                           wanted, has_positions ? "position" : "exact name");
+        return sc_bad_input(error, "%s: more than one column is called %s; give its %s", file,
+                            wanted, has_positions ? "position" : "exact name");
     g_autoptr(GString) list = g_string_new(count > 0 ? "" : "none");
     for (guint i = 0; i < MIN(count, NAMES_SHOWN); i++) {
         g_autofree char *quoted = sc_span_quote(sc_span(sc_names_at(names, i)));
@@ -125,8 +125,9 @@ bool sc_column_not_found(const char *file, const ScNames *names, const char *nam
     }
     if (count > NAMES_SHOWN)
         g_string_append_printf(list, " and %u more", count - NAMES_SHOWN);
-    return sc_bad_data(error, "%s: has no column %s\n  it has %s\n  set `column` to one of these%s",
-                       file, wanted, list->str, has_positions ? ", or to a position from 1" : "");
+    return sc_bad_input(error,
+                        "%s: has no column %s\n  it has %s\n  set `column` to one of these%s", file,
+                        wanted, list->str, has_positions ? ", or to a position from 1" : "");
 }
 
 int sc_find_record_column(ScReader *reader, ScNames *names, guint column, bool saw_all,

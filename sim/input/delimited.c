@@ -70,17 +70,17 @@ static bool refuse_row(const ScReader *reader, GError **error)
     const Delimited *text = reader->state;
     g_autofree char *at = place_of_line(reader, text->line);
     if (text->rows->status == SC_SPLIT_OPEN_QUOTE)
-        return sc_bad_data(error,
-                           "%s: a quote opens a cell here and is not closed at a cell's end; "
-                           "close it, or write a quote that is text as \"\" in a quoted cell",
-                           at);
+        return sc_bad_input(error,
+                            "%s: a quote opens a cell here and is not closed at a cell's end; "
+                            "close it, or write a quote that is text as \"\" in a quoted cell",
+                            at);
     if (text->rows->status == SC_SPLIT_TOO_WIDE)
-        return sc_bad_data(error, "%s: the line has more than %s cells, which is the limit", at,
-                           sc_grouped(SC_MAX_ROW_CELLS).text);
-    return sc_bad_data(error,
-                       "%s: the line is longer than 16 MiB, which is the limit; is a quote not "
-                       "closed, or are the line ends missing?",
-                       at);
+        return sc_bad_input(error, "%s: the line has more than %s cells, which is the limit", at,
+                            sc_grouped(SC_MAX_ROW_CELLS).text);
+    return sc_bad_input(error,
+                        "%s: the line is longer than 16 MiB, which is the limit; is a quote not "
+                        "closed, or are the line ends missing?",
+                        at);
 }
 
 /* Splits off at least one row, unless the file has ended. */
@@ -142,7 +142,7 @@ static bool refuse_width(const ScReader *reader, const ScRow *row, GError **erro
     const Delimited *text = reader->state;
     g_autofree char *at = place_of_line(reader, row->line);
     bool named = text->layout.header != NULL;
-    return sc_bad_data(
+    return sc_bad_input(
         error,
         "%s: has %u cells, but %s %u\n  put quotes around a cell that holds the "
         "separator; for a list that runs to the end of the line, write `column: %u-`%s",
@@ -266,11 +266,11 @@ static bool read_sample(ScReader *reader, GError **error)
         if (!sc_byte_stream_fill(stream, size, error))
             return false;
         if (memchr(stream->data, '\0', MIN(stream->size, SAMPLE_BYTES)) != NULL)
-            return sc_bad_data(error,
-                               "%s: is not text, npy, npz or TFRecord: it has NUL bytes\n"
-                               "  if it is UTF-16 without a byte-order mark, set data.encoding: "
-                               "utf-16le",
-                               reader->name);
+            return sc_bad_input(error,
+                                "%s: is not text, npy, npz or TFRecord: it has NUL bytes\n"
+                                "  if it is UTF-16 without a byte-order mark, set data.encoding: "
+                                "utf-16le",
+                                reader->name);
         guint lines = count_lines(stream);
         if (stream->ended || lines == SAMPLE_LINES || (lines > 0 && size >= SC_MAX_ROW_BYTES / 16))
             break;
@@ -343,9 +343,9 @@ static uint32_t column_count(const ScTextLayout *layout)
 static bool refuse_name_without_header(const ScReader *reader, const char *name, GError **error)
 {
     g_autofree char *quoted = sc_span_quote(sc_span(name));
-    return sc_bad_data(error,
-                       "%s: has no header with a column %s; set `column` to a position from 1",
-                       reader->name, quoted);
+    return sc_bad_input(error,
+                        "%s: has no header with a column %s; set `column` to a position from 1",
+                        reader->name, quoted);
 }
 
 /* A number is a position, unless the header has it as a name and it is quoted or too large. */
@@ -362,8 +362,8 @@ static bool find_column(const ScReader *reader, const ScColumn *column, ScPositi
             (!layout->uniform && layout->header == NULL))
             return true;
         g_autofree char *separator = g_strescape(layout->dialect.separator, NULL);
-        return sc_bad_data(error, "%s: has no column %s: its lines have %u, separated by \"%s\"",
-                           reader->name, name, width, separator);
+        return sc_bad_input(error, "%s: has no column %s: its lines have %u, separated by \"%s\"",
+                            reader->name, name, width, separator);
     }
     int index = layout->header != NULL ? sc_names_find(layout->header, name) : 0;
     *positions = (ScPositions){index, index + 1};
@@ -481,7 +481,7 @@ bool sc_delimited_start(ScReader *reader, GError **error)
         return select_columns(reader, error);
     if (column_count(&text->layout) > SC_MAX_LISTED_COLUMNS &&
         (text->layout.header != NULL || !text->layout.ragged))
-        return sc_bad_data(
+        return sc_bad_input(
             error, "%s: has more than %s columns, which is the limit for a draft; " ONE_LIST_ADVICE,
             reader->name, sc_grouped(SC_MAX_LISTED_COLUMNS).text);
     list_columns(reader);

@@ -232,7 +232,7 @@ static bool parse_line(ScFields *fields, char *text, size_t length, int64_t row,
     if ((json ? parse_json : parse_libsvm)(fields))
         return true;
     g_autofree char *place = sc_reader_place(fields->reader, row);
-    return sc_bad_data(
+    return sc_bad_input(
         error, "%s: is not %s, at byte %td\n  %sset data.separator if the file is delimited text",
         place, json ? "one JSON object" : "a libsvm or libffm line", fields->at - text + 1,
         json ? "write each sample as an object on a line of its own, or " : "");
@@ -298,10 +298,10 @@ static bool list_columns(ScFields *fields, bool one_line, GError **error)
     ScReader *reader = fields->reader;
     bool json = reader->format == SC_FORMAT_JSON;
     if (json && (one_line || fields->fields->len > SC_MAX_LISTED_COLUMNS))
-        return sc_bad_data(error,
-                           "%s: is one JSON object, or has more than 4,096 fields\n  write each "
-                           "sample as an object on a line of its own",
-                           reader->name);
+        return sc_bad_input(error,
+                            "%s: is one JSON object, or has more than 4,096 fields\n  write each "
+                            "sample as an object on a line of its own",
+                            reader->name);
     for (guint i = 0; i < fields->fields->len; i++)
         if (*sc_names_at(fields->names, i) != '\0')
             sc_reader_add_column(reader, sc_names_at(fields->names, i),

@@ -100,12 +100,10 @@ static void add_originals(const GPtrArray *found, GPtrArray *files, GPtrArray *w
             first_left_out = file;
     }
     if (first_left_out != NULL && warnings != NULL)
-        g_ptr_array_add(
-            warnings,
-            g_strdup_printf(
+        sc_warn(warnings,
                 "%s looks like a backup or a copy, and is left out (%u such files in all); "
                 "list a file in data.path to read it",
-                first_left_out, found->len - (files->len - before)));
+                first_left_out, found->len - (files->len - before));
 }
 
 static bool expand(const char *path, GPtrArray *files, GPtrArray *warnings, GError **error)
@@ -123,10 +121,10 @@ static bool expand(const char *path, GPtrArray *files, GPtrArray *warnings, GErr
     if (files->len > before)
         return true;
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        return sc_bad_data(error, "%s: is a folder without data files", path);
-    return sc_bad_data(error, "%s: %s", path,
-                       strpbrk(path, "*?") != NULL ? "no file matches"
-                                                   : "No such file or directory");
+        return sc_bad_input(error, "%s: is a folder without data files", path);
+    return sc_bad_input(error, "%s: %s", path,
+                        strpbrk(path, "*?") != NULL ? "no file matches"
+                                                    : "No such file or directory");
 }
 
 GPtrArray *sc_find_data_files(char *const *paths, GPtrArray *warnings, GError **error)

@@ -1,6 +1,7 @@
 /* What the readers of the several formats offer to reader.c, and what they share. */
 #pragma once
 
+#include "sim/base/message.h"
 #include "sim/input/reader.h"
 
 enum { SC_MAX_LISTED_COLUMNS = 4096 };
@@ -18,9 +19,6 @@ bool sc_tfrecord_recognise(const ScByteStream *stream);
 /* `title` may be NULL. */
 void sc_reader_add_column(ScReader *reader, const char *name, const char *title);
 void sc_reader_warn(ScReader *reader, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-/* Sets a bad-input error, and returns false. */
-bool sc_bad_data(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 static inline const ScColumn *sc_reader_column(const ScReader *reader, guint index)
 {

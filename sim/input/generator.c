@@ -4,6 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 #include "sim/input/random.h"
 #include "sim/input/rehash.h"
@@ -112,10 +113,10 @@ static void check_reuse_fits(const ScGenerator *generator, const ScFeature *feat
     double ids = (double)batch_size * generate->ids_per_sample * (1 - generate->empty_share);
     int64_t distinct = (int64_t)sc_reuse_distinct_ids(generator->reuse, ids);
     if (distinct > generator->vocab)
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("feature %s: its histogram needs about %s distinct IDs per "
-                                        "batch, more than the vocabulary, so IDs repeat more often",
-                                        feature->name, sc_grouped(distinct).text));
+        sc_warn(warnings,
+                "feature %s: its histogram needs about %s distinct IDs per "
+                "batch, more than the vocabulary, so IDs repeat more often",
+                feature->name, sc_grouped(distinct).text);
 }
 
 ScGenerator *sc_generator_new(const ScWorkload *workload, const ScFeature *feature,

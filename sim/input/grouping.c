@@ -64,7 +64,7 @@ bool sc_grouping_begin(ScGrouping *grouping, const ScCells *keys, int64_t row, G
     uint64_t hash = XXH64(key.start, key.length, 0);
     if (g_hash_table_contains(grouping->seen, GSIZE_TO_POINTER(hash))) {
         g_autofree char *quoted = keys->text ? sc_span_quote(key) : g_strdup("of this row");
-        return sc_bad_data(error, "the key %s %s", quoted, ADVICE);
+        return sc_bad_input(error, "the key %s %s", quoted, ADVICE);
     }
     if (g_hash_table_size(grouping->seen) < KEYS_IN_MEMORY)
         return g_hash_table_add(grouping->seen, GSIZE_TO_POINTER(hash));
@@ -86,7 +86,7 @@ bool sc_grouping_finish(ScGrouping *grouping, const char *file, GError **error)
         g_hash_table_remove_all(grouping->seen);
         for (uint64_t hash; fread(&hash, sizeof hash, 1, spool) == 1;)
             if (!g_hash_table_add(grouping->seen, GSIZE_TO_POINTER(hash)))
-                return sc_bad_data(error, "%s: a key %s", file, ADVICE);
+                return sc_bad_input(error, "%s: a key %s", file, ADVICE);
         g_clear_pointer(&grouping->spools[i], fclose);
     }
     return true;

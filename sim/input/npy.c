@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "sim/base/status.h"
+#include "sim/base/message.h"
 #include "sim/input/npy_stream.h"
 
 enum { PIECE_ELEMENTS = 4096, HEADER_BYTES = 256 };
@@ -94,13 +94,10 @@ static bool read_piece(ScNpyStream *npy, ScArray *array, size_t count, GError **
     Wide values[PIECE_ELEMENTS];
     sc_npy_widen(type, elements, count, values);
     for (size_t i = 0; i < count; i++) {
-        if (!store(array, start + (int64_t)i, type, values[i])) {
-            g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                        "%s: element %" PRId64 " is %.17g, which is no %s", npy->stream->name,
-                        start + (int64_t)i, real_of(type, values[i]),
-                        sc_npy_type_name(array->type));
-            return false;
-        }
+        if (!store(array, start + (int64_t)i, type, values[i]))
+            return sc_bad_input(error, "%s: element %" PRId64 " is %.17g, which is no %s",
+                                npy->stream->name, start + (int64_t)i, real_of(type, values[i]),
+                                sc_npy_type_name(array->type));
     }
     return true;
 }
@@ -121,8 +118,7 @@ static ScArray *load_array(ScByteStream *stream, ScNpyType as, GError **error)
             capacity = MIN(2 * capacity + PIECE_ELEMENTS, MAX(array->count, 1));
             void *data = g_try_realloc_n(array->data, capacity, sc_npy_type_bytes(array->type));
             if (data == NULL) {
-                g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                            "%s: is too large for this host's memory", stream->name);
+                sc_bad_input(error, "%s: is too large for this host's memory", stream->name);
                 return NULL;
             }
             array->data = data;
@@ -218,8 +214,8 @@ bool sc_npz_write(FILE *file, const GPtrArray *arrays, GError **error)
         written = write_member(archive, arrays->pdata[i]);
     written = written && archive_write_close(archive) == ARCHIVE_OK;
     if (!written)
-        g_set_error(error, SC_ERROR, SC_STATUS_IO_ERROR, "cannot write the npz: %s",
-                    g_strerror(archive_errno(archive)));
+        sc_fail(error, SC_STATUS_IO_ERROR, "cannot write the npz: %s",
+                g_strerror(archive_errno(archive)));
     archive_write_free(archive);
     return written;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "sim/base/status.h"
+#include "sim/base/message.h"
 
 enum { PREFIX_BYTES = 12, MAX_HEADER_BYTES = 1 << 16, FORTRAN_BLOCK_BYTES = 1 << 20 };
 static const int64_t MAX_ELEMENTS = INT64_C(1) << 56;
@@ -54,8 +54,7 @@ char *sc_npz_key(const char *member)
 
 static bool refuse(const ScNpyStream *npy, const char *cause, GError **error)
 {
-    g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT, "%s: %s", npy->stream->name, cause);
-    return false;
+    return sc_bad_input(error, "%s: %s", npy->stream->name, cause);
 }
 
 static const char DAMAGED[] = "the npy header is damaged";

@@ -8,22 +8,10 @@
 
 enum { SIGNATURE_BYTES = 512, TAR_MAGIC_AT = 257 };
 
-bool sc_bad_data(GError **error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_propagate_error(error, g_error_new_valist(SC_ERROR, SC_STATUS_BAD_INPUT, format, arguments));
-    va_end(arguments);
-    return false;
-}
-
 void sc_reader_warn(ScReader *reader, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_ptr_array_add(reader->warnings, g_strdup_printf("%s: %s", reader->name, text));
+    SC_FORMATTED(text, format);
+    sc_warn(reader->warnings, "%s: %s", reader->name, text);
 }
 
 void sc_reader_add_column(ScReader *reader, const char *name, const char *title)
@@ -50,11 +38,11 @@ static bool start_zip(ScReader *reader, GError **error)
             return sc_arrays_start(reader, g_steal_pointer(&zip), error);
         }
         if (strcmp(member, "xl/workbook.xml") == 0 || strcmp(member, "content.xml") == 0)
-            return sc_bad_data(error, "%s: is a spreadsheet; save it as CSV", reader->name);
+            return sc_bad_input(error, "%s: is a spreadsheet; save it as CSV", reader->name);
     }
     if (zip->members->len != 1)
-        return sc_bad_data(error, "%s: is a zip of %u files; unpack it, and name the data file",
-                           reader->name, zip->members->len);
+        return sc_bad_input(error, "%s: is a zip of %u files; unpack it, and name the data file",
+                            reader->name, zip->members->len);
     reader->stream = sc_zip_member(zip, 0, true, error);
     return reader->stream != NULL && start_format(reader, false, error);
 }
@@ -78,8 +66,8 @@ static bool start_format(ScReader *reader, bool may_be_zip, GError **error)
         return sc_arrow_start(reader, error);
     if (stream->size >= SIGNATURE_BYTES && memcmp(stream->data + TAR_MAGIC_AT, "ustar", 5) == 0 &&
         strlen(stream->data) < TAR_MAGIC_AT)
-        return sc_bad_data(error, "%s: is a tar archive; unpack it, and name the data file",
-                           reader->name);
+        return sc_bad_input(error, "%s: is a tar archive; unpack it, and name the data file",
+                            reader->name);
     return sc_delimited_start(reader, error);
 }
 

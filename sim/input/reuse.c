@@ -13,7 +13,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "sim/base/status.h"
+#include "sim/base/message.h"
 #include "sim/input/random.h"
 #include "sim/input/rehash.h"
 
@@ -104,8 +104,7 @@ static char **read_lines(const char *path, GError **error)
         !sc_byte_stream_fill(stream, MAX_FILE_BYTES + 1, error))
         return NULL;
     if (stream->size > MAX_FILE_BYTES) {
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                    "%s: is over 4 MiB, the limit for a reuse histogram", path);
+        sc_bad_input(error, "%s: is over 4 MiB, the limit for a reuse histogram", path);
         return NULL;
     }
     const char *line_ends = strchr(stream->data, '\n') != NULL ? "\n" : "\r";
@@ -125,9 +124,8 @@ ScReuse *sc_reuse_load(const char *path, const char *section, GError **error)
            (section != NULL ? strcmp(lines[first], section) != 0 : lines[first][0] == '\0'))
         first++;
     if (lines[first] == NULL && section != NULL) {
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                    "%s: no line reads \"%s\"; `section` is the title above a histogram", path,
-                    section);
+        sc_bad_input(error, "%s: no line reads \"%s\"; `section` is the title above a histogram",
+                     path, section);
         return NULL;
     }
 
@@ -138,17 +136,15 @@ ScReuse *sc_reuse_load(const char *path, const char *section, GError **error)
     int bad_line = parse_section(lines, first, reuse->buckets, &of_lookups);
     double total = total_share(reuse->buckets);
     if (bad_line > 0)
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                    "%s:%d: expected a bucket such as `(2, 4]: 0.139`, above the last one and "
-                    "with a share from 0 to 1",
-                    path, bad_line);
+        sc_bad_input(error,
+                     "%s:%d: expected a bucket such as `(2, 4]: 0.139`, above the last one and "
+                     "with a share from 0 to 1",
+                     path, bad_line);
     else if (reuse->buckets->len == 0)
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                    "%s: has no buckets under a line that starts \"%s\" or \"%s\"", path,
-                    LOOKUP_HEADING, ID_HEADING);
+        sc_bad_input(error, "%s: has no buckets under a line that starts \"%s\" or \"%s\"", path,
+                     LOOKUP_HEADING, ID_HEADING);
     else if (fabs(total - 1) > 0.02)
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                    "%s: the histogram's shares add up to %.3f, not 1", path, total);
+        sc_bad_input(error, "%s: the histogram's shares add up to %.3f, not 1", path, total);
     else {
         make_shares_of_lookups(reuse->buckets, of_lookups);
         return g_steal_pointer(&reuse);

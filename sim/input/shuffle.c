@@ -197,8 +197,8 @@ ScBatch *sc_shuffler_next(ScShuffler *shuffler, GError **error)
     ScBatch *batch =
         sc_batch_of_samples(shuffler->workload, pool_draw(&shuffler->pool, count), count);
     if (batch == NULL)
-        sc_bad_data(error, "a shuffled batch has more than %s IDs, which is the limit",
-                    sc_grouped(SC_MAX_IDS_PER_BATCH).text);
+        sc_bad_input(error, "a shuffled batch has more than %s IDs, which is the limit",
+                     sc_grouped(SC_MAX_IDS_PER_BATCH).text);
     return batch;
 }
 

@@ -47,11 +47,11 @@ static bool check_batch_size(const ScWorkload *workload, GError **error)
                MAX(generate->enabled ? length : 0, (double)sc_rows_per_sample(input));
     }
     return ids <= SC_MAX_IDS_PER_BATCH ||
-           sc_bad_data(error,
-                       "%s: a batch would have about %s IDs, and the limit is %s; lower "
-                       "batch_size, ids_per_sample or max_sequence_length",
-                       workload->path, sc_grouped((int64_t)ids).text,
-                       sc_grouped(SC_MAX_IDS_PER_BATCH).text);
+           sc_bad_input(error,
+                        "%s: a batch would have about %s IDs, and the limit is %s; lower "
+                        "batch_size, ids_per_sample or max_sequence_length",
+                        workload->path, sc_grouped((int64_t)ids).text,
+                        sc_grouped(SC_MAX_IDS_PER_BATCH).text);
 }
 
 ScSource *sc_source_open(const ScWorkload *workload, GError **error)
@@ -76,7 +76,7 @@ ScSource *sc_source_open(const ScWorkload *workload, GError **error)
     }
     if (sc_source_reads_data(workload)) {
         if (workload->data.paths == NULL) {
-            sc_bad_data(error, "%s: has columns to read, but no data.path", workload->path);
+            sc_bad_input(error, "%s: has columns to read, but no data.path", workload->path);
             return NULL;
         }
         source->batcher = sc_batcher_new(workload, source->warnings, error);
@@ -132,14 +132,11 @@ static void warn_of_feature(ScSource *source, int index)
     const ScFeature *feature = &source->workload->features[index];
     ScSourceCounts counts = sc_source_feature_counts(source, index);
     if (counts.lookups == 0)
-        g_ptr_array_add(source->warnings,
-                        g_strdup_printf("feature %s has no IDs in the data", feature->name));
+        sc_warn(source->warnings, "feature %s has no IDs in the data", feature->name);
     if (counts.out_of_range_ids > 0)
-        g_ptr_array_add(source->warnings,
-                        g_strdup_printf("feature %s: %s of %s IDs were out of range, and dropped",
-                                        feature->name,
-                                        sc_grouped((int64_t)counts.out_of_range_ids).text,
-                                        sc_grouped((int64_t)counts.lookups).text));
+        sc_warn(source->warnings, "feature %s: %s of %s IDs were out of range, and dropped",
+                feature->name, sc_grouped((int64_t)counts.out_of_range_ids).text,
+                sc_grouped((int64_t)counts.lookups).text);
 }
 
 static void finish(ScSource *source, GError **error)
@@ -147,15 +144,14 @@ static void finish(ScSource *source, GError **error)
     if (source->batcher == NULL)
         return;
     if (source->step == 0) {
-        sc_bad_data(error, "%s: has no samples", source->workload->data.paths[0]);
+        sc_bad_input(error, "%s: has no samples", source->workload->data.paths[0]);
         return;
     }
     if (!sc_batcher_finish(source->batcher, error))
         return;
     if (source->step < source->steps)
-        g_ptr_array_add(source->warnings, g_strdup_printf("the data ended after %s of the %s steps",
-                                                          sc_grouped(source->step).text,
-                                                          sc_grouped(source->steps).text));
+        sc_warn(source->warnings, "the data ended after %s of the %s steps",
+                sc_grouped(source->step).text, sc_grouped(source->steps).text);
     for (int i = 0; i < source->workload->feature_count; i++)
         if (source->generators[i] == NULL)
             warn_of_feature(source, i);

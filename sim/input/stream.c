@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sim/base/status.h"
+#include "sim/base/message.h"
 
 enum { BLOCK_BYTES = 64 << 10, HEADER_BYTES = 1 << 10, LONGEST_CHARACTER = 8 };
 
@@ -122,8 +122,7 @@ void sc_byte_stream_free(ScByteStream *stream)
 static void refuse_as_damaged(const ScByteStream *stream, const char *cause, GError **error)
 {
     g_autofree char *line = g_strchomp(g_strdup(cause != NULL ? cause : "no cause given"));
-    g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                "%s: cannot be read; is it damaged or cut short? (%s)", stream->name, line);
+    sc_bad_input(error, "%s: cannot be read; is it damaged or cut short? (%s)", stream->name, line);
 }
 
 static bool fail_to_read(const ScByteStream *stream, GError **error)
@@ -158,13 +157,13 @@ ScByteStream *sc_byte_stream_open(const char *path, GError **error)
     bool piped = strcmp(path, "-") == 0;
     int descriptor = piped ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT, "%s: %s", path, g_strerror(errno));
+        sc_bad_input(error, "%s: %s", path, g_strerror(errno));
         return NULL;
     }
     g_autoptr(ScByteStream) stream =
         stream_new(piped ? "standard input" : path, descriptor, !piped);
     if (!piped && g_file_test(path, G_FILE_TEST_IS_DIR)) {
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT, "%s: is a folder, not a file", path);
+        sc_bad_input(error, "%s: is a folder, not a file", path);
         return NULL;
     }
 
@@ -281,11 +280,9 @@ bool sc_byte_stream_starts_with(const ScByteStream *stream, const char *magic)
 static bool decode_text(ScByteStream *stream, const char *encoding, GError **error)
 {
     GCharsetConverter *decoder = g_charset_converter_new("UTF-8", encoding, NULL);
-    if (decoder == NULL) {
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                    "%s: no encoding is called %s; `iconv -l` lists them", stream->name, encoding);
-        return false;
-    }
+    if (decoder == NULL)
+        return sc_bad_input(error, "%s: no encoding is called %s; `iconv -l` lists them",
+                            stream->name, encoding);
     add_decoder(stream, G_CONVERTER(decoder));
     return true;
 }
@@ -331,11 +328,11 @@ int sc_temporary_file(void)
 
 bool sc_temporary_file_failed(const char *user, GError **error)
 {
-    g_set_error(error, SC_ERROR, SC_STATUS_IO_ERROR,
-                "%s needs a temporary file, and cannot write one in %s\n  set TMPDIR to a folder "
-                "with enough room",
-                user, g_get_tmp_dir());
-    return false;
+    return sc_fail(
+        error, SC_STATUS_IO_ERROR,
+        "%s needs a temporary file, and cannot write one in %s\n  set TMPDIR to a folder "
+        "with enough room",
+        user, g_get_tmp_dir());
 }
 
 int sc_byte_stream_spool(ScByteStream *stream, GError **error)

@@ -113,8 +113,8 @@ bool sc_tfrecord_recognise(const ScByteStream *stream)
 static bool refuse(const ScReader *reader, const char *cause, GError **error)
 {
     const Records *records = reader->state;
-    return sc_bad_data(error, "%s: record %" G_GINT64_FORMAT " %s", reader->name, records->record,
-                       cause);
+    return sc_bad_input(error, "%s: record %" G_GINT64_FORMAT " %s", reader->name, records->record,
+                        cause);
 }
 
 /* Reads the record at `*offset` in the window, and moves that past it. At the end of the file
@@ -500,8 +500,8 @@ static bool select_column(ScReader *reader, guint column, bool surveyed_whole, G
     if (field->possible == AS_ANYTHING)
         field->possible = AS_TEXT;
     if (!is_readable(field))
-        return sc_bad_data(error, "%s: %s %s", reader->name, sc_names_at(records->names, index),
-                           UNREADABLE);
+        return sc_bad_input(error, "%s: %s %s", reader->name, sc_names_at(records->names, index),
+                            UNREADABLE);
     field->selected = true;
     Selection selection = {index, g_byte_array_sized_new(1),
                            g_array_new(FALSE, TRUE, sizeof(uint32_t))};

@@ -1,6 +1,7 @@
 /* Numbers and names as reports word them, beyond those of sim/base/text.h. */
 #pragma once
 
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 #include "sim/run/result.h"
 
@@ -31,14 +32,6 @@ ScText sc_count_text(int64_t count, const char *noun);
 
 /* A user's text, made safe to show: valid UTF-8, with '?' for control characters. For g_free. */
 char *sc_printable(const char *text);
-
-/* Inside a function that takes `format, ...`: declares `name`, the formatted text, until the end
- * of the scope. */
-#define SC_FORMATTED(name, format)                                                                 \
-    va_list name##_arguments;                                                                      \
-    va_start(name##_arguments, format);                                                            \
-    g_autofree char *(name) = g_strdup_vprintf(format, name##_arguments);                          \
-    va_end(name##_arguments)
 
 /* "HBM latency" */
 const char *sc_cause_title(ScCause cause);

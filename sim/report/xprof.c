@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-#include "sim/base/status.h"
+#include "sim/base/message.h"
 #include "sim/report/xplane.pb-c.h"
 
 typedef struct {
@@ -181,7 +181,6 @@ bool sc_xprof_write(ScXprof *profile, const char *folder, GError **error)
     if (g_mkdir_with_parents(run, 0777) == 0 &&
         g_file_set_contents(path, bytes->str, (gssize)bytes->len, &cause))
         return true;
-    g_set_error(error, SC_ERROR, SC_STATUS_IO_ERROR, "cannot write the profile for XProf: %s",
-                cause != NULL ? cause->message : g_strerror(errno));
-    return false;
+    return sc_fail(error, SC_STATUS_IO_ERROR, "cannot write the profile for XProf: %s",
+                   cause != NULL ? cause->message : g_strerror(errno));
 }

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "sim/base/message.h"
+
 static bool compile_present(ScLimitsResult *result, ScCompiler *compiler, GError **error)
 {
     g_autoptr(ScPlan) plan = sc_plan_new(compiler, result->stacks, SC_PLAN_FIT, error);
@@ -98,8 +100,8 @@ ScLimitsResult *sc_limits_analyze(const ScWorkload *workload, const ScLimitsRequ
                                   GError **error)
 {
     if (workload->feature_count == 0) {
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                    "%s has no tables and features, so it has no limits to find", workload->path);
+        sc_bad_input(error, "%s has no tables and features, so it has no limits to find",
+                     workload->path);
         return NULL;
     }
     g_autoptr(ScStacks) stacks = sc_stacks_new(workload, error);
@@ -112,8 +114,7 @@ ScLimitsResult *sc_limits_analyze(const ScWorkload *workload, const ScLimitsRequ
     result->stack_limits = g_new0(ScStackLimits, count);
     result->fdo = request->fdo ? sc_fdo_new(stacks) : NULL;
     result->warnings = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < stacks->warnings->len; i++)
-        g_ptr_array_add(result->warnings, g_strdup(g_ptr_array_index(stacks->warnings, i)));
+    sc_warn_of_all(result->warnings, stacks->warnings);
     result->stacks = g_steal_pointer(&stacks);
 
     g_autofree ScStackNotes *notes = g_new0(ScStackNotes, count);
@@ -195,7 +196,6 @@ bool sc_limits_check_strictly(const ScLimitsResult *result, GError **error)
     if (first == NULL)
         return true;
     bool both = loss != NULL && first != loss;
-    g_set_error(error, SC_ERROR, first->code, "%s%s%s", first->message, both ? "\n" : "",
-                both ? loss->message : "");
-    return false;
+    return sc_fail(error, first->code, "%s%s%s", first->message, both ? "\n" : "",
+                   both ? loss->message : "");
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 #include "sim/explore/limits/survey.h"
 
@@ -112,13 +113,12 @@ static void count_recompiles(ScStackLimits *found, bool *raises)
 static void warn_of_short_data(ScLimitsResult *result)
 {
     if (result->full_steps == 0)
-        g_ptr_array_add(
-            result->warnings,
-            g_strdup_printf("the data fills only %s of a batch's %s samples, so %s; give more data",
-                            sc_grouped((int64_t)result->counts.samples).text,
-                            sc_grouped(result->workload->batch_size).text,
-                            result->horizon > 0 ? "the recommendation is scaled up from them"
-                                                : "a full batch may need more"));
+        sc_warn(result->warnings,
+                "the data fills only %s of a batch's %s samples, so %s; give more data",
+                sc_grouped((int64_t)result->counts.samples).text,
+                sc_grouped(result->workload->batch_size).text,
+                result->horizon > 0 ? "the recommendation is scaled up from them"
+                                    : "a full batch may need more");
 }
 
 static void warn_of_drift(ScLimitsResult *result)
@@ -132,15 +132,14 @@ static void warn_of_drift(ScLimitsResult *result)
                 worst = k;
             }
     if (drift != 0)
-        g_ptr_array_add(result->warnings,
-                        g_strdup_printf("the data drifts: the need of stack %s %s by %.0f%% of its "
-                                        "mean from the first batch to the last, %s; "
-                                        "a sample of the whole period gives surer limits",
-                                        result->stacks->stacks[worst].name,
-                                        drift > 0 ? "rises" : "falls", 100 * fabs(drift),
-                                        result->horizon > 0
-                                            ? "so the recommendation allows for as much again"
-                                            : "so later batches may need more"));
+        sc_warn(result->warnings,
+                "the data drifts: the need of stack %s %s by %.0f%% of its "
+                "mean from the first batch to the last, %s; "
+                "a sample of the whole period gives surer limits",
+                result->stacks->stacks[worst].name, drift > 0 ? "rises" : "falls",
+                100 * fabs(drift),
+                result->horizon > 0 ? "so the recommendation allows for as much again"
+                                    : "so later batches may need more");
 }
 
 static void warn_of_outlier(ScLimitsResult *result, const ScStackNotes *notes)
@@ -150,14 +149,12 @@ static void warn_of_outlier(ScLimitsResult *result, const ScStackNotes *notes)
             const ScNeedSummary *need = &result->stack_limits[k].need[kind];
             if (!sc_tail_has_outlier(sc_need_log_series(&notes[k].read, kind)))
                 continue;
-            g_ptr_array_add(
-                result->warnings,
-                g_strdup_printf(
+            sc_warn(result->warnings,
                     "one batch of stack %s is far needier than the rest: step %s needs %s "
                     "against a median of %s, so the headroom is added to that batch; "
                     "`--explain` shows its IDs",
                     result->stacks->stacks[k].name, sc_grouped(need->max_step).text,
-                    sc_grouped(need->max).text, sc_grouped(need->median).text));
+                    sc_grouped(need->max).text, sc_grouped(need->median).text);
             return;
         }
 }

@@ -1,7 +1,7 @@
 #include "sim/explore/limits/survey.h"
 
 #include "sim/base/caller.h"
-#include "sim/base/status.h"
+#include "sim/base/message.h"
 #include "sim/input/shuffle.h"
 
 /* How much is drawn for the recommendation, besides the data as it stands. */
@@ -152,7 +152,7 @@ static bool read_data(ScLimitsResult *result, ScStackNotes *notes, const ScLimit
         release_shared(shared);
     }
     if (failure == NULL && result->steps == 0)
-        g_set_error(&failure, SC_ERROR, SC_STATUS_BAD_INPUT, "the data holds no samples");
+        sc_bad_input(&failure, "the data holds no samples");
     if (failure != NULL) {
         g_propagate_error(error, failure);
         return false;
@@ -162,8 +162,7 @@ static bool read_data(ScLimitsResult *result, ScStackNotes *notes, const ScLimit
     for (int f = 0; f < result->workload->feature_count; f++)
         result->feature_counts[f] = sc_source_feature_counts(source, f);
     const GPtrArray *warnings = sc_source_warnings(source);
-    for (guint i = 0; i < warnings->len; i++)
-        g_ptr_array_add(result->warnings, g_strdup(g_ptr_array_index(warnings, i)));
+    sc_warn_of_all(result->warnings, warnings);
     return true;
 }
 

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "sim/base/status.h"
+#include "sim/base/message.h"
 #include "sim/explore/probe/bench.h"
 #include "sim/explore/probe/traffic.h"
 
@@ -34,9 +34,8 @@ static bool verify(const ScBench *bench, const ScRegion *sums, int64_t bytes, GE
         expected += fabsf(value_at(i));
     if (fabs(found - expected) <= 1e-5 * expected)
         return true;
-    g_set_error(error, SC_ERROR, SC_STATUS_MISMATCH, "the tiles' sum is %.9g, and should be %.9g",
-                found, expected);
-    return false;
+    return sc_fail(error, SC_STATUS_MISMATCH, "the tiles' sum is %.9g, and should be %.9g", found,
+                   expected);
 }
 
 static const ScProgram *assemble(ScBench *bench, int64_t bytes, bool absolute, bool sum,
@@ -115,11 +114,9 @@ bool sc_probe_abs_sum(const ScMachineConfig *machine, const ScAbsSumProbe *probe
                                  probe->fused ? "x" : "x and abs(x)", error))
         return false;
     if (machine->sparsecores_per_chip == 0) {
-        if (probe->verify) {
-            g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                        "%s has no tiles, so it computes no sum to verify", machine->preset);
-            return false;
-        }
+        if (probe->verify)
+            return sc_bad_input(error, "%s has no tiles, so it computes no sum to verify",
+                                machine->preset);
         *cost = run_on_memory(machine, probe);
         return true;
     }

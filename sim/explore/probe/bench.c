@@ -2,7 +2,7 @@
 
 #include <gio/gio.h>
 
-#include "sim/base/status.h"
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 
 void sc_bench_init(ScBench *bench, const ScMachineConfig *config, bool values)
@@ -39,11 +39,10 @@ static bool check_spmem(const ScBench *bench, const ScAssembly *source, const GA
         return false;
     if (declared->spmem_bytes <= (uint64_t)bench->config.spmem_bytes)
         return true;
-    g_set_error(error, SC_ERROR, SC_STATUS_SPMEM_OVERFLOW,
-                "Fixed size allocations (%s B) do not fit in TileSpmem (%s B)",
-                sc_grouped((int64_t)declared->spmem_bytes).text,
-                sc_grouped(bench->config.spmem_bytes).text);
-    return false;
+    return sc_fail(error, SC_STATUS_SPMEM_OVERFLOW,
+                   "Fixed size allocations (%s B) do not fit in TileSpmem (%s B)",
+                   sc_grouped((int64_t)declared->spmem_bytes).text,
+                   sc_grouped(bench->config.spmem_bytes).text);
 }
 
 const ScProgram *sc_bench_assemble(ScBench *bench, const char *file, const ScConstant *constants,
@@ -97,7 +96,6 @@ bool sc_probe_check_capacity(const ScHbmConfig *hbm, double bytes, const char *w
     double capacity = hbm->capacity_gib * (1 << 30);
     if (bytes <= capacity)
         return true;
-    g_set_error(error, SC_ERROR, SC_STATUS_HBM_OVERFLOW, "%s would take %s, and HBM holds %s", what,
-                sc_bytes_text(bytes).text, sc_bytes_text(capacity).text);
-    return false;
+    return sc_fail(error, SC_STATUS_HBM_OVERFLOW, "%s would take %s, and HBM holds %s", what,
+                   sc_bytes_text(bytes).text, sc_bytes_text(capacity).text);
 }

@@ -1,7 +1,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "sim/base/status.h"
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 #include "sim/explore/probe/bench.h"
 
@@ -46,11 +46,10 @@ static bool verify(const Inputs *inputs, const ScRegion *output, GError **error)
         fill_row(inputs, 0, (uint64_t)row, expected);
         sc_region_read(output, (int)(i / inputs->core_indices),
                        (uint64_t)(i % inputs->core_indices) * bytes, found, bytes);
-        if (memcmp(found, expected, bytes) != 0) {
-            g_set_error(error, SC_ERROR, SC_STATUS_MISMATCH,
-                        "row %s of the output is not row %d of the table", sc_grouped(i).text, row);
-            return false;
-        }
+        if (memcmp(found, expected, bytes) != 0)
+            return sc_fail(error, SC_STATUS_MISMATCH,
+                           "row %s of the output is not row %d of the table", sc_grouped(i).text,
+                           row);
     }
     return true;
 }
@@ -112,13 +111,11 @@ static bool run(ScBench *bench, const ScProgram *program, const ScGatherProbe *p
 bool sc_probe_gather(const ScMachineConfig *machine, const ScGatherProbe *probe, ScKernelCost *cost,
                      GError **error)
 {
-    if (machine->sparsecores_per_chip == 0) {
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                    "%s has no tiles to run the gather kernel on\n  for its memory alone: "
-                    "scsim probe hbm --machine %s --pattern gather",
-                    machine->preset, machine->preset);
-        return false;
-    }
+    if (machine->sparsecores_per_chip == 0)
+        return sc_bad_input(error,
+                            "%s has no tiles to run the gather kernel on\n  for its memory alone: "
+                            "scsim probe hbm --machine %s --pattern gather",
+                            machine->preset, machine->preset);
     double bytes = (double)(probe->table_rows + probe->indices) * (double)probe->row_bytes +
                    (double)probe->indices * 4;
     if (!sc_probe_check_capacity(&machine->hbm, bytes, "the table, indices and output", error))

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "sim/base/message.h"
+
 static guint count_settings(const char *const *settings)
 {
     return settings != NULL ? g_strv_length((char **)settings) : 0;
@@ -38,12 +40,10 @@ bool sc_anchor_find(const ScExploration *exploration, const ScWorkload *workload
     measured.settings = settings;
     g_autoptr(ScExplorer) explorer = sc_explorer_new(&measured);
     g_auto(ScPoint) point = sc_explorer_evaluate(explorer, NULL, SC_DEPTH_TIMING_ONLY);
-    if (isnan(sc_point_seconds(&point))) {
-        g_set_error(error, SC_ERROR, point.status,
-                    "measured_step_us is not used, as the job that it measured does not run: %s",
-                    point.message);
-        return false;
-    }
+    if (isnan(sc_point_seconds(&point)))
+        return sc_fail(error, point.status,
+                       "measured_step_us is not used, as the job that it measured does not run: %s",
+                       point.message);
     *anchor = anchor_at(workload, sc_point_seconds(&point));
     return true;
 }

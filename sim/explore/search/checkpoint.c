@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "sim/base/message.h"
+
 #define MAGIC "scsim sweep checkpoint "
 enum { FORMAT = 1 };
 
@@ -96,8 +98,7 @@ static GMappedFile *read_old(const char *path, GError **error)
     if (old != NULL && (length == 0 || strncmp(g_mapped_file_get_contents(old), MAGIC,
                                                MIN(length, strlen(MAGIC))) == 0))
         return g_steal_pointer(&old);
-    g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                "%s exists and is not a sweep's checkpoint\n  name another file", path);
+    sc_bad_input(error, "%s exists and is not a sweep's checkpoint\n  name another file", path);
     return NULL;
 }
 
@@ -135,8 +136,8 @@ ScCheckpoint *sc_checkpoint_open(const char *path, const char *fingerprint, ScSw
     if (g_file_set_contents(path, lines->str, (gssize)lines->len, &cause))
         checkpoint = sc_checkpoint_join(path);
     if (checkpoint == NULL)
-        g_set_error(error, SC_ERROR, SC_STATUS_IO_ERROR, "cannot write the checkpoint %s: %s", path,
-                    cause != NULL ? cause->message : g_strerror(errno));
+        sc_fail(error, SC_STATUS_IO_ERROR, "cannot write the checkpoint %s: %s", path,
+                cause != NULL ? cause->message : g_strerror(errno));
     return checkpoint;
 }
 

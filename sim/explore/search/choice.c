@@ -2,15 +2,13 @@
 
 #include <math.h>
 
+#include "sim/base/message.h"
 #include "sim/explore/limits/limits.h"
 #include "sim/feed/feed.h"
 
 static G_GNUC_PRINTF(2, 3) void add_change(GStrvBuilder *changes, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *change = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    SC_FORMATTED(change, format);
     g_strv_builder_add(changes, change);
 }
 

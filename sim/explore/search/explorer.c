@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "sim/base/message.h"
 #include "sim/base/parallel.h"
 #include "sim/dense/trainer.h"
 #include "sim/feed/feed.h"
@@ -111,11 +112,11 @@ bool sc_check_repeatable(const ScWorkload *workload, GError **error)
 {
     if (workload->program.path != NULL || sc_source_can_repeat(workload))
         return true;
-    g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                "%s: the data is read once for each variant, which standard input or a pipe "
-                "cannot give\n  save it to a file, and name that as data.path",
-                workload->path);
-    return false;
+    return sc_bad_input(
+        error,
+        "%s: the data is read once for each variant, which standard input or a pipe "
+        "cannot give\n  save it to a file, and name that as data.path",
+        workload->path);
 }
 
 /* Keys that leave the IDs as they are. What they do to the stacks shows in the stacks. */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 #include "sim/input/files.h"
 
@@ -50,21 +51,17 @@ static bool add_variation(ScSweep *sweep, GHashTable *keys, const char *text, GE
         return false;
     g_ptr_array_add(sweep->variations, variation);
     for (char **key = variation->keys; *key != NULL; key++) {
-        if (!g_hash_table_add(keys, *key)) {
-            g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                        "--vary names %s twice; list all of its values once", *key);
-            return false;
-        }
+        if (!g_hash_table_add(keys, *key))
+            return sc_bad_input(error, "--vary names %s twice; list all of its values once", *key);
     }
     sweep->count *= variation->values->len;
     if (sweep->count <= SC_MAX_SWEEP_POINTS)
         return true;
-    g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                "with %s the sweep has %s points, more than the limit of %s\n"
-                "  take larger steps, or split it into several sweeps",
-                variation->name, sc_grouped(sweep->count).text,
-                sc_grouped(SC_MAX_SWEEP_POINTS).text);
-    return false;
+    return sc_bad_input(error,
+                        "with %s the sweep has %s points, more than the limit of %s\n"
+                        "  take larger steps, or split it into several sweeps",
+                        variation->name, sc_grouped(sweep->count).text,
+                        sc_grouped(SC_MAX_SWEEP_POINTS).text);
 }
 
 static ScWorkload *load_point(const ScSweep *sweep, int64_t point, GError **error)
@@ -231,11 +228,11 @@ GPtrArray *sc_sweep_warnings(const ScSweep *sweep)
         bool unique = g_str_has_suffix(name, "max_unique_ids_per_partition");
         if ((unique || g_str_has_suffix(name, "max_ids_per_partition")) &&
             never_moves(sweep, axis, unique ? SC_METRIC_UNIQUE_IDS_LIMIT : SC_METRIC_IDS_LIMIT))
-            g_ptr_array_add(warnings,
-                            g_strdup_printf("varying %s changed no stack's memory: limits under "
-                                            "`stacks:` come first, then those of a table that is "
-                                            "alone in its stack, then the top-level ones",
-                                            name));
+            sc_warn(warnings,
+                    "varying %s changed no stack's memory: limits under "
+                    "`stacks:` come first, then those of a table that is "
+                    "alone in its stack, then the top-level ones",
+                    name);
     }
     return warnings;
 }

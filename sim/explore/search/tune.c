@@ -9,6 +9,7 @@
 
 #include <math.h>
 
+#include "sim/base/message.h"
 #include "sim/explore/search/trials.h"
 
 enum {
@@ -297,13 +298,11 @@ static bool load(const Search *search, char **changes, ScTuned *tuned, GError **
     tuned->workload = sc_explorer_workload(search->explorer, changes, error);
     if (tuned->workload == NULL || !sc_check_repeatable(tuned->workload, error))
         return false;
-    if (tuned->workload->program.path != NULL) {
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                    "%s is a program of your own, which has no limits or stacks to tune\n"
-                    "  `scsim sweep` can vary its constants",
-                    tuned->workload->path);
-        return false;
-    }
+    if (tuned->workload->program.path != NULL)
+        return sc_bad_input(error,
+                            "%s is a program of your own, which has no limits or stacks to tune\n"
+                            "  `scsim sweep` can vary its constants",
+                            tuned->workload->path);
     tuned->stacks = sc_stacks_new(tuned->workload, error);
     return tuned->stacks != NULL;
 }
@@ -376,12 +375,11 @@ static bool fail_to_repair(const Search *search, GError **error)
                             ? "it drops more than that"
                             : "it runs, but its limits leave no room for a long job; --horizon 0 "
                               "tunes for this data alone";
-    g_set_error(error, SC_ERROR,
-                before->status != SC_STATUS_OK ? before->status : SC_STATUS_LIMIT_EXCEEDED,
-                "no limits, grouping or minibatching that was tried runs within the drops "
-                "allowed\nas it is: %s",
-                cause);
-    return false;
+    return sc_fail(error,
+                   before->status != SC_STATUS_OK ? before->status : SC_STATUS_LIMIT_EXCEEDED,
+                   "no limits, grouping or minibatching that was tried runs within the drops "
+                   "allowed\nas it is: %s",
+                   cause);
 }
 
 static void try_pipelining(const Search *search)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "sim/base/status.h"
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 
 /* Digits kept of a range's fractions, so that 0.1:0.3:+0.1 ends at 0.3. */
@@ -24,10 +24,9 @@ static bool add_value(ScVariation *variation, char *value, GError **error)
         return refuse(error, "a value is empty");
     if (variation->values->len <= SC_MAX_SWEEP_POINTS)
         return true;
-    g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                "more values than the %s points that a sweep may have; take larger steps",
-                sc_grouped(SC_MAX_SWEEP_POINTS).text);
-    return false;
+    return sc_bad_input(error,
+                        "more values than the %s points that a sweep may have; take larger steps",
+                        sc_grouped(SC_MAX_SWEEP_POINTS).text);
 }
 
 static bool is_whole(double number)

@@ -341,21 +341,21 @@ static bool review(const Draft *draft, GPtrArray *warnings, GError **error)
 {
     bool has_feature = false;
     const ScGuess *doubted = draft->guesses->columns;
-    for (guint i = 0; i < draft->survey->warnings->len; i++)
-        g_ptr_array_add(warnings, g_strdup(draft->survey->warnings->pdata[i]));
+    sc_warn_of_all(warnings, draft->survey->warnings);
     for (const ScGuess *guess = draft->guesses->columns; guess->column != NULL; guess++) {
         has_feature |= guess->role == SC_ROLE_FEATURE;
         if (!g_utf8_validate(guess->column->name, -1, NULL))
-            return sc_bad_data(error, "%s: a column's name is not UTF-8", draft->request->paths[0]);
+            return sc_bad_input(error, "%s: a column's name is not UTF-8",
+                                draft->request->paths[0]);
         if (guess->role == SC_ROLE_FEATURE && !guess->whole_cells &&
             guess->column->longest > SC_MAX_IDS_PER_SAMPLE)
-            return sc_bad_data(
+            return sc_bad_input(
                 error, "%s: column %s: a sample has more than %s IDs, which is the limit",
                 draft->request->paths[0], guess->name, sc_grouped(SC_MAX_IDS_PER_SAMPLE).text);
         if (guess->role == SC_ROLE_FEATURE && guess->column->damage != NULL)
-            return sc_bad_data(error, "%s", guess->column->damage);
+            return sc_bad_input(error, "%s", guess->column->damage);
         if (guess->role == SC_ROLE_FEATURE && guess->doubt != NULL)
-            g_ptr_array_add(warnings, g_strdup_printf("column %s %s", guess->name, guess->doubt));
+            sc_warn(warnings, "column %s %s", guess->name, guess->doubt);
         if (!guess->doubtful)
             continue;
         doubted = guess;
@@ -368,16 +368,16 @@ static bool review(const Draft *draft, GPtrArray *warnings, GError **error)
                 : g_strdup_printf("column %s is left out: %s", guess->name, guess->reason));
     }
     if (!draft->survey->whole)
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("each table's `vocab` comes from the first %s rows only, "
-                                        "so check it; a larger ID will be refused",
-                                        sc_grouped(draft->survey->rows).text));
+        sc_warn(warnings,
+                "each table's `vocab` comes from the first %s rows only, "
+                "so check it; a larger ID will be refused",
+                sc_grouped(draft->survey->rows).text);
     if (has_feature)
         return true;
     if (draft->guesses->count == 0)
-        return sc_bad_data(error, "%s: has no columns", draft->request->paths[0]);
-    return sc_bad_data(error, "%s: no column holds IDs (%s: %s)", draft->request->paths[0],
-                       doubted->name, doubted->reason);
+        return sc_bad_input(error, "%s: has no columns", draft->request->paths[0]);
+    return sc_bad_input(error, "%s: no column holds IDs (%s: %s)", draft->request->paths[0],
+                        doubted->name, doubted->reason);
 }
 
 static bool is_histogram(const ScDataConfig *data)
@@ -422,16 +422,16 @@ static ScWorkload *load_skeleton(const ScDraftRequest *request, GError **error)
 {
     for (const char *const *path = request->paths; *path != NULL; path++) {
         if (!g_utf8_validate(*path, -1, NULL)) {
-            sc_bad_data(error, "a file's name is not UTF-8, which a workload needs");
+            sc_bad_input(error, "a file's name is not UTF-8, which a workload needs");
             return NULL;
         }
     }
     for (const char *const *setting = request->settings; setting && *setting != NULL; setting++) {
         if (!g_str_has_prefix(*setting, "data.") || g_str_has_prefix(*setting, "data.path")) {
-            sc_bad_data(error,
-                        "--set %s: init takes only how the data is written, such as "
-                        "data.separator; change other keys in the draft",
-                        *setting);
+            sc_bad_input(error,
+                         "--set %s: init takes only how the data is written, such as "
+                         "data.separator; change other keys in the draft",
+                         *setting);
             return NULL;
         }
     }

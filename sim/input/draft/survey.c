@@ -333,9 +333,8 @@ static void warn_of_new_columns(ScSurvey *survey, const char *path, const ScData
             continue;
         sc_names_add(survey->names, name);
         g_autofree char *quoted = sc_span_quote(sc_span(name));
-        g_ptr_array_add(survey->warnings,
-                        g_strdup_printf("%s: column %s is left out, as the first file lacks it",
-                                        reader->name, quoted));
+        sc_warn(survey->warnings, "%s: column %s is left out, as the first file lacks it",
+                reader->name, quoted);
     }
 }
 
@@ -403,6 +402,6 @@ ScSurvey *sc_survey_new(const ScDataConfig *config, int64_t max_rows, const ScCa
         return NULL;
     if (survey->rows > 0)
         return g_steal_pointer(&survey);
-    sc_bad_data(error, "%s: has no samples", config->paths[0]);
+    sc_bad_input(error, "%s: has no samples", config->paths[0]);
     return NULL;
 }

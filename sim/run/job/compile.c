@@ -1,4 +1,5 @@
 /* Compiles a job's operations, and checks that they fit. */
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 #include "sim/run/job/state.h"
 #include "sim/run/program/load.h"
@@ -28,8 +29,8 @@ static bool fits_beside_others(const ScJob *job, const ScJobStack *stack, const 
             sc_hbm_use_add(&sum, &sc_job_stack_at(job, i)->current->plan->hbm);
     if (sum.total_bytes <= sum.capacity_bytes)
         return true;
-    g_set_error(
-        error, SC_ERROR, SC_STATUS_HBM_OVERFLOW,
+    return sc_fail(
+        error, SC_STATUS_HBM_OVERFLOW,
         "The job's stacks together (%s per chip) do not fit in HBM (%s after XLA's reserve)\n"
         "  tables and slots take %s, which more devices would share\n"
         "  the HBM stack takes %s, which a lower max_unique_ids_per_partition would shrink\n"
@@ -37,7 +38,6 @@ static bool fits_beside_others(const ScJob *job, const ScJobStack *stack, const 
         sc_bytes_text((double)sum.total_bytes).text, sc_bytes_text((double)sum.capacity_bytes).text,
         sc_bytes_text((double)sc_hbm_resident_bytes(&sum)).text,
         sc_bytes_text((double)sum.stack_bytes).text, sc_bytes_text((double)sum.heap_bytes).text);
-    return false;
 }
 
 static int add_operation(ScJob *job, ScJobOperation operation)

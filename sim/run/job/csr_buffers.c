@@ -1,5 +1,6 @@
 #include "sim/run/job/csr_buffers.h"
 
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 
 /* Reads one source core's part of its device's arrays. */
@@ -19,13 +20,9 @@ static bool fault(const Reader *reader, int owner, GError **error, const char *f
 
 static bool fault(const Reader *reader, int owner, GError **error, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_set_error(error, SC_ERROR, SC_STATUS_FAULT, "the partition from core %d to core %d %s",
-                reader->source, owner, text);
-    return false;
+    SC_FORMATTED(text, format);
+    return sc_fail(error, SC_STATUS_FAULT, "the partition from core %d to core %d %s",
+                   reader->source, owner, text);
 }
 
 static int32_t pointer_at(const Reader *reader, int minibatch, int owner)
@@ -135,10 +132,9 @@ static bool check_minibatches(const ScEmbeddingOperation *operation, const ScSta
     const int64_t most = MIN(stacks->max_minibatches, operation->row_pointers / per_minibatch);
     if (!operation->minibatching || (minibatches >= 1 && minibatches <= most))
         return true;
-    g_set_error(error, SC_ERROR, SC_STATUS_FAULT,
-                "the batch has %d minibatches, but the row pointers have room for 1 to %d",
-                minibatches, (int)most);
-    return false;
+    return sc_fail(error, SC_STATUS_FAULT,
+                   "the batch has %d minibatches, but the row pointers have room for 1 to %d",
+                   minibatches, (int)most);
 }
 
 bool sc_csr_import(const ScEmbeddingOperation *operation, const ScPlan *plan,

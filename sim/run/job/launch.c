@@ -1,4 +1,5 @@
 /* Launches a job's operations on the job's own arrays, and groups the launches into steps. */
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 #include "sim/run/job/csr_buffers.h"
 #include "sim/run/job/state.h"
@@ -86,9 +87,7 @@ static bool finish_launch(ScJob *job, const ScJobOperation *operation, ScPicos s
 
 static bool refuse_number(int number, const char *kind, GError **error)
 {
-    g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT, "%d is not the number of a compiled %s",
-                number, kind);
-    return false;
+    return sc_bad_input(error, "%d is not the number of a compiled %s", number, kind);
 }
 
 /* Returns the stack's number in the report. */
@@ -118,11 +117,8 @@ static bool check_arrays(const ScJob *job, const ScEmbeddingOperation *operation
         for (int part = 0;
              part <= (operation->pass == SC_PASS_BACKWARD ? operation->optimizer.slots : 0); part++)
             given &= arrays->resident[part] != NULL;
-        if (!given) {
-            g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT, "an array of device %d is NULL",
-                        device);
-            return false;
-        }
+        if (!given)
+            return sc_bad_input(error, "an array of device %d is NULL", device);
     }
     return true;
 }
@@ -186,23 +182,19 @@ static bool match_buffers(const ScJobOperation *operation, const ScProgramLaunch
     for (const ScJobBuffer *buffer = launch->buffers;
          buffer != launch->buffers + launch->buffer_count; buffer++) {
         const int index = sc_program_find_buffer(program, buffer->name);
-        if (index < 0 || !is_external(&program->buffers[index])) {
-            g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT, "%s has no external buffer named %s",
-                        operation->name, buffer->name);
-            return false;
-        }
+        if (index < 0 || !is_external(&program->buffers[index]))
+            return sc_bad_input(error, "%s has no external buffer named %s", operation->name,
+                                buffer->name);
         given[index] = buffer;
     }
     for (uint32_t i = 0; i < program->buffer_count; i++) {
         const ScBuffer *declared = &program->buffers[i];
         const int64_t bytes = given[i] != NULL ? given[i]->bytes : 0;
-        if (is_external(declared) && bytes < (int64_t)declared->bytes) {
-            g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                        "%s:%u: %s is declared with %s B, but the launch gives it %s B",
-                        declared->source.file, declared->source.line, declared->name,
-                        sc_grouped((int64_t)declared->bytes).text, sc_grouped(bytes).text);
-            return false;
-        }
+        if (is_external(declared) && bytes < (int64_t)declared->bytes)
+            return sc_bad_input(error,
+                                "%s:%u: %s is declared with %s B, but the launch gives it %s B",
+                                declared->source.file, declared->source.line, declared->name,
+                                sc_grouped((int64_t)declared->bytes).text, sc_grouped(bytes).text);
     }
     return true;
 }
@@ -240,11 +232,8 @@ bool sc_job_launch_program(ScJob *job, int operation, const ScProgramLaunch *lau
     job->refused = NULL;
     if (found == NULL || found->program == NULL)
         return refuse_number(operation, "program", error);
-    if (launch->argument_count > SC_TASK_ARGUMENTS) {
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT, "a program takes at most %d arguments",
-                    SC_TASK_ARGUMENTS);
-        return false;
-    }
+    if (launch->argument_count > SC_TASK_ARGUMENTS)
+        return sc_bad_input(error, "a program takes at most %d arguments", SC_TASK_ARGUMENTS);
     if (!match_buffers(found, launch, given, error))
         return false;
     enter_step(job, &found->last_step);

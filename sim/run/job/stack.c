@@ -1,5 +1,6 @@
 #include "sim/run/job/stack.h"
 
+#include "sim/base/message.h"
 #include "sim/base/text.h"
 
 /* Both passes have the same shapes. */
@@ -137,21 +138,20 @@ static bool check_shapes(const ScEmbeddingOperation *operation, const ScMachineC
     const int64_t pointers =
         per_device * (operation->minibatching ? sc_csr_pointers_per_segment(cores) : cores);
     if (operation->device_rows % per_device != 0 || operation->device_batch % per_device != 0)
-        g_set_error(
-            error, SC_ERROR, SC_STATUS_BAD_INPUT,
+        sc_bad_input(
+            error,
             "a device's %s table rows and %s samples must both divide among its %d SparseCores",
             sc_grouped(operation->device_rows).text, sc_grouped(operation->device_batch).text,
             per_device);
     else if (operation->row_pointers < pointers)
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                    "a device has %s row pointers, but %d SparseCores, %d to a device, need %s\n"
-                    "  preprocess for the number of devices and SparseCores that is simulated",
-                    sc_grouped(operation->row_pointers).text, cores, per_device,
-                    sc_grouped(pointers).text);
+        sc_bad_input(error,
+                     "a device has %s row pointers, but %d SparseCores, %d to a device, need %s\n"
+                     "  preprocess for the number of devices and SparseCores that is simulated",
+                     sc_grouped(operation->row_pointers).text, cores, per_device,
+                     sc_grouped(pointers).text);
     else if (sc_optimizer_has_row_slot(&operation->optimizer))
-        g_set_error(error, SC_ERROR, SC_STATUS_BAD_INPUT,
-                    "a job's slots have the table's shape, which that of %s has not",
-                    sc_optimizer_name(&operation->optimizer));
+        sc_bad_input(error, "a job's slots have the table's shape, which that of %s has not",
+                     sc_optimizer_name(&operation->optimizer));
     else
         return true;
     return false;
