@@ -420,7 +420,7 @@ static int guess_among_numbers(Sample *sample)
 static bool starts_with_numeric_name(const Sample *sample, bool *only_number)
 {
     ScId name, value;
-    if (cells_in(sample, 0) != 1 || row_count(sample) < 2 ||
+    if (cells_in(sample, 0) != 1 || row_count(sample) < 2 || needs_second_column(sample->reader) ||
         sc_parse_decimal_id(cell_at(sample, 0, 0), &name) != SC_ITEM_OK)
         return false;
     bool largest = row_count(sample) >= FEWEST_ROWS;

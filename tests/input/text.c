@@ -30,7 +30,8 @@ static const Case forms[] = {
     FORM("user,items\r7,1|2|3\r8,260\r9,\r7,5|6\r"),
     FORM("\xef\xbb\xbfitems,user\n1|2|3,7\n260,8\n,9\n5|6,7\n"),
     FORM("\"user\",\"items\"\n\"a, \"\"b\"\"\",\"1|2|3\"\n\"c\nd\",\"260\"\n\"\",\"\"\n"
-         "\"Weird\" Al,5|6\n"),
+         "\"Weird\" Al,5|6\n",
+         "empty_rows: keep"),
     FORM("user~~items\n7~~1|2|3\n8~x~~260\n9~~\n7~~5|6\n", "separator: '~~'"),
     /* Headers and titles. */
     FORM("7,1|2|3\n8,260\n9,\n7,5|6\n", NULL, "column: 2"),

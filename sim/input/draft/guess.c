@@ -207,6 +207,8 @@ static void judge_text(ScGuess *guess)
                       column->first_non_number != NULL && column->longest_item <= LONGEST_ID;
     if (2 * column->date_cells > column->cells)
         set_role(guess, SC_ROLE_UNUSED, "dates or times");
+    else if (2 * column->amount_cells > column->cells)
+        set_role(guess, SC_ROLE_UNUSED, "money or percentages");
     else if (column->mapping_cells > 0)
         set_role(guess, SC_ROLE_UNUSED, "mappings, not lists");
     else if (guess->whole_cells && *sc_declared_type(column->title) == '\0' &&

@@ -152,6 +152,35 @@ static void visit_item(Visit *visit, ScSubstring item)
         column->fractions++;
 }
 
+/* $1,250.50, 12 € or 7% */
+static bool is_amount(ScSubstring cell)
+{
+    static const char numeric[] = "0123456789+-.,' ";
+    const char *at = cell.start, *end = at + cell.length;
+    int signs = 0;
+    for (; at < end; at = g_utf8_next_char(at)) {
+        if (*at != '\0' && strchr(numeric, *at) != NULL)
+            continue;
+        gunichar character = g_utf8_get_char_validated(at, end - at);
+        if (character != '%' && g_unichar_type(character) != G_UNICODE_CURRENCY_SYMBOL)
+            return false;
+        signs++;
+    }
+    return signs == 1 && count_digits(cell) > 0;
+}
+
+/* 31-Jan-24, 31 January 2024 or Jan 31, 2024 */
+static bool is_worded_date(ScSubstring cell)
+{
+#define MONTH "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+    static GRegex *form;
+    if (g_once_init_enter(&form))
+        g_once_init_leave(&form,
+                          g_regex_new("\\A(\\d\\d?[- ]" MONTH "[- ]|" MONTH " \\d\\d?,? )\\d\\d",
+                                      G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL));
+    return g_regex_match_full(form, cell.start, (gssize)cell.length, 0, 0, NULL, NULL);
+}
+
 /* 2024-01-31, 1/31/2024, 12:30 or "0 days 00:01:02", and whatever follows. */
 static bool is_date_or_time(ScSubstring cell)
 {
@@ -197,7 +226,10 @@ static void visit_cell(Visit *visit, ScSubstring cell, bool is_item)
     const char *stated = visit->reader->config->list_separator;
     ScItems items = sc_items(cell, stated, false);
     column->cells++;
-    column->date_cells += is_date_or_time(cell);
+    /* A regular expression is slow, so it is tried only while the column looks like dates. */
+    column->date_cells += is_date_or_time(cell) ||
+                          (column->cells < 2 * column->date_cells + 20 && is_worded_date(cell));
+    column->amount_cells += is_amount(cell);
     sketch_add(column->cell_sketch, XXH64(cell.start, cell.length, 0));
     if (is_item && stated == NULL) {
         visit_item(visit, cell);

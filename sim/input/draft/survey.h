@@ -41,7 +41,7 @@ typedef struct {
     char *first_non_number;    /* the first item that is no number, with its place */
 
     /* Of the cells of text. */
-    int64_t cells, bracketed_cells, date_cells, mapping_cells;
+    int64_t cells, bracketed_cells, date_cells, amount_cells, mapping_cells;
     bool marks_surveyed; /* not if the list separator was stated */
     int64_t marked_cells[SC_LIST_MARK_COUNT];
     int64_t number_like_commas; /* cells such as 0,5 and 1,234 */
