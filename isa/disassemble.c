@@ -171,6 +171,10 @@ static void list_declarations(Listing *listing)
                                program->target[target]);
         end_line(listing, NULL);
     }
+    if (program->race_free) {
+        g_string_append(listing->text, ".race_free");
+        end_line(listing, NULL);
+    }
     for (int i = 0; i < SC_SEMAPHORES && program->semaphores[i] != NULL; i++) {
         g_string_append_printf(listing->text, ".sem %s", program->semaphores[i]);
         end_line(listing, NULL);

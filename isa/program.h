@@ -96,6 +96,7 @@ typedef struct {
     const char *semaphores[SC_SEMAPHORES]; /* names; NULL where there is none */
     uint64_t spmem_bytes, smem_bytes;
     int64_t target[SC_TARGET_COUNT]; /* those that the code depends on; 0 for the others */
+    bool race_free;                  /* it says so, with `.race_free` */
     GStringChunk *strings;
 } ScProgram;
 

@@ -7,6 +7,7 @@
 static const char magic[] = "\x89SCT\r\n\x1a\n";
 
 enum { MAGIC_BYTES = sizeof magic - 1, INSTRUCTION_BYTES = 64, MAX_COMMENT_BYTES = 4000 };
+enum { RACE_FREE_FLAG = 128 }; /* among the flags of every buffer of a race-free program */
 
 bool sc_is_tile_code(const void *data, size_t length)
 {
@@ -45,11 +46,11 @@ static void put_instruction(GByteArray *out, const ScInstruction *instruction)
         put_number(out, (uint64_t)operands[i].value, 8);
 }
 
-static void put_buffer(GByteArray *out, const ScBuffer *buffer)
+static void put_buffer(GByteArray *out, const ScBuffer *buffer, bool race_free)
 {
     put_text(out, buffer->name);
     put_number(out, buffer->space, 1);
-    put_number(out, buffer->flags, 1);
+    put_number(out, buffer->flags | (race_free ? RACE_FREE_FLAG : 0), 1);
     put_number(out, (uint32_t)buffer->owner, 4);
     put_number(out, buffer->address, 8);
     put_number(out, buffer->bytes, 8);
@@ -102,7 +103,7 @@ GBytes *sc_tile_code_encode(const ScProgram *program)
         put_instruction(out, &program->code[i]);
     put_number(out, program->buffer_count, 4);
     for (uint32_t i = 0; i < program->buffer_count; i++)
-        put_buffer(out, &program->buffers[i]);
+        put_buffer(out, &program->buffers[i], program->race_free);
     put_names(out, program);
     return g_byte_array_free_to_bytes(out);
 }
@@ -175,6 +176,8 @@ static void get_buffer(Reader *in, ScBuffer *buffer)
     buffer->bytes = get_number(in, 8);
     buffer->record_bytes = get_number(in, 8);
     ScProgram *program = in->program;
+    program->race_free = (buffer->flags & RACE_FREE_FLAG) != 0;
+    buffer->flags &= ~(unsigned)RACE_FREE_FLAG;
     if (buffer->space == SC_SPACE_SPMEM)
         program->spmem_bytes = MAX(program->spmem_bytes, sc_buffer_end(buffer));
     else if (buffer->space == SC_SPACE_SMEM)

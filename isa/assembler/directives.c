@@ -296,6 +296,9 @@ void sc_as_directive(Assembler *as, StatementKind kind, const Token *head)
     case STATEMENT_TARGET:
         require_target(as);
         break;
+    case STATEMENT_RACE_FREE:
+        as->program->race_free = expect_end(as);
+        break;
     case STATEMENT_LOC:
         set_location(as, head);
         break;

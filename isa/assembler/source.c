@@ -19,10 +19,10 @@ typedef struct {
 const char *sc_directive_name(StatementKind kind)
 {
     static const char *const names[STATEMENT_LABEL] = {
-        ".include", ".equ",    ".default", ".reg",      ".sem",     ".spmem",  ".smem",
-        ".hbm",     ".union",  ".or",      ".endunion", ".macro",   ".endm",   ".if",
-        ".elif",    ".else",   ".endif",   ".rept",     ".endr",    ".assert", ".target",
-        ".loc",     ".scalar", ".vector",  ".mask",     ".parallel"};
+        ".include", ".equ",    ".default", ".reg",      ".sem",      ".spmem",    ".smem",
+        ".hbm",     ".union",  ".or",      ".endunion", ".macro",    ".endm",     ".if",
+        ".elif",    ".else",   ".endif",   ".rept",     ".endr",     ".assert",   ".target",
+        ".loc",     ".scalar", ".vector",  ".mask",     ".parallel", ".race_free"};
     return names[kind];
 }
 

@@ -98,6 +98,7 @@ typedef enum {
     STATEMENT_VECTOR,
     STATEMENT_MASK,
     STATEMENT_PARALLEL,
+    STATEMENT_RACE_FREE,
     STATEMENT_LABEL,     /* the kinds above are directives */
     STATEMENT_OPERATION, /* an instruction or a macro call */
 } StatementKind;

@@ -59,16 +59,6 @@ void sc_machine_for_each_core(ScMachine *machine, void (*work)(void *data, int c
 void sc_machine_read_cores(const ScMachine *machine, const ScRegion *region, int cores, void *to,
                            uint64_t bytes);
 
-/* What a race-free program does with an HBM buffer, which lets the host move less. */
-typedef enum {
-    SC_USE_ANY,
-    SC_USE_REFERENCED_TABLE, /* only gathered from, and those rows only copied on to the next kind
-                              */
-    SC_USE_ROW_REFERENCES, /* on the stack; holds whole rows of that table, until they are gathered
-                            */
-    SC_USE_READ_ONCE,      /* on the stack; a byte that was written is copied out at most once */
-} ScBufferUse;
-
 typedef struct {
     const char *name;
     const ScProgram *program; /* decoded on its first launch; it must outlive the machine */
@@ -77,13 +67,9 @@ typedef struct {
     ScRegion *const *regions;
     int64_t arguments[SC_TASK_ARGUMENTS]; /* the sequencer's r1 to r15 */
     const char *round_name;               /* what `mark` counts in the trace */
-    /* The caller vouches that the program has no races, and reads nothing that it has not written.
-     * Tiles then run far ahead of their streams, for the same values and cycles in less time. */
-    bool race_free;
     /* Lays its HBM buffers out afresh, so that its cycles do not depend on what else is allocated.
      * A machine with a cache ignores this, as the cache must recognise a row by its address. */
     bool own_layout;
-    const ScBufferUse *uses; /* by buffer index; NULL if all are SC_USE_ANY */
 } ScLaunch;
 
 /* When the last launch or idle period ended. */

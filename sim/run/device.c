@@ -156,23 +156,6 @@ static void set_arguments(const ScPassRequest *request, int64_t step, int64_t *a
     memcpy(arguments, &registers[1], SC_TASK_ARGUMENTS * sizeof *arguments);
 }
 
-/* What the built-in programs do with their buffers. A change to them must keep this true. */
-static ScBufferUse use_of(const char *buffer, ScPass pass)
-{
-    if (pass == SC_PASS_FORWARD && sc_resident_named(buffer) == SC_RESIDENT_TABLE)
-        return SC_USE_REFERENCED_TABLE;
-    if (g_str_equal(buffer, "rows_received"))
-        return SC_USE_ROW_REFERENCES;
-    return SC_USE_ANY;
-}
-
-/* A user's code may have races, and must then show what they do. */
-static bool is_built_in(const ScDeviceStack *device, ScPass pass)
-{
-    return device->stacks->workload->programs == NULL &&
-           (pass == SC_PASS_FORWARD || device->plan->shape.optimizer.program == NULL);
-}
-
 static uint64_t rows_moved(const ScDeviceStack *device, ScResident part)
 {
     const ScRegion *region = device->resident[part];
@@ -187,16 +170,11 @@ bool sc_device_launch(ScDeviceStack *device, ScStep *step, const ScPassRequest *
 {
     const ScPass pass = request->pass;
     g_autofree char *name = g_strconcat(sc_pass_name(pass), " ", device->plan->stack->name, NULL);
-    ScBufferUse uses[SC_MAX_BUFFERS];
     ScLaunch launch = {.name = name,
                        .program = device->plan->passes[pass].program,
                        .regions = device->batch_slots[request->batch_slot].bindings[pass],
                        .round_name = "minibatch",
-                       .race_free = is_built_in(device, pass),
-                       .own_layout = true,
-                       .uses = uses};
-    for (uint32_t i = 0; i < launch.program->buffer_count; i++)
-        uses[i] = use_of(launch.program->buffers[i].name, pass);
+                       .own_layout = true};
     set_arguments(request, step->number, launch.arguments);
     uint64_t before[SC_RESIDENT_TABLE_SHAPES];
     for (ScResident part = 0; part < SC_RESIDENT_TABLE_SHAPES; part++)

@@ -13,8 +13,7 @@ static const char fixed_figures[] =
     "stream.dma_bytes_per_cycle=512 stream.hbm_latency_ns=500 stream.spmem_latency_ns=40 "
     "ici.link_gb_per_s=100 ici.efficiency=1 ici.hop_us=1 ici.packet_header_bytes=0 ";
 
-static Fixture launch(const char *settings, const ScMachineOptions *options, const char *source,
-                      bool race_free)
+Fixture fixture_run(const char *settings, const ScMachineOptions *options, const char *source)
 {
     Fixture fixture = {0};
     g_autofree char *all = g_strchomp(g_strconcat(fixed_figures, settings, NULL));
@@ -29,21 +28,16 @@ static Fixture launch(const char *settings, const ScMachineOptions *options, con
         sc_assemble_text("test.s", source, constants, G_N_ELEMENTS(constants), &fixture.error);
     assert_no_error(fixture.error);
     fixture.machine = sc_machine_new(config, options != NULL ? options : &(ScMachineOptions){0});
-    sc_machine_run(fixture.machine,
-                   &(ScLaunch){.name = "test", .program = fixture.program, .race_free = race_free},
+    sc_machine_run(fixture.machine, &(ScLaunch){.name = "test", .program = fixture.program},
                    &fixture.error);
     return fixture;
-}
-
-Fixture fixture_run(const char *settings, const ScMachineOptions *options, const char *source)
-{
-    return launch(settings, options, source, false);
 }
 
 Fixture fixture_run_race_free(const char *settings, const ScMachineOptions *options,
                               const char *source)
 {
-    return launch(settings, options, source, true);
+    g_autofree char *declared = g_strconcat(source, "\n.race_free\n", NULL);
+    return fixture_run(settings, options, declared);
 }
 
 Fixture fixture_run_on_tile(const char *settings, const char *code)

@@ -216,10 +216,9 @@ START_TEST(borrowed_memory_is_used_in_place)
         for (int i = 0; i < 256; i++)
             words[i] = i + launch;
         sc_region_borrow(regions[0], launch, words);
+        fixture.program->race_free = launch;
         ck_assert(sc_machine_run(
-            fixture.machine,
-            &(ScLaunch){.program = fixture.program, .regions = regions, .race_free = launch},
-            NULL));
+            fixture.machine, &(ScLaunch){.program = fixture.program, .regions = regions}, NULL));
         for (int i = 0; i < 256; i++)
             ck_assert_int_eq(words[i], (i < 128 ? 2 : 1) * (i + launch));
     }

@@ -4,6 +4,8 @@
 ; source, has for one owner. A list is a partition's distinct IDs, as the owner receives them, and
 ; a slot is an ID's place among all of a core's lists: the other core * LIST + its place in the list.
 
+.race_free                                      ; after an edit, `checks.sanitizer` tells if it still is
+
 .equ VALUE_BYTES, 4 * WIDTH                     ; of a row of activations, gradients or slots
 .equ ELEMENT_BYTES, DTYPE == 0 ? 4 : DTYPE == 3 ? 1 : 2
 .equ TILE_ROWS, ceildiv(ROWS, TILES)            ; tile t holds rows t, t + TILES, ...

@@ -6,7 +6,6 @@
 #include "sim/machine/memory/port.h"
 #include "sim/machine/memory/region.h"
 
-typedef struct ScArrivals ScArrivals;         /* stream/arrivals.h */
 typedef struct ScRankMessages ScRankMessages; /* stream/ranks.c */
 typedef struct ScAllocator ScAllocator;       /* system/allocator.c */
 typedef struct ScChipGroup ScChipGroup;       /* system/system.h */
@@ -99,7 +98,6 @@ struct ScChip {
     uint64_t sampled_hbm_bytes, sampled_ici_bytes; /* when the counters were last emitted */
     uint8_t *memory;
     size_t memory_bytes;
-    ScArrivals *arrivals;
 };
 
 /* Rates and latencies, in the units that the inner loops want. */
@@ -121,9 +119,12 @@ static inline uint64_t sc_rates_cycles(const ScRates *rates, ScPicos time)
 /* The launch that is running, or the last one. */
 typedef struct {
     const ScLaunch *launch;
-    ScRegion *bound[SC_MAX_BUFFERS];  /* by buffer; NULL for one in a unit's own memory */
+    ScRegion *bound[SC_MAX_BUFFERS]; /* by buffer; NULL for one in a unit's own memory */
+    bool runs_ahead;                 /* see stream/segment.h */
+    bool has_background_jobs;        /* see stream/background.h */
+    uint32_t segment_limit;
     const ScRegion *referenced_table; /* whose rows travel as references, or NULL */
-    uint32_t deferred_bytes;          /* how far a unit may run ahead */
+    bool *referring_gathers;          /* by instruction, if there is such a table */
     uint64_t origin_cycle;            /* at which it started */
     ScPicos origin_time;
 } ScRunningLaunch;
@@ -141,10 +142,19 @@ typedef struct {
     uint64_t *sent_bytes; /* [from core][to core], or NULL */
 } ScMachineTotals;
 
+/* What one thread needs to execute background jobs. */
 typedef struct {
-    int count;
+    ScUnitContext context;
+    ScCode *code; /* of the running launch */
+} ScWorker;
+
+typedef struct {
+    int count; /* among which chips are shared */
     ScChipGroup *groups;
     int group_count;
+    ScWorker *workers; /* for a machine of one chip, if there are several threads */
+    int worker_count;
+    GHashTable **codes; /* each group's, and then each worker's: ScProgram to ScCode */
 } ScMachineThreads;
 
 struct ScMachine {
@@ -204,12 +214,6 @@ static inline uint64_t sc_hbm_address(const ScCore *core, const ScRegion *region
             (uint64_t)(1 + sc_region_holder(region, core->number) % core->machine->cores_per_chip)
             << range_bits;
     return base + region->launch_address + offset;
-}
-
-/* An observer must see each thing as it happens. */
-static inline bool sc_machine_runs_ahead(const ScMachine *machine)
-{
-    return machine->running.launch->race_free && machine->options.observer == NULL;
 }
 
 /* Starts a packet toward its core, or passes it on. Returns when it has left, no sooner than

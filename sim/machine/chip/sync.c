@@ -43,7 +43,6 @@ void sc_sync_deliver_signal(const ScSignal *signal, ScPicos now)
 {
     ScUnit *unit = signal->unit;
     unit->semaphores[signal->semaphore] += signal->amount;
-    unit->final_semaphores[signal->semaphore] += signal->amount;
     if (sc_unit_wait_is_over(unit, signal->semaphore)) {
         sc_unit_stall_until(unit, sc_time_cycle(unit->core->machine, now), signal->cause);
         sc_unit_run(unit);
@@ -349,7 +348,7 @@ static void halt_tile(ScUnit *tile)
     ScCore *core = tile->core;
     ScUnit *sequencer = &core->sequencer;
     tile->state = SC_UNIT_IDLE;
-    tile->engine.options = (ScStreamOptions){0};
+    tile->pending.options = (ScStreamOptions){0};
     core->busy_tiles--;
     if (core->machine->options.sink != NULL)
         sc_unit_emit(tile, SC_TRACK_TILE, task_name(core, tile->task), -1, tile->task,

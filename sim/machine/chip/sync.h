@@ -12,8 +12,8 @@ typedef struct {
     ScCause cause; /* of any wait that it ends */
 } ScSignal;
 
-/* Goes on with a unit that was blocked. stream/deferred.c supplies it, as the unit may have
- * deferred streams and waits to go through first. */
+/* Goes on with a unit that was blocked. stream/run.c supplies it, as the unit may have a
+ * segment to replay first. */
 void sc_unit_run(ScUnit *unit);
 
 /* Takes `count` from a semaphore or, if it is short, notes what the unit waits for. */

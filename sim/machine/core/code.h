@@ -38,7 +38,8 @@ struct ScOp {
     uint8_t load_area, store_area;       /* in ScStoreQueue.area_done */
     ScVectorFunction function;           /* NULL where `loop` is enough, or payload is skipped */
     const void *action;
-    uint8_t space[SC_MAX_OPERANDS]; /* ScSpace, of each address */
+    uint8_t space[SC_MAX_OPERANDS];  /* ScSpace, of each address */
+    uint8_t buffer[SC_MAX_OPERANDS]; /* of each address */
     bool is_stream, loads, stores;
     uint8_t layout;  /* ScLayout */
     uint8_t payload; /* ScPayloadUse */
@@ -107,7 +108,7 @@ typedef struct {
     int64_t area_done[SC_SPLIT_AREA + 1];
 } ScStoreQueue;
 
-/* It caches as it runs, so each group of chips that shares a thread has its own. */
+/* It caches as it runs, so no two threads use one at once. */
 typedef struct {
     const ScProgram *program;
     const ScTileConfig *tile;
@@ -115,7 +116,6 @@ typedef struct {
     ScStoreQueue stores;
     GHashTable *blocks, *pipelines;
     ScLineProfile *stalls; /* per instruction, when profiling */
-    GHashTable *logs;      /* by unit: what it has printed, and its open scopes */
 } ScCode;
 
 /* decode.c */
@@ -133,6 +133,8 @@ int32_t sc_latency_cycles(const ScTileConfig *tile, ScLatency latency);
 /* `before` is NULL for an empty pipeline. */
 ScBlock *sc_code_block(ScCode *code, const ScOp *first, uint32_t repeats,
                        const ScIssueState *before, int32_t earliest);
+/* This code's own copy of a block of another code of the same program. */
+ScBlock *sc_code_adopt_block(ScCode *code, const ScBlock *block);
 /* The first `length` instructions of a block. */
 ScBlock *sc_code_prefix(ScCode *code, ScBlock *block, uint32_t length);
 void sc_code_add_profile(const ScCode *code, ScLineProfile *lines);

@@ -12,39 +12,32 @@ typedef struct {
     uint64_t start;
 } Scope;
 
-typedef struct {
+struct ScUnitLog {
     GString *printed;
     GString *warnings;   /* each ends with a zero byte */
     GHashTable *warned;  /* the instructions that have one */
     uint64_t task_start; /* of the task that opened the scopes */
     int depth;
     Scope scopes[MAX_SCOPES];
-} Log;
+};
 
-static void free_log(void *log)
+void sc_unit_log_free(ScUnitLog *log)
 {
-    g_string_free(((Log *)log)->printed, TRUE);
-    g_string_free(((Log *)log)->warnings, TRUE);
-    g_hash_table_unref(((Log *)log)->warned);
+    g_string_free(log->printed, TRUE);
+    g_string_free(log->warnings, TRUE);
+    g_hash_table_unref(log->warned);
     g_free(log);
 }
 
-GHashTable *sc_debug_logs_new(void)
+static ScUnitLog *log_of(ScUnit *unit)
 {
-    return g_hash_table_new_full(NULL, NULL, NULL, free_log);
-}
-
-static Log *log_of(ScUnit *unit)
-{
-    Log *log = g_hash_table_lookup(unit->code->logs, unit);
-    if (log == NULL) {
-        log = g_new0(Log, 1);
-        log->printed = g_string_new(NULL);
-        log->warnings = g_string_new(NULL);
-        log->warned = g_hash_table_new(NULL, NULL);
-        g_hash_table_insert(unit->code->logs, unit, log);
+    if (unit->log == NULL) {
+        unit->log = g_new0(ScUnitLog, 1);
+        unit->log->printed = g_string_new(NULL);
+        unit->log->warnings = g_string_new(NULL);
+        unit->log->warned = g_hash_table_new(NULL, NULL);
     }
-    return log;
+    return unit->log;
 }
 
 static void append_value(GString *out, char conversion, int64_t value)
@@ -94,8 +87,8 @@ void sc_debug_print_vector(ScUnit *tile, const ScOp *op)
 
 void sc_unit_warn(ScUnit *unit, const ScOp *op, const char *format, ...)
 {
-    Log *log = log_of(unit);
-    if (!g_hash_table_add(log->warned, (void *)op))
+    ScUnitLog *log = log_of(unit);
+    if (!g_hash_table_add(log->warned, &unit->code->program->code[op->number]))
         return;
     const ScSourceLine *line = &unit->code->program->lines[op->number];
     g_string_append_printf(log->warnings, "%s:%u: ", line->file, line->line);
@@ -139,14 +132,9 @@ bool sc_debug_check_vector(ScUnit *tile, const ScOp *op)
     return true;
 }
 
-static Log *find_log(const ScUnit *unit)
-{
-    return unit->code != NULL ? g_hash_table_lookup(unit->code->logs, unit) : NULL;
-}
-
 static void take_lines(const ScUnit *unit, GString *out)
 {
-    Log *log = find_log(unit);
+    ScUnitLog *log = unit->log;
     if (log == NULL)
         return;
     for (const char *line = log->printed->str; *line != '\0';) {
@@ -160,7 +148,7 @@ static void take_lines(const ScUnit *unit, GString *out)
 
 static void take_warnings(const ScUnit *unit, GString *out)
 {
-    Log *log = find_log(unit);
+    ScUnitLog *log = unit->log;
     if (log == NULL)
         return;
     g_string_append_len(out, log->warnings->str, (gssize)log->warnings->len);
@@ -189,7 +177,7 @@ void sc_machine_take_warnings(ScMachine *machine, GPtrArray *warnings)
 
 bool sc_debug_scope(ScUnit *unit, const ScOp *op)
 {
-    Log *log = log_of(unit);
+    ScUnitLog *log = log_of(unit);
     if (log->task_start != unit->task_start)
         log->depth = 0;
     log->task_start = unit->task_start;

@@ -4,6 +4,7 @@
 #include "sim/machine/observer.h"
 
 typedef struct ScOp ScOp;
+typedef struct ScUnitLog ScUnitLog;
 
 /* Takes what the last launch printed, or returns NULL if it printed nothing. Units come in order,
  * and each line starts with its unit's name. It is there after a fault too. Free it with g_free. */
@@ -16,12 +17,11 @@ void sc_machine_take_warnings(ScMachine *machine, GPtrArray *warnings);
 /* Keeps the first warning of each of a unit's instructions. */
 void sc_unit_warn(ScUnit *unit, const ScOp *op, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-GHashTable *sc_debug_logs_new(void);
+void sc_unit_log_free(ScUnitLog *log);
 void sc_debug_print_scalar(ScUnit *unit, const ScOp *op);
 void sc_debug_print_vector(ScUnit *tile, const ScOp *op);
 
-/* These return false after a fault. A scope's times are those of its unit's clock, which lacks the
- * waits of a unit that runs ahead. */
+/* These return false after a fault. */
 bool sc_debug_scope(ScUnit *unit, const ScOp *op);
 bool sc_debug_out_of_range(ScUnit *unit, const ScOp *op, int64_t value);
 bool sc_debug_check_vector(ScUnit *tile, const ScOp *op);

@@ -1,5 +1,4 @@
 /* Turns instructions into the interpreter's form, once per program. */
-#include "sim/machine/core/debug.h"
 #include "sim/machine/core/vector.h"
 
 enum { LONG_RUN = 64 };
@@ -20,6 +19,7 @@ static void decode_operands(const ScProgram *program, const ScInstruction *instr
             continue;
         const ScBuffer *buffer = &program->buffers[operand->buffer];
         op->space[i] = (uint8_t)buffer->space;
+        op->buffer[i] = operand->buffer;
         if (buffer->space != SC_SPACE_HBM)
             op->value[i] = (int64_t)((uint64_t)operand->value + buffer->address);
     }
@@ -152,7 +152,6 @@ ScCode *sc_code_new(const ScProgram *program, const ScTileConfig *tile,
     code->ops[program->length] = (ScOp){.opcode = SC_OP_HALT, .number = program->length};
     sc_unit_link(code, options->observer != NULL && options->observer->instruction != NULL);
     sc_code_start_timing(code);
-    code->logs = sc_debug_logs_new();
     if (options->profile)
         code->stalls = g_new0(ScLineProfile, program->length + 1);
     return code;
@@ -162,7 +161,6 @@ void sc_code_free(ScCode *code)
 {
     g_hash_table_unref(code->blocks);
     g_hash_table_unref(code->pipelines);
-    g_hash_table_unref(code->logs);
     g_free(code->stores.ring);
     g_free(code->stalls);
     g_free(code->ops);

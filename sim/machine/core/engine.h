@@ -1,4 +1,4 @@
-/* The state of a unit's stream engine. It lies inside the unit, so that the host fetches both at
+/* The state of a unit's streams. It lies inside the unit, so that the host fetches both at
  * once, but only the code in stream/ uses it. */
 #pragma once
 
@@ -7,6 +7,9 @@
 typedef struct ScStream ScStream;
 typedef struct ScQueuedStream ScQueuedStream;
 typedef struct ScGroupInFlight ScGroupInFlight;
+typedef struct ScSegment ScSegment;
+typedef struct ScBackgroundJob ScBackgroundJob;
+typedef struct ScReferredRows ScReferredRows;
 
 /* What the `stream.*` instructions have set for the unit's next stream. */
 typedef struct {
@@ -18,8 +21,19 @@ typedef struct {
     ScAddition addition;
 } ScStreamOptions;
 
+/* The side that moves data; see stream/pending.h. */
 typedef struct {
-    ScQueuedStream *entries;           /* a ring of queue_depth */
+    ScStream *ring;              /* of queue_depth; NULL while it is empty */
+    uint32_t started, delivered; /* streams so far */
+    uint32_t latched;            /* those of them that have used `stream.latch` */
+    ScStreamOptions options;
+    ScReferredRows *referred;        /* parts of its memory that only stand for rows of a table */
+    uint32_t signals[SC_SEMAPHORES]; /* of delivered streams, less what waits have taken */
+} ScPendingStreams;
+
+/* The side that keeps time. */
+typedef struct {
+    ScQueuedStream **entries;          /* a ring of queue_depth; they lie in segments */
     ScGroupInFlight *groups;           /* a ring of SC_MAX_GROUPS */
     uint32_t depth;                    /* of the queue */
     uint32_t finished, issued, queued; /* streams so far */
@@ -30,17 +44,16 @@ typedef struct {
     uint64_t port_bytes;
     ScPicos port_busy, port_busy_seen, last_wake; /* to tell the port's share of a stall */
     bool scheduled;
-    ScStream *streams; /* beside the entries, unless the unit runs ahead */
-    ScStreamOptions options;
-    uint32_t latched; /* streams so far that have used `stream.latch` */
+    ScSegment *oldest, *replaying; /* a list; only the last can be unreplayed */
+    ScBackgroundJob *job;          /* that is executing the next segment, or NULL */
 } ScEngine;
 
-/* The streams and waits that the unit has run past; see stream/deferred.h. */
+/* The segment that a unit is executing; see stream/segment.h. */
 typedef struct {
     uint8_t *bytes;
-    uint32_t next, end, capacity;
-    uint64_t load; /* its bytes, and a share of those that it has posted to other processes */
-    uint64_t start_cycle, last_cycle; /* the unit's clock at the first and the last entry */
-    uint64_t cycles_after;            /* from the last entry to `parked` */
-    const ScOp *parked;               /* where the program goes on */
-} ScDeferred;
+    uint64_t end, capacity;
+    bool is_open;
+    uint64_t load;  /* its bytes, and a share of those that it has posted to other processes */
+    uint64_t limit; /* of its load */
+    uint64_t start_cycle, last_cycle; /* the unit's clock at its start and at the last entry */
+} ScSegmentDraft;

@@ -254,6 +254,13 @@ ScBlock *sc_code_block(ScCode *code, const ScOp *first, uint32_t repeats,
     return block;
 }
 
+ScBlock *sc_code_adopt_block(ScCode *code, const ScBlock *block)
+{
+    return sc_code_block(code, &code->ops[block->start], block->repeats,
+                         block->before != NULL ? intern(code, *block->before, 0) : NULL,
+                         block->earliest);
+}
+
 ScBlock *sc_code_prefix(ScCode *code, ScBlock *block, uint32_t length)
 {
     ScStep *step = &block->steps[length];

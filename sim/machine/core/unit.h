@@ -6,12 +6,16 @@
 
 typedef struct ScCore ScCore;
 
-/* What all the units of one chip share during a launch. */
+typedef struct ScUnitLog ScUnitLog; /* debug.c */
+
+/* What units share while one thread executes them in turn. Each chip has one. */
 typedef struct {
     const ScMachineConfig *config;
     const ScMachineOptions *options;
     uint64_t deadline; /* cycle */
     char *fault;       /* the first one's message */
+    ScSegmentDraft draft;
+    ScStream *spare_ring; /* for ScPendingStreams */
     ScPrefetcher prefetcher;
 } ScUnitContext;
 
@@ -29,31 +33,32 @@ typedef enum {
 } ScUnitState;
 
 struct ScUnit {
-    uint8_t *memory;
-    uint64_t memory_bytes;
-    ScVector *v; /* NULL on the sequencer */
-    uint32_t vl, repeats, lanes;
     uint64_t cycle; /* its own clock, which runs ahead of the chip's */
-    ScBlock *block;
     const ScOp *op;
     ScUnitState state;
     int tile, core_number;
+    int awaited_semaphore; /* of the wait that it is blocked at */
+    int64_t awaited_count;
     ScCore *core;
     ScUnitContext *context;
     ScCode *code;
     uint64_t *cycles; /* by cause */
-    bool runs_ahead;
-    int awaited_semaphore; /* of the wait that it is blocked at */
-    int64_t awaited_count;
     ScEngine engine;
-    ScDeferred deferred;
     int64_t semaphores[SC_SEMAPHORES];
-    int64_t final_semaphores[SC_SEMAPHORES]; /* once all that is deferred or in flight is done */
+    uint32_t task;
+    uint64_t task_start;
+
+    /* Only executing changes the rest, which a background job hands back whole. */
+    uint8_t *memory;
+    uint64_t memory_bytes;
+    ScVector *v; /* NULL on the sequencer */
+    uint32_t vl, repeats, lanes;
+    ScBlock *block;
     ScIssues issues;
     uint64_t r[SC_SCALAR_REGISTERS + 1];
     ScMask m[SC_MASK_REGISTERS];
-    uint32_t task;
-    uint64_t task_start;
+    ScUnitLog *log; /* NULL until it prints, warns or opens a scope */
+    ScPendingStreams pending;
 };
 
 static inline uint64_t sc_operand(const ScUnit *unit, const ScOp *op, int operand)

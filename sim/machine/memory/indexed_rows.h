@@ -2,7 +2,7 @@
  * rows, and then copy each while the next ones are being fetched. */
 #pragma once
 
-#include "sim/machine/memory/region.h"
+#include "sim/machine/memory/references.h"
 
 /* Rows that lie side by side in a unit's memory, and at `offset + index * row_bytes` in a region.
  * Negative indices are skipped; the others are in range. */
@@ -15,29 +15,16 @@ typedef struct {
 void sc_region_gather(const ScRegion *region, int core, const ScIndexedRows *rows, uint8_t *to);
 void sc_region_scatter(ScRegion *region, int core, const ScIndexedRows *rows, const uint8_t *from);
 
-/* Stands for a row's contents until its region is next written. All zeros stands for nothing. */
-typedef struct {
-    const uint8_t *bytes; /* NULL for a row of a table that was never written */
-    int32_t core;
-    uint32_t number_plus_one;
-} ScRowReference;
+/* Whether sc_region_gather can be used on a region that has references, without resolving them. */
+static inline bool sc_region_gathers_references(const ScRegion *region, const ScIndexedRows *rows)
+{
+    return rows->offset == 0 && rows->row_bytes == region->referenced->shape.record_bytes;
+}
 
 enum { SC_BATCH_ROWS = 128 }; /* that are looked up at a time */
 
-static inline ScIndexedRows sc_batch_of_rows(ScIndexedRows rows, uint64_t first)
-{
-    rows.indices += first;
-    rows.count = MIN(rows.count - first, SC_BATCH_ROWS);
-    return rows;
-}
-
-/* Starts to fetch what tells where the rows are. */
+/* For up to SC_BATCH_ROWS rows, whose indices need not be in range. The first starts to fetch what
+ * tells where the rows are, and the second the rows. */
 void sc_region_prefetch_places(const ScRegion *region, int core, const ScIndexedRows *rows);
-
-/* Returns whether all rows got a reference. One that does not lie in one lasting piece gets none.
- */
-bool sc_region_refer_to_rows(const ScRegion *region, int core, const ScIndexedRows *rows,
-                             ScRowReference *references);
-
-void sc_region_copy_referenced(const ScRegion *region, const ScRowReference *references,
-                               uint64_t count, uint64_t row_bytes, uint8_t *to);
+void sc_region_prefetch_rows(const ScRegion *region, int core, const ScIndexedRows *rows,
+                             ScPrefetcher *prefetcher);

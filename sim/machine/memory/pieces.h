@@ -13,8 +13,7 @@ typedef struct {
         ScRuns *runs; /* in a region that is run-length coded, while `length` is 0 */
     };
     uint32_t length;
-    uint32_t
-        room; /* of a record, its capacity; of a page that is read once, the bytes yet unread */
+    uint32_t room; /* the capacity of a record */
 } ScPiece;
 
 typedef struct {

@@ -3,6 +3,7 @@
  * memory works while the vector unit does. It changes no result. */
 #pragma once
 
+#include "sim/machine/memory.h"
 #include "sim/machine/memory/pool.h"
 
 enum { SC_PREFETCH_STEP_BYTES = 2 * SC_HOST_LINE_BYTES, SC_MAX_PREFETCH_SPANS = 512 };
@@ -11,7 +12,15 @@ typedef struct {
     const uint8_t *at, *end;
 } ScPrefetchSpan;
 
+/* A guess at a unit's next write to HBM: what follows its last one. */
 typedef struct {
+    ScRegion *region; /* or NULL */
+    int core;
+    uint64_t offset, bytes;
+} ScNextWrite;
+
+typedef struct {
+    ScNextWrite next_write;
     ScPrefetchSpan present; /* empty only if there are no more */
     uint32_t next, count;
     ScPrefetchSpan spans[SC_MAX_PREFETCH_SPANS];

@@ -82,14 +82,19 @@ void sc_region_free(ScRegion *region)
     g_free(region);
 }
 
+void sc_region_clear(ScRegion *region)
+{
+    for (int core = 0; core < region->cores; core++)
+        drop_pieces(&region->stores[core]);
+}
+
 void sc_region_reuse(ScRegion *region, const ScRegionShape *shape)
 {
     if (shape->bytes == region->shape.bytes && shape->record_bytes == region->shape.record_bytes &&
-        shape->shared == region->shape.shared && !region->read_once)
+        shape->shared == region->shape.shared)
         return;
     set_shape(region, shape);
-    for (int core = 0; core < region->cores; core++)
-        drop_pieces(&region->stores[core]);
+    sc_region_clear(region);
 }
 
 static ScPiece *piece_to_write(const ScRegion *region, ScStore *store, uint64_t number)
@@ -127,9 +132,7 @@ static void write_piece(const ScRegion *region, ScStore *store, uint64_t number,
         piece->bytes = g_realloc(piece->bytes, piece->room);
         sc_prefer_huge_pages(piece->bytes, piece->room);
     }
-    if (region->read_once)
-        piece->room += (uint32_t)(to - from);
-    else if (from > piece->length)
+    if (from > piece->length)
         memset(piece->bytes + piece->length, 0, from - piece->length);
     piece->length = MAX(piece->length, (uint32_t)to);
     memcpy(piece->bytes + from, data, bytes);
@@ -221,21 +224,6 @@ void sc_region_read(const ScRegion *region, int core, uint64_t offset, void *to,
                        part.bytes);
     }
     sc_region_unlock(region, store);
-}
-
-void sc_region_take(ScRegion *region, int core, uint64_t offset, void *to, uint64_t bytes)
-{
-    sc_region_read(region, core, offset, to, bytes);
-    if (!region->read_once)
-        return;
-    ScStore *store = sc_region_store(region, core);
-    FOR_EACH_PART (part, region, offset, bytes) {
-        g_assert(sc_pieces_get(&store->pieces, part.number).room >= part.bytes);
-        ScPiece *page = &store->pieces.items[part.number];
-        page->room -= (uint32_t)part.bytes;
-        if (page->room == 0)
-            drop_page(store, page);
-    }
 }
 
 void sc_region_write(ScRegion *region, int core, uint64_t offset, const void *from, uint64_t bytes)

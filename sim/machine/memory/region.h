@@ -40,11 +40,11 @@ struct ScRegion {
     ScTraffic *traffic; /* per core */
 
     /* For the present launch. */
-    uint64_t launch_address; /* `address`, unless the launch has a layout of its own */
-    bool locked;             /* other chips' threads write to it */
-    bool scratch;            /* it is on the HBM stack, and the program writes it */
-    bool read_once;          /* so that a page can go as soon as it has been read */
-    ScRegion *references;    /* stands in for its contents, if they are rows of a table; or NULL */
+    uint64_t launch_address;    /* `address`, unless the launch has a layout of its own */
+    bool locked;                /* several threads use it, and some write */
+    bool scratch;               /* it is on the HBM stack, and the program writes it */
+    ScRegion *references;       /* or NULL; see references.h */
+    const ScRegion *referenced; /* the table that those are to */
 };
 
 /* There is one pool for each chip. */
@@ -55,8 +55,8 @@ void sc_region_free(ScRegion *region);
 /* Gives the region a shape. If that is the one it has, it keeps its contents. */
 void sc_region_reuse(ScRegion *region, const ScRegionShape *shape);
 
-/* Like sc_region_read, for a stream. */
-void sc_region_take(ScRegion *region, int core, uint64_t offset, void *to, uint64_t bytes);
+/* Makes a region that is not a table all zeros again. */
+void sc_region_clear(ScRegion *region);
 
 /* Bytes that will soon be read, or may be written. The latter need not lie in the region. */
 void sc_region_prefetch(const ScRegion *region, int core, uint64_t offset, uint64_t bytes,

@@ -4,7 +4,7 @@
 #include "isa/floats.h"
 #include "sim/base/text.h"
 #include "sim/machine/stream/ranks.h"
-#include "sim/machine/stream/stream.h"
+#include "sim/machine/stream/row_reference.h"
 
 enum { SLICE_BYTES = 16 << 10 }; /* of a long row at a time, to stay in the host's cache */
 
@@ -66,10 +66,18 @@ bool sc_stream_check_indices(ScUnit *unit, const ScStream *stream)
     return false;
 }
 
+static ScRegion *resolved(const RowStart *row, uint64_t offset, uint64_t bytes)
+{
+    if (row->region->references != NULL)
+        sc_references_resolve(row->region, row->core, row->address + offset, bytes);
+    return row->region;
+}
+
 static void read_bytes(const RowStart *from, uint64_t offset, void *to, uint64_t bytes)
 {
     if (from->region != NULL)
-        sc_region_take(from->region, from->core, from->address + offset, to, bytes);
+        sc_region_read(resolved(from, offset, bytes), from->core, from->address + offset, to,
+                       bytes);
     else
         memmove(to, from->memory + from->address + offset, bytes);
 }
@@ -77,7 +85,7 @@ static void read_bytes(const RowStart *from, uint64_t offset, void *to, uint64_t
 static void write_bytes(const RowStart *to, uint64_t offset, const void *from, uint64_t bytes)
 {
     if (to->region != NULL)
-        sc_region_write(to->region, to->core, to->address + offset, from, bytes);
+        sc_region_write(resolved(to, offset, bytes), to->core, to->address + offset, from, bytes);
     else
         memcpy(to->memory + to->address + offset, from, bytes);
 }
@@ -180,9 +188,11 @@ static void move_indirect(ScUnit *unit, const ScStream *stream)
         rows.indices = kept;
     }
 
-    if (view->opcode == SC_OP_GATHER && !stream->has_options)
+    if (view->opcode == SC_OP_GATHER && !stream->has_options &&
+        (stream->from->references == NULL || sc_region_gathers_references(stream->from, &rows)))
         sc_region_gather(stream->from, unit->core->number, &rows, unit->memory + view->to.address);
-    else if (view->opcode == SC_OP_SCATTER && !stream->has_options)
+    else if (view->opcode == SC_OP_SCATTER && !stream->has_options &&
+             stream->to->references == NULL)
         sc_region_scatter(stream->to, unit->core->number, &rows, unit->memory + view->from.address);
     else
         move_rows(unit->core->machine, view, rows.indices);
@@ -217,14 +227,13 @@ void sc_stream_move(ScUnit *unit, ScStream *stream)
     const ScStreamView *view = &stream->view;
     ScTransfer *transfer = &stream->transfer;
     ScMachine *machine = unit->core->machine;
-    if (!stream->moves_data || view->rows * view->row_bytes == 0)
+    if (view->rows * view->row_bytes == 0 ||
+        (machine->running.referenced_table != NULL && sc_row_reference_move(unit, stream)))
         return;
-    if (sc_row_reference_carries(unit, stream)) {
-        sc_row_reference_move(unit, stream);
-    } else if (transfer->indirect) {
+    if (transfer->indirect) {
         move_indirect(unit, stream);
     } else if (transfer->path == SC_PATH_REMOTE &&
-               (!unit->runs_ahead || stream->has_options || !transfer->to_hbm)) {
+               (!machine->running.runs_ahead || stream->has_options || !transfer->to_hbm)) {
         transfer->last_packet = pack(machine, view);
     } else if (sc_stream_leaves_process(machine, stream)) {
         RowStart from = row_start(machine, &view->from, 0);

@@ -100,7 +100,7 @@ static const struct {
 
 bool sc_stream_set_option(ScUnit *unit, const ScOp *op)
 {
-    ScStreamOptions *options = &unit->engine.options;
+    ScStreamOptions *options = &unit->pending.options;
     options->any = true;
     if (option_bodies[op->opcode].set != NULL)
         return option_bodies[op->opcode].set(unit, op, options);
@@ -224,7 +224,7 @@ static bool latch_indices(ScUnit *unit, const ScOp *op, ScStreamView *view)
 {
     if (!sc_unit_check_number(unit, op, 3, "after stream.latch, the row count", 0, unit->lanes + 1))
         return false;
-    uint64_t slot = unit->engine.latched++ % sc_latch_slots(unit->context->config);
+    uint64_t slot = unit->pending.latched++ % sc_latch_slots(unit->context->config);
     view->indices = (unit->memory_bytes + 63) / 64 * 64 + slot * SC_LATCH_SLOT_BYTES;
     memcpy(unit->memory + view->indices, unit->memory + view->latched_from, 4 * view->rows);
     return true;
@@ -232,7 +232,7 @@ static bool latch_indices(ScUnit *unit, const ScOp *op, ScStreamView *view)
 
 static bool apply_options(ScUnit *unit, const ScOp *op, ScStream *stream)
 {
-    const ScStreamOptions *options = &unit->engine.options;
+    const ScStreamOptions *options = &unit->pending.options;
     ScStreamView *view = &stream->view;
     const char *misplaced = misplaced_option(options, view);
     if (misplaced != NULL) {
@@ -262,7 +262,7 @@ static bool apply_options(ScUnit *unit, const ScOp *op, ScStream *stream)
     if (options->has_skip)
         view->skipped_index = options->skipped_index;
     stream->checks_negative = options->has_skip;
-    unit->engine.options = (ScStreamOptions){0};
+    unit->pending.options = (ScStreamOptions){0};
     return true;
 }
 
@@ -369,7 +369,6 @@ static void describe_transfer(const ScUnit *unit, const ScOp *op, ScStream *stre
         .to_core = view->to.core,
         .signal = {view->signal, (int16_t)view->remote_tile, (int8_t)view->remote_semaphore},
         .instruction = (uint16_t)op->number,
-        .to_buffer = (uint8_t)view->to.buffer,
         .semaphore = (int8_t)view->semaphore,
         .indirect = sc_stream_is_indirect(view),
         .adds = view->addition != SC_ADD_NONE,
@@ -406,7 +405,7 @@ static inline ScStreamEnd read_end(const ScUnit *unit, const ScOp *op, int opera
                                    ScRegion **region)
 {
     const ScProgram *program = unit->code->program;
-    int buffer = program->code[op->number].operands[operand].buffer;
+    int buffer = op->buffer[operand];
     ScStreamEnd end = {buffer, unit->core->number, unit->tile,
                        .address = sc_operand(unit, op, operand)};
     *region = unit->core->machine->running.bound[buffer];
@@ -430,8 +429,9 @@ bool sc_stream_describe(ScUnit *unit, const ScOp *op, ScStream *stream)
                            .remote_tile = -1,
                            .remote_semaphore = -1};
     stream->moves_data = op->payload == SC_PAYLOAD_NONE;
-    stream->has_options = unit->engine.options.any;
+    stream->has_options = unit->pending.options.any;
     stream->checks_negative = false;
+    stream->waits_to_prefetch = 0;
     if (!readers[op->opcode](unit, op, view) ||
         (stream->has_options && !apply_options(unit, op, stream)) ||
         (view->addition != SC_ADD_NONE && !check_alignment(unit, op, view)) ||

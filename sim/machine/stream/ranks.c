@@ -18,7 +18,6 @@ struct ScRankMessages {
     int ranks;
     GByteArray **outgoing, **incoming; /* per rank */
     GMutex outgoing_lock;
-    GPtrArray *received_rows; /* that row references point into */
 };
 
 ScRankMessages *sc_ranks_new(const ScCluster *cluster)
@@ -31,7 +30,6 @@ ScRankMessages *sc_ranks_new(const ScCluster *cluster)
     messages->incoming = messages->outgoing + cluster->size;
     for (int i = 0; i < 2 * cluster->size; i++)
         messages->outgoing[i] = g_byte_array_new();
-    messages->received_rows = g_ptr_array_new_with_free_func(g_free);
     return messages;
 }
 
@@ -40,13 +38,7 @@ void sc_ranks_free(ScRankMessages *messages)
     for (int i = 0; i < 2 * messages->ranks; i++)
         g_byte_array_unref(messages->outgoing[i]);
     g_free(messages->outgoing);
-    g_ptr_array_unref(messages->received_rows);
     g_free(messages);
-}
-
-void sc_ranks_start_launch(ScRankMessages *messages)
-{
-    g_ptr_array_set_size(messages->received_rows, 0);
 }
 
 static uint64_t whole_bytes(const Item *item)
@@ -125,14 +117,15 @@ static void unpack_item(ScMachine *machine, const Item *item)
         event.name = (const char *)contents + sizeof event;
         event.file = event.file != NULL ? event.name + strlen(event.name) + 1 : NULL;
         sc_chip_emit(&machine->chips[item->holder], &event);
-    } else if (machine->running.bound[item->part]->references != NULL) {
-        g_ptr_array_add(machine->messages->received_rows,
-                        sc_row_reference_receive(machine, machine->running.bound[item->part],
-                                                 item->holder, item->offset, contents,
-                                                 item->bytes));
+    } else if (item->part < 0) {
+        sc_references_write(machine->running.bound[SC_REFERENCES_OF(item->part)], item->holder,
+                            item->offset, (const ScRowReference *)contents,
+                            item->bytes / sizeof(ScRowReference));
     } else {
-        sc_region_write(machine->running.bound[item->part], item->holder, item->offset, contents,
-                        item->bytes);
+        ScRegion *region = machine->running.bound[item->part];
+        if (region->references != NULL)
+            sc_references_resolve(region, item->holder, item->offset, item->bytes);
+        sc_region_write(region, item->holder, item->offset, contents, item->bytes);
     }
 }
 

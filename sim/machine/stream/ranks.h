@@ -8,8 +8,8 @@
 ScRankMessages *sc_ranks_new(const ScCluster *cluster);
 void sc_ranks_free(ScRankMessages *messages);
 
-/* Frees the rows that other processes sent in the last launch. */
-void sc_ranks_start_launch(ScRankMessages *messages);
+/* In place of a buffer's number, for row references that are to stand for a part of it. */
+#define SC_REFERENCES_OF(buffer) (~(buffer))
 
 /* Gives room for data that is bound for a core of another process, and which will be there before
  * the next window. Fill it, and call sc_ranks_post at once. */

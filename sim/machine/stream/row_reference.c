@@ -1,136 +1,156 @@
-/* A row reference is 16 bytes that identify a row of a table. A forward pass moves each row through
- * several buffers before any instruction looks at it, and copying the reference instead of the row
- * saves host time. Simulated time is unchanged, as the streams and their addresses are the same.
- *
- * In SPMEM a reference lies at the start of its row's bytes, and for an HBM buffer in a region of
- * its own. The row itself is copied once, by the gather that takes it out of such a buffer. */
+#include "sim/machine/stream/row_reference.h"
+
 #include <string.h>
 
 #include "sim/machine/stream/ranks.h"
-#include "sim/machine/stream/stream.h"
 
-bool sc_row_reference_carries(const ScUnit *unit, const ScStream *stream)
+enum { MAX_REFERRED_PARTS = 8 }; /* of one unit's memory */
+
+/* Rows that a gather has put side by side in the unit's memory, without copying them. */
+struct ScReferredRows {
+    ScReferredRows *next; /* an older one */
+    uint64_t address, count;
+    int32_t numbers[];
+};
+
+static const ScRegion *table_of(const ScUnit *unit)
 {
-    return (stream->to != NULL && stream->to->references != NULL) ||
-           (stream->from != NULL &&
-            (stream->from->references != NULL ||
-             stream->from == unit->core->machine->running.referenced_table));
+    return unit->core->machine->running.referenced_table;
 }
 
-static uint64_t references_offset(const ScMachine *machine, uint64_t offset)
+static uint64_t row_bytes_of(const ScUnit *unit)
 {
-    return offset / machine->running.referenced_table->shape.record_bytes * sizeof(ScRowReference);
+    return table_of(unit)->shape.record_bytes;
 }
 
-void sc_row_reference_read(const ScRegion *buffer, int core, const ScIndexedRows *rows,
-                           ScRowReference *references)
+static void remove_part(ScUnit *unit, ScReferredRows **link, bool is_needed)
 {
-    memset(references, 0, rows->count * sizeof *references);
-    sc_region_gather(buffer->references, core,
-                     &(ScIndexedRows){0, rows->indices, rows->count, sizeof *references},
-                     (uint8_t *)references);
+    g_autofree ScReferredRows *part = *link;
+    *link = part->next;
+    if (is_needed)
+        sc_region_gather(table_of(unit), unit->core->number,
+                         &(ScIndexedRows){0, part->numbers, part->count, row_bytes_of(unit)},
+                         unit->memory + part->address);
 }
 
-static void gather(ScUnit *unit, const ScStream *stream)
+/* Leaves no reference among these bytes. The rows that are about to be overwritten are not fetched.
+ */
+static void resolve(ScUnit *unit, uint64_t start, uint64_t end, bool overwrites)
 {
-    const ScMachine *machine = unit->core->machine;
-    const ScStreamView *view = &stream->view;
-    g_assert(view->row_bytes == machine->running.referenced_table->shape.record_bytes &&
-             view->from.address == 0);
-    for (uint64_t first = 0; first < view->rows; first += SC_BATCH_ROWS) {
-        ScRowReference references[SC_BATCH_ROWS];
-        const ScIndexedRows rows = sc_batch_of_rows(sc_stream_rows(unit, stream), first);
-        uint8_t *to = unit->memory + view->to.address + first * view->row_bytes;
-        if (stream->from == machine->running.referenced_table) {
-            sc_region_refer_to_rows(stream->from, unit->core->number, &rows, references);
-            for (uint64_t i = 0; i < rows.count; i++)
-                memcpy(to + i * view->row_bytes, &references[i], sizeof *references);
-        } else {
-            sc_row_reference_read(stream->from, unit->core->number, &rows, references);
-            sc_region_copy_referenced(machine->running.referenced_table, references, rows.count,
-                                      rows.row_bytes, to);
-        }
+    int kept = 0;
+    for (ScReferredRows **link = &unit->pending.referred; *link != NULL;) {
+        uint64_t part_start = (*link)->address;
+        uint64_t part_end = part_start + (*link)->count * row_bytes_of(unit);
+        if (MAX(start, part_start) < MIN(end, part_end) || ++kept > MAX_REFERRED_PARTS)
+            remove_part(unit, link, !overwrites || part_start < start || part_end > end);
+        else
+            link = &(*link)->next;
     }
 }
 
-static void read_references(const ScUnit *unit, const ScStream *stream, uint64_t first,
-                            uint64_t count, ScRowReference *references)
+void sc_row_reference_resolve_all(ScUnit *unit)
 {
-    const ScMachine *machine = unit->core->machine;
-    uint64_t row_bytes = machine->running.referenced_table->shape.record_bytes;
-    uint64_t address = stream->view.from.address + first * row_bytes;
-    if (stream->from != NULL)
-        sc_region_read(stream->from->references, unit->core->number,
-                       references_offset(machine, address), references, count * sizeof *references);
-    else
-        for (uint64_t i = 0; i < count; i++)
-            memcpy(&references[i], unit->memory + address + i * row_bytes, sizeof *references);
+    resolve(unit, 0, UINT64_MAX, false);
 }
 
-/* Another process can work out the rows that were never written. The others follow the references.
- */
-static void post(const ScUnit *unit, const ScStream *stream, uint64_t count)
+void sc_row_reference_forget(ScUnit *unit)
+{
+    while (unit->pending.referred != NULL)
+        remove_part(unit, &unit->pending.referred, false);
+}
+
+static bool refer(ScUnit *unit, const ScStream *stream)
+{
+    const ScStreamView *view = &stream->view;
+    const ScIndexedRows rows = sc_stream_rows(unit, stream);
+    int32_t signs = 0;
+#pragma omp simd reduction(| : signs)
+    for (uint64_t i = 0; i < rows.count; i++)
+        signs |= rows.indices[i];
+    if (signs < 0 || rows.offset != 0 || rows.row_bytes != row_bytes_of(unit))
+        return false;
+    resolve(unit, view->to.address, view->to.address + rows.count * rows.row_bytes, true);
+    ScReferredRows *part = g_malloc(sizeof *part + rows.count * sizeof *part->numbers);
+    *part = (ScReferredRows){unit->pending.referred, view->to.address, rows.count};
+    memcpy(part->numbers, rows.indices, rows.count * sizeof *part->numbers);
+    unit->pending.referred = part;
+    return true;
+}
+
+/* Returns whether all of the rows that the stream copies are references. */
+static bool read_references(const ScUnit *unit, const ScStream *stream, uint64_t count,
+                            ScRowReference *references)
+{
+    uint64_t address = stream->view.from.address;
+    if (stream->from != NULL)
+        return stream->from->references != NULL && address % row_bytes_of(unit) == 0 &&
+               sc_references_read(stream->from, unit->core->number, address, references, count);
+    const ScReferredRows *part = unit->pending.referred;
+    while (part != NULL && part->address != address)
+        part = part->next;
+    if (part == NULL || part->count < count)
+        return false;
+    for (uint64_t i = 0; i < count; i++)
+        references[i] = (ScRowReference){unit->core->number, (uint32_t)part->numbers[i] + 1};
+    return true;
+}
+
+/* Another process can work out the rows that were never written. It gets the others whole. */
+static void post(const ScUnit *unit, const ScStreamEnd *to, const ScRowReference *references,
+                 uint64_t count)
 {
     ScMachine *machine = unit->core->machine;
-    const ScStreamView *view = &stream->view;
-    uint64_t row_bytes = machine->running.referenced_table->shape.record_bytes;
-    g_autofree ScRowReference *references = g_new(ScRowReference, count);
-    read_references(unit, stream, 0, count, references);
-    uint64_t bytes = sizeof count + count * sizeof *references;
-    for (uint64_t i = 0; i < count; i++)
-        bytes += references[i].bytes != NULL ? row_bytes : 0;
-
-    uint8_t *end =
-        sc_ranks_begin_post(machine, view->to.core, view->to.buffer, view->to.address, bytes);
-    end = mempcpy(end, &count, sizeof count);
-    end = mempcpy(end, references, count * sizeof *references);
-    for (uint64_t i = 0; i < count; i++)
-        if (references[i].bytes != NULL)
-            end = mempcpy(end, references[i].bytes, row_bytes);
-    sc_ranks_post(machine);
-}
-
-void *sc_row_reference_receive(const ScMachine *machine, ScRegion *buffer, int core,
-                               uint64_t offset, const uint8_t *posted, uint64_t bytes)
-{
-    uint64_t count = *(const uint64_t *)posted;
-    ScRowReference *references = g_memdup2(posted + sizeof count, bytes - sizeof count);
-    const uint8_t *row = (const uint8_t *)(references + count);
+    uint64_t row_bytes = row_bytes_of(unit);
+    const uint8_t *written[SC_BATCH_ROWS];
+    ScRowReference *posted = (ScRowReference *)sc_ranks_begin_post(
+        machine, to->core, SC_REFERENCES_OF(to->buffer), to->address, count * sizeof *posted);
     for (uint64_t i = 0; i < count; i++) {
-        if (references[i].bytes != NULL) {
-            references[i].bytes = row;
-            row += machine->running.referenced_table->shape.record_bytes;
-        }
+        written[i] = sc_reference_find(table_of(unit), references[i]);
+        posted[i] = written[i] == NULL ? references[i] : (ScRowReference){0};
     }
-    sc_region_write(buffer->references, core, references_offset(machine, offset), references,
-                    count * sizeof *references);
-    return references;
+    sc_ranks_post(machine);
+    for (uint64_t i = 0; i < count; i++) {
+        if (written[i] == NULL)
+            continue;
+        memcpy(sc_ranks_begin_post(machine, to->core, to->buffer, to->address + i * row_bytes,
+                                   row_bytes),
+               written[i], row_bytes);
+        sc_ranks_post(machine);
+    }
 }
 
-static void pass_on(ScUnit *unit, const ScStream *stream)
+static bool pass_on(const ScUnit *unit, const ScStream *stream)
 {
-    const ScMachine *machine = unit->core->machine;
     const ScStreamView *view = &stream->view;
-    uint64_t count = view->row_bytes / machine->running.referenced_table->shape.record_bytes;
-    g_assert(view->rows == 1 && stream->to != NULL && stream->to->references != NULL);
-    if (sc_stream_leaves_process(machine, stream)) {
-        post(unit, stream, count);
-        return;
-    }
-    for (uint64_t first = 0; first < count; first += SC_BATCH_ROWS) {
-        ScRowReference references[SC_BATCH_ROWS];
-        uint64_t part = MIN(count - first, SC_BATCH_ROWS);
-        read_references(unit, stream, first, part, references);
-        sc_region_write(stream->to->references, view->to.core,
-                        references_offset(machine, view->to.address) + first * sizeof *references,
-                        references, part * sizeof *references);
-    }
+    uint64_t count = view->row_bytes / row_bytes_of(unit);
+    ScRowReference references[SC_BATCH_ROWS];
+    if (count * row_bytes_of(unit) != view->row_bytes || count > SC_BATCH_ROWS ||
+        view->to.address % row_bytes_of(unit) != 0 ||
+        !read_references(unit, stream, count, references))
+        return false;
+    if (sc_stream_leaves_process(unit->core->machine, stream))
+        post(unit, &view->to, references, count);
+    else
+        sc_references_write(stream->to, view->to.core, view->to.address, references, count);
+    return true;
 }
 
-void sc_row_reference_move(ScUnit *unit, const ScStream *stream)
+static void resolve_end(ScUnit *unit, const ScStreamView *view, const ScStreamEnd *end)
 {
-    if (stream->view.opcode == SC_OP_GATHER)
-        gather(unit, stream);
-    else
-        pass_on(unit, stream);
+    if (end->tile == unit->tile)
+        resolve(unit, end->address, end->address + (view->rows - 1) * end->stride + view->row_bytes,
+                false);
+}
+
+bool sc_row_reference_move(ScUnit *unit, const ScStream *stream)
+{
+    const ScStreamView *view = &stream->view;
+    bool is_copy = view->opcode == SC_OP_COPY || view->opcode == SC_OP_SEND;
+    if (!stream->has_options &&
+        (is_copy ? stream->to != NULL && stream->to->references != NULL && pass_on(unit, stream)
+                 : sc_row_reference_may_take(unit, stream) && refer(unit, stream)))
+        return true;
+    resolve_end(unit, view, &view->from);
+    resolve_end(unit, view, &view->to);
+    return false;
 }

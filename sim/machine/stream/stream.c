@@ -1,104 +1,42 @@
 /* A stream joins its engine's queue, and its end wakes whoever waits. */
 #include "sim/machine/stream/stream.h"
 #include "sim/machine/chip/sync.h"
-#include "sim/machine/stream/deferred.h"
+#include "sim/machine/stream/pending.h"
+#include "sim/machine/stream/segment.h"
 
-void sc_stream_count_traffic(const ScUnit *unit, const ScStream *stream)
+static void count_traffic(const ScUnit *unit, const ScTransfer *transfer)
 {
     const ScCore *core = unit->core;
     const ScMachine *machine = core->machine;
-    uint64_t bytes = stream->view.rows * stream->view.row_bytes;
-    if (stream->from != NULL)
-        stream->from->traffic[core->number].read_bytes += bytes;
-    if (stream->to != NULL)
-        stream->to->traffic[core->number].written_bytes += bytes;
-    if (stream->transfer.path == SC_PATH_REMOTE)
+    ScRegion *to = machine->running.bound[unit->op->buffer[0]];
+    ScRegion *from = machine->running.bound[unit->op->buffer[1]];
+    uint64_t bytes = (uint64_t)transfer->rows * transfer->row_bytes;
+    if (from != NULL)
+        from->traffic[core->number].read_bytes += bytes;
+    if (to != NULL)
+        to->traffic[core->number].written_bytes += bytes;
+    if (transfer->path == SC_PATH_REMOTE)
         machine->totals.chips[core->chip->number].ici_bytes += bytes;
-    if (stream->transfer.sends && machine->totals.sent_bytes != NULL)
-        machine->totals.sent_bytes[core->number * machine->core_count + stream->view.to.core] +=
-            bytes;
+    if (transfer->sends && machine->totals.sent_bytes != NULL)
+        machine->totals.sent_bytes[core->number * machine->core_count + transfer->to_core] += bytes;
 }
 
-void sc_stream_queue(ScUnit *unit, const ScTransfer *transfer, uint64_t indices)
+void sc_stream_queue(ScUnit *unit, ScQueuedStream *entry)
 {
     ScEngine *engine = &unit->engine;
     ScChip *chip = unit->core->chip;
     if (engine->entries == NULL) {
-        engine->entries = g_new(ScQueuedStream, engine->depth);
+        engine->entries = g_new(ScQueuedStream *, engine->depth);
         engine->groups = g_new(ScGroupInFlight, SC_MAX_GROUPS);
     }
-    ScPicos start = sc_cycle_time(chip->machine, unit->cycle);
-    *sc_engine_entry(engine, engine->queued++) =
-        (ScQueuedStream){*transfer, start, .indices = indices};
-    chip->progress.sends_under_way += transfer->sends;
+    count_traffic(unit, &entry->transfer);
+    entry->start = sc_cycle_time(chip->machine, unit->cycle);
+    entry->delays = (ScDelays){0};
+    engine->entries[engine->queued++ & (engine->depth - 1)] = entry;
+    chip->progress.sends_under_way += entry->transfer.sends;
     if (!engine->scheduled)
-        sc_queue_push(&chip->queue, MAX(start, engine->port_free), SC_WAKE_ENGINE, unit);
+        sc_queue_push(&chip->queue, MAX(entry->start, engine->port_free), SC_WAKE_ENGINE, unit);
     engine->scheduled = true;
-}
-
-/* Data for the unit arrives when the stream finishes, and so does data that other cores can see,
- * so that they see it in order of time. Any other is taken when the stream is issued. */
-static bool moves_at_finish(const ScStream *stream)
-{
-    if (stream->inbound || stream->transfer.path == SC_PATH_REMOTE)
-        return stream->inbound;
-    return (stream->from != NULL && (stream->from->shape.shared || !stream->transfer.from_hbm)) ||
-           (stream->to != NULL && (stream->to->shape.shared || !stream->transfer.to_hbm));
-}
-
-/* A program with races may have changed its indices since they were last checked. */
-static bool move(ScUnit *unit, ScStream *stream)
-{
-    if (stream->moves_data && stream->transfer.indirect && !sc_stream_check_indices(unit, stream))
-        return false;
-    sc_stream_move(unit, stream);
-    return true;
-}
-
-/* False if the queue is full, or after a fault. */
-static bool execute(ScUnit *unit, const ScOp *op)
-{
-    const ScObserver *observer = unit->core->machine->options.observer;
-    ScEngine *engine = &unit->engine;
-    if (sc_engine_is_full(engine))
-        return false;
-    if (engine->streams == NULL)
-        engine->streams = g_new(ScStream, engine->depth);
-
-    ScStream *stream = sc_engine_stream(engine, engine->queued);
-    if (!sc_stream_describe(unit, op, stream))
-        return false;
-    if (observer != NULL && observer->stream_start != NULL)
-        observer->stream_start(observer->data, unit, &stream->view);
-    if (unit->context->fault != NULL || (!moves_at_finish(stream) && !move(unit, stream)))
-        return false;
-    sc_stream_count_traffic(unit, stream);
-    sc_stream_queue(unit, &stream->transfer, stream->view.indices);
-    return true;
-}
-
-bool sc_unit_hand_over(ScUnit *unit, const ScOp *op)
-{
-    if (unit->runs_ahead) {
-        bool taken = sc_deferred_takes(unit, op);
-        if (!taken && !sc_deferred_close(unit))
-            return false;
-        if (taken || sc_deferred_takes(unit, op))
-            return sc_deferred_add(unit, op);
-    }
-    if (op->is_stream)
-        return execute(unit, op);
-    if (sc_op_info(op->opcode)->group == SC_GROUP_STREAM_OPTION)
-        return sc_stream_set_option(unit, op);
-    return op->opcode == SC_OP_HALT ? sc_sync_halt(unit) : sc_sync_execute(unit, op);
-}
-
-const ScStreamView *sc_unit_stream(const ScUnit *unit, unsigned number)
-{
-    const ScEngine *engine = &unit->engine;
-    if (number >= engine->queued - engine->finished)
-        return NULL;
-    return &sc_engine_stream(engine, engine->finished + number)->view;
 }
 
 /* A wait for a stream is blamed on the port in the measure that the port has been busy since the
@@ -135,18 +73,6 @@ static bool waits_for_engine(const ScUnit *unit)
     if (unit->op->opcode == SC_OP_HALT)
         return unit->engine.finished == unit->engine.queued;
     return unit->op->is_stream;
-}
-
-/* False after a fault. */
-static bool deliver(ScUnit *unit)
-{
-    const ScObserver *observer = unit->core->machine->options.observer;
-    ScStream *stream = sc_engine_stream(&unit->engine, unit->engine.finished);
-    if (moves_at_finish(stream) && !move(unit, stream))
-        return false;
-    if (observer != NULL && observer->stream_finish != NULL)
-        observer->stream_finish(observer->data, unit, &stream->view);
-    return true;
 }
 
 static void land(ScCore *core, ScPicos time, ScArrivalSignal signal, ScCause cause)
@@ -206,7 +132,7 @@ static void emit_stream(const ScUnit *unit, const ScQueuedStream *entry, ScPicos
 
 void sc_stream_finish(ScUnit *unit, ScPicos now)
 {
-    if (!unit->runs_ahead && !deliver(unit))
+    if (!unit->core->machine->running.runs_ahead && !sc_pending_deliver_oldest(unit))
         return;
     const ScQueuedStream *entry = sc_engine_entry(&unit->engine, unit->engine.finished++);
     const ScTransfer *transfer = &entry->transfer;
@@ -218,8 +144,10 @@ void sc_stream_finish(ScUnit *unit, ScPicos now)
     bool ends_wait = sc_unit_wait_is_over(unit, transfer->semaphore) || waits_for_engine(unit);
     if (unit->core->machine->options.sink != NULL)
         emit_stream(unit, entry, now, ends_wait);
-    if (ends_wait && unit->context->fault == NULL) {
+    bool goes_on = ends_wait && unit->context->fault == NULL;
+    if (goes_on)
         stall_for(unit, entry, now);
+    sc_segment_release(&unit->engine);
+    if (goes_on)
         sc_unit_run(unit);
-    }
 }

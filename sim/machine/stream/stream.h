@@ -24,7 +24,6 @@ typedef struct {
     uint16_t instruction;
     int16_t other_tile; /* on SC_PATH_SHARED */
     uint8_t path;       /* ScPath */
-    uint8_t to_buffer;
     int8_t semaphore;
     bool indirect : 1, adds : 1, from_hbm : 1, to_hbm : 1, through_port : 1, sends : 1;
     bool reads_table : 1; /* a gather from what is not the launch's scratch space */
@@ -37,8 +36,10 @@ struct ScStream {
     ScRegion *from, *to; /* NULL for an end in a unit's own SPMEM or SMEM */
     bool moves_data;
     bool has_options;
-    bool checks_negative; /* after `stream.skip`, any other negative index faults */
-    bool inbound;         /* it fills the memory of the unit that issued it */
+    bool checks_negative;      /* after `stream.skip`, any other negative index faults */
+    bool inbound;              /* it fills the memory of the unit that issued it */
+    bool has_moved;            /* or has no data to move */
+    uint8_t waits_to_prefetch; /* until its data is prefetched; 0 for never */
 };
 
 /* Where a stream's last group spent its time, apart from the port. */
@@ -50,9 +51,8 @@ typedef struct {
 struct ScQueuedStream {
     ScTransfer transfer;
     ScPicos start;
-    uint64_t
-        indices; /* their offset in the unit's memory or, if it runs ahead, in its deferred queue */
     ScDelays delays;
+    int32_t indices[]; /* as they were at its start */
 };
 
 struct ScGroupInFlight {
@@ -64,12 +64,7 @@ enum { SC_MAX_GROUPS = 64 };
 
 static inline ScQueuedStream *sc_engine_entry(const ScEngine *engine, uint32_t number)
 {
-    return &engine->entries[number & (engine->depth - 1)];
-}
-
-static inline ScStream *sc_engine_stream(const ScEngine *engine, uint32_t number)
-{
-    return &engine->streams[number & (engine->depth - 1)];
+    return engine->entries[number & (engine->depth - 1)];
 }
 
 static inline bool sc_engine_is_full(const ScEngine *engine)
@@ -98,9 +93,8 @@ bool sc_stream_set_option(ScUnit *unit, const ScOp *op);
 bool sc_stream_describe(ScUnit *unit, const ScOp *op, ScStream *stream);
 
 /* stream.c */
-void sc_stream_count_traffic(const ScUnit *unit, const ScStream *stream);
 /* Starts a transfer at the unit's present cycle. The queue must have room. */
-void sc_stream_queue(ScUnit *unit, const ScTransfer *transfer, uint64_t indices);
+void sc_stream_queue(ScUnit *unit, ScQueuedStream *entry);
 void sc_stream_finish(ScUnit *unit, ScPicos now);
 /* Takes a packet that has reached this chip, and stores it or passes it on. */
 void sc_stream_receive(ScChip *chip, ScPicos now, ScPacket *packet);
@@ -111,17 +105,6 @@ void sc_stream_move(ScUnit *unit, ScStream *stream);
 ScIndexedRows sc_stream_rows(const ScUnit *unit, const ScStream *stream);
 /* Stores the data that a remote stream's last packet has brought. */
 void sc_stream_unpack(const ScMachine *machine, const ScPacket *packet);
-
-/* row_reference.c */
-bool sc_row_reference_carries(const ScUnit *unit, const ScStream *stream);
-void sc_row_reference_move(ScUnit *unit, const ScStream *stream);
-/* The references that a gather from a buffer of row references would take. */
-void sc_row_reference_read(const ScRegion *buffer, int core, const ScIndexedRows *rows,
-                           ScRowReference *references);
-/* Takes in what sc_row_reference_move has posted from another process. Returns a block to free with
- * g_free once the launch has ended. */
-void *sc_row_reference_receive(const ScMachine *machine, ScRegion *buffer, int core,
-                               uint64_t offset, const uint8_t *posted, uint64_t bytes);
 
 /* timing.c */
 void sc_engine_advance(ScUnit *unit, ScPicos now);

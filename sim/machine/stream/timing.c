@@ -68,7 +68,7 @@ static ScPicos send_packet(ScUnit *unit, ScTransfer *transfer, ScPicos now, ScPi
                            ? g_steal_pointer(&transfer->last_packet)
                            : g_new0(ScPacket, 1);
     packet->core = transfer->to_core;
-    packet->buffer = transfer->to_buffer;
+    packet->buffer = unit->code->ops[transfer->instruction].buffer[0];
     packet->to_hbm = transfer->to_hbm;
     packet->adds = transfer->adds;
     packet->signal = transfer->signal;
@@ -195,10 +195,7 @@ FOLDED void fill_group_on(RequestGroup *group, ScPath path)
         MIN(config->request_bytes, config->bytes_in_flight - engine->bytes_in_flight);
     const int64_t max_requests = MIN(MAX(config->requests_in_flight / 8, 1),
                                      config->requests_in_flight - engine->requests_in_flight);
-    const uint8_t *memory =
-        group->unit->runs_ahead ? group->unit->deferred.bytes : group->unit->memory;
-    const int32_t *indices =
-        transfer->indirect ? (const int32_t *)(memory + group->entry->indices) : NULL;
+    const int32_t *indices = transfer->indirect ? group->entry->indices : NULL;
     const uint64_t rows = transfer->rows;
     const uint64_t row_bytes = transfer->row_bytes;
     /* A linear stream is cut where HBM's pages are, and a row where it gets too long. */
@@ -300,9 +297,6 @@ void sc_engine_advance(ScUnit *unit, ScPicos now)
     const ScTransfer *transfer = &entry->transfer;
     RequestGroup group = {unit, entry, .now = now, .start = now, .issued = now};
     if (engine->row == 0 && engine->row_done == 0) {
-        if (transfer->indirect && !unit->runs_ahead &&
-            !sc_stream_check_indices(unit, sc_engine_stream(engine, engine->issued)))
-            return;
         group.issued += machine->rates.stream_setup;
         engine->port_busy += machine->rates.stream_setup;
     }

@@ -2,10 +2,8 @@
  * in for a launch's other buffers. Each launch also tells its regions how it will use them. */
 #include <string.h>
 
-#include "sim/machine/memory/indexed_rows.h"
+#include "sim/machine/stream/row_reference.h"
 #include "sim/machine/system/system.h"
-
-enum { MIN_REFERENCED_ROW_BYTES = 4 * sizeof(ScRowReference) };
 
 typedef enum { STACK_DATA, STACK_PAYLOAD, STACK_REFERENCES, STACK_KINDS } StackKind;
 
@@ -86,22 +84,17 @@ void sc_machine_free_regions(ScMachine *machine)
     machine->allocator->allocated = (HbmTop){0};
 }
 
-static ScBufferUse use_of(const ScMachine *machine, uint32_t buffer)
-{
-    const ScBufferUse *uses = machine->running.launch->uses;
-    return uses != NULL && sc_machine_runs_ahead(machine) && !machine->options.timing_only
-               ? uses[buffer]
-               : SC_USE_ANY;
-}
-
 static ScRegion *references_for(ScMachine *machine, const ScRegion *buffer, guint *taken)
 {
-    uint64_t row_bytes = machine->running.referenced_table->shape.record_bytes;
-    ScRegionShape shape = {.bytes = buffer->shape.bytes / row_bytes * sizeof(ScRowReference),
+    uint64_t row_bytes = buffer->referenced->shape.record_bytes;
+    ScRegionShape shape = {.bytes = (buffer->shape.bytes / row_bytes + 1) * sizeof(ScRowReference),
                            .record_bytes =
                                buffer->shape.record_bytes / row_bytes * sizeof(ScRowReference),
                            .payload = true};
-    return stack_region(machine, STACK_REFERENCES, &shape, taken);
+    ScRegion *references = stack_region(machine, STACK_REFERENCES, &shape, taken);
+    sc_region_clear(references);
+    references->locked = buffer->locked;
+    return references;
 }
 
 /* How the program's streams write each buffer. */
@@ -121,20 +114,34 @@ static Destinations find_destinations(const ScProgram *program)
     return found;
 }
 
-static void note_use(ScMachine *machine, uint32_t buffer, const Destinations *destinations,
-                     guint *taken)
+static void note_use(ScMachine *machine, uint32_t buffer, const Destinations *destinations)
 {
-    ScRegion *const *given = machine->running.launch->regions;
-    ScRegion *region = machine->running.bound[buffer];
-    ScBufferUse use = use_of(machine, buffer);
-    region->locked = sc_machine_runs_ahead(machine) && machine->threads.count > 1 &&
-                     destinations->sent_to[buffer];
+    const ScRunningLaunch *running = &machine->running;
+    ScRegion *const *given = running->launch->regions;
+    ScRegion *region = running->bound[buffer];
+    region->locked =
+        running->has_background_jobs
+            ? destinations->written[buffer]
+            : running->runs_ahead && machine->threads.count > 1 && destinations->sent_to[buffer];
     region->scratch = (given == NULL || given[buffer] == NULL) && destinations->written[buffer];
-    region->read_once = use == SC_USE_READ_ONCE && region->paged && !region->locked;
     region->references = NULL;
-    if (use == SC_USE_ROW_REFERENCES && machine->running.referenced_table != NULL) {
-        region->references = references_for(machine, region, taken);
-        region->references->locked = region->locked;
+}
+
+static void note_uses(ScMachine *machine, guint *taken)
+{
+    const ScProgram *program = machine->running.launch->program;
+    Destinations destinations = find_destinations(program);
+    for (uint32_t i = 0; i < program->buffer_count; i++)
+        if (machine->running.bound[i] != NULL)
+            note_use(machine, i, &destinations);
+    bool holds_references[SC_MAX_BUFFERS] = {false};
+    sc_row_flow_plan(machine, destinations.written, holds_references);
+    for (uint32_t i = 0; i < program->buffer_count; i++) {
+        if (holds_references[i]) {
+            ScRegion *region = machine->running.bound[i];
+            region->referenced = machine->running.referenced_table;
+            region->references = references_for(machine, region, taken);
+        }
     }
 }
 
@@ -162,7 +169,6 @@ void sc_machine_bind(ScMachine *machine)
     bool afresh = launch->own_layout && machine->config.cache.bytes == 0;
     HbmTop top = afresh ? (HbmTop){0} : machine->allocator->allocated;
     memset(machine->running.bound, 0, sizeof machine->running.bound);
-    machine->running.referenced_table = NULL;
     for (uint32_t i = 0; i < launch->program->buffer_count; i++) {
         const ScBuffer *buffer = &launch->program->buffers[i];
         if (buffer->space != SC_SPACE_HBM && (buffer->flags & SC_BUFFER_SHARED) == 0)
@@ -174,12 +180,6 @@ void sc_machine_bind(ScMachine *machine)
         if (buffer->space == SC_SPACE_HBM)
             region->launch_address = keeps_address ? region->address : place(region, &top);
         machine->running.bound[i] = region;
-        if (use_of(machine, i) == SC_USE_REFERENCED_TABLE &&
-            region->shape.record_bytes >= MIN_REFERENCED_ROW_BYTES)
-            machine->running.referenced_table = region;
     }
-    Destinations destinations = find_destinations(launch->program);
-    for (uint32_t i = 0; i < launch->program->buffer_count; i++)
-        if (machine->running.bound[i] != NULL)
-            note_use(machine, i, &destinations, taken);
+    note_uses(machine, taken);
 }

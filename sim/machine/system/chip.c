@@ -2,8 +2,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "sim/machine/core/debug.h"
 #include "sim/machine/memory/hbm.h"
-#include "sim/machine/stream/arrivals.h"
+#include "sim/machine/stream/background.h"
+#include "sim/machine/stream/row_reference.h"
 #include "sim/machine/system/system.h"
 
 enum {
@@ -82,19 +84,25 @@ void sc_chip_init(ScChip *chip, ScMachine *machine, int number)
     ScHbm *hbm = sc_hbm_new(&machine->config.hbm);
     chip->hbm_idle_latency = sc_hbm_idle_latency(hbm);
     chip->port = sc_memory_new(&machine->config, sc_hbm_port(hbm));
-    chip->arrivals = g_new0(ScArrivals, 1);
     init_cores(chip);
 }
 
 static void clear_unit(ScUnit *unit)
 {
-    ScEngine *engine = &unit->engine;
-    for (uint32_t i = engine->issued; i != engine->queued; i++)
-        g_free(sc_engine_entry(engine, i)->transfer.last_packet);
-    g_free(unit->deferred.bytes);
-    g_free(engine->entries);
-    g_free(engine->streams);
-    g_free(engine->groups);
+    sc_background_abandon(unit);
+    sc_segment_free_all(&unit->engine);
+    sc_row_reference_forget(unit);
+    g_free(unit->pending.ring);
+    g_free(unit->engine.entries);
+    g_free(unit->engine.groups);
+    g_clear_pointer(&unit->log, sc_unit_log_free);
+}
+
+void sc_unit_context_clear(ScUnitContext *context)
+{
+    g_free(context->fault);
+    g_free(context->draft.bytes);
+    g_free(context->spare_ring);
 }
 
 void sc_chip_clear(ScChip *chip)
@@ -115,8 +123,7 @@ void sc_chip_clear(ScChip *chip)
     g_free(chip->cores);
     sc_memory_free(chip->port);
     g_array_unref(chip->events);
-    g_free(chip->arrivals);
-    g_free(chip->context.fault);
+    sc_unit_context_clear(&chip->context);
 }
 
 static void handle(ScChip *chip, ScWake wake)

@@ -3,6 +3,7 @@
 
 #include "sim/base/status.h"
 #include "sim/base/text.h"
+#include "sim/machine/stream/background.h"
 #include "sim/machine/system/system.h"
 
 enum { MAX_DEADLOCKED_CORES_SHOWN = 4 };
@@ -28,29 +29,48 @@ static void start_core(ScCore *core, ScCode *code)
         unit->code = code;
         unit->engine.last_wake = machine->clock.now;
         unit->engine.port_busy_seen = unit->engine.port_busy;
-        unit->runs_ahead = sc_machine_runs_ahead(machine);
-        unit->engine.options = (ScStreamOptions){0};
+        unit->pending.options = (ScStreamOptions){0};
         memset(unit->semaphores, 0, sizeof unit->semaphores);
-        memset(unit->final_semaphores, 0, sizeof unit->final_semaphores);
+        memset(unit->pending.signals, 0, sizeof unit->pending.signals);
     }
     core->sequencer.cycle = machine->running.origin_cycle;
     sc_unit_start(&core->sequencer, code->program->entry,
                   (const uint64_t *)machine->running.launch->arguments);
 }
 
-static void start_group(ScMachine *machine, const ScChipGroup *group)
+static ScCode *code_of(ScMachine *machine, int user)
 {
     const ScProgram *program = machine->running.launch->program;
-    ScCode *code = g_hash_table_lookup(group->codes, program);
+    ScCode *code = g_hash_table_lookup(machine->threads.codes[user], program);
     if (code == NULL) {
         code = sc_code_new(program, &machine->config.tile, &machine->options);
-        g_hash_table_insert(group->codes, (gpointer)program, code);
+        g_hash_table_insert(machine->threads.codes[user], (gpointer)program, code);
     }
+    return code;
+}
+
+static void start_context(const ScMachine *machine, ScUnitContext *context)
+{
+    context->deadline = machine->running.origin_cycle + machine->options.cycle_budget;
+    context->draft.limit = machine->running.has_background_jobs ? SC_FIRST_SEGMENT_BYTES
+                                                                : machine->running.segment_limit;
+}
+
+static void start_workers(ScMachine *machine)
+{
+    for (int i = 0; machine->running.has_background_jobs && i < machine->threads.worker_count;
+         i++) {
+        machine->threads.workers[i].code = code_of(machine, machine->threads.group_count + i);
+        start_context(machine, &machine->threads.workers[i].context);
+    }
+}
+
+static void start_group(ScMachine *machine, const ScChipGroup *group, ScCode *code)
+{
     for (int chip = group->first_chip; chip < group->end_chip; chip++) {
         ScProgress *progress = &machine->chips[chip].progress;
         progress->cores_halted = 0;
-        machine->chips[chip].context.deadline =
-            machine->running.origin_cycle + machine->options.cycle_budget;
+        start_context(machine, &machine->chips[chip].context);
         if (progress->next_agent == SC_NEVER && progress->last_agent <= machine->clock.now)
             sc_memory_restart(machine->chips[chip].port, machine->running.origin_time);
         for (int core = 0; core < machine->cores_per_chip; core++)
@@ -172,6 +192,26 @@ static bool run_to_end(ScMachine *machine, GError **error)
     return true;
 }
 
+typedef struct {
+    ScMachine *machine;
+    GError *error;
+} Outcome;
+
+static void run_with_workers(void *data)
+{
+    Outcome *outcome = data;
+    run_to_end(outcome->machine, &outcome->error);
+}
+
+/* An observer must see each thing as it happens, and a scope in the trace needs the true time. */
+static bool can_run_ahead(const ScMachine *machine, const ScProgram *program)
+{
+    for (uint32_t i = 0; machine->options.sink != NULL && i < program->length; i++)
+        if (program->code[i].opcode == SC_OP_SCOPE)
+            return false;
+    return program->race_free && machine->options.observer == NULL;
+}
+
 bool sc_machine_run(ScMachine *machine, const ScLaunch *launch, GError **error)
 {
     if (!check_fit(machine, launch->program, error))
@@ -181,22 +221,25 @@ bool sc_machine_run(ScMachine *machine, const ScLaunch *launch, GError **error)
     machine->running.origin_time =
         (ScPicos)((double)machine->running.origin_cycle * machine->rates.picos_per_cycle);
     machine->clock.interval_start = machine->clock.now;
-    if (machine->messages != NULL)
-        sc_ranks_start_launch(machine->messages);
+    machine->running.runs_ahead = can_run_ahead(machine, launch->program);
+    machine->running.has_background_jobs =
+        machine->running.runs_ahead && machine->threads.worker_count > 0;
     sc_machine_bind(machine);
     for (int i = 0; i < machine->threads.group_count; i++)
-        start_group(machine, &machine->threads.groups[i]);
+        start_group(machine, &machine->threads.groups[i], code_of(machine, i));
+    start_workers(machine);
     const ScObserver *observer = machine->options.observer;
     if (observer != NULL && observer->launch != NULL)
         observer->launch(observer->data, machine, launch);
 
-    g_autoptr(GError) failure = NULL;
-    bool ran = run_to_end(machine, &failure);
+    Outcome outcome = {machine, NULL};
+    sc_with_tasks(machine->running.has_background_jobs ? machine->threads.worker_count : 1,
+                  run_with_workers, &outcome);
     if (observer != NULL && observer->finish != NULL)
-        observer->finish(observer->data, machine, failure);
-    if (!ran)
-        g_propagate_error(error, g_steal_pointer(&failure));
-    return ran;
+        observer->finish(observer->data, machine, outcome.error);
+    if (outcome.error != NULL)
+        g_propagate_error(error, outcome.error);
+    return outcome.error == NULL;
 }
 
 void sc_machine_idle_until(ScMachine *machine, ScPicos time, ScCause cause)

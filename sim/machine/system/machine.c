@@ -1,13 +1,14 @@
 /* Building the machine, and reading its counters. */
 #include <string.h>
 
-#include "sim/machine/stream/deferred.h"
+#include "sim/machine/stream/segment.h"
 #include "sim/machine/system/system.h"
 
 enum {
     DEFAULT_CYCLE_BUDGET = 200000000,
     MAX_TRAFFIC_MATRIX_CORES = 256,
     MAX_GATHERED_BYTES = 16 << 20, /* from all processes at once */
+    MAX_WORKERS = 4,               /* more would wait for the chip's own thread */
     GROUPS_PER_THREAD = 8,         /* so that threads end a window at about the same time */
 };
 
@@ -42,9 +43,28 @@ static void share_out_chips(ScMachine *machine)
         machine->threads.groups[i] = (ScChipGroup){
             machine->first_chip + chips * i / machine->threads.group_count,
             machine->first_chip + chips * (i + 1) / machine->threads.group_count,
-            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)sc_code_free),
         };
     machine->threads.count = threads;
+}
+
+static int count_codes(const ScMachine *machine)
+{
+    return machine->threads.group_count + machine->threads.worker_count;
+}
+
+static void set_up_threads(ScMachine *machine)
+{
+    ScMachineThreads *threads = &machine->threads;
+    share_out_chips(machine);
+    if (machine->config.chips == 1 && machine->options.threads > 1)
+        threads->worker_count = MIN(machine->options.threads, MAX_WORKERS);
+    threads->workers = g_new0(ScWorker, threads->worker_count);
+    for (int i = 0; i < threads->worker_count; i++)
+        threads->workers[i].context =
+            (ScUnitContext){.config = &machine->config, .options = &machine->options};
+    threads->codes = g_new(GHashTable *, count_codes(machine));
+    for (int i = 0; i < count_codes(machine); i++)
+        threads->codes[i] = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)sc_code_free);
 }
 
 static ScMachineTotals new_totals(const ScMachineConfig *config)
@@ -72,8 +92,8 @@ ScMachine *sc_machine_new(const ScMachineConfig *config, const ScMachineOptions 
         .chips = g_new(ScChip, chips),
         .first_chip = sc_cluster_first(cluster, rank, chips),
         .end_chip = sc_cluster_first(cluster, rank + 1, chips),
-        .running.deferred_bytes =
-            sc_deferred_bytes((uint64_t)(sc_machine_cores(config) * config->tiles)),
+        .running.segment_limit =
+            sc_segment_limit((uint64_t)(sc_machine_cores(config) * config->tiles)),
         .totals = new_totals(config),
         .allocator = sc_allocator_new(chips),
         .messages = sc_ranks_new(cluster),
@@ -84,7 +104,7 @@ ScMachine *sc_machine_new(const ScMachineConfig *config, const ScMachineOptions 
     machine->rates = rates_of(config, &machine->network);
     for (int chip = 0; chip < chips; chip++)
         sc_chip_init(&machine->chips[chip], machine, chip);
-    share_out_chips(machine);
+    set_up_threads(machine);
     return machine;
 }
 
@@ -94,12 +114,17 @@ void sc_machine_free(ScMachine *machine)
         return;
     for (int chip = 0; chip < machine->config.chips; chip++)
         sc_chip_clear(&machine->chips[chip]);
-    for (int i = 0; i < machine->threads.group_count; i++)
-        g_hash_table_unref(machine->threads.groups[i].codes);
+    for (int i = 0; i < count_codes(machine); i++)
+        g_hash_table_unref(machine->threads.codes[i]);
+    for (int i = 0; i < machine->threads.worker_count; i++)
+        sc_unit_context_clear(&machine->threads.workers[i].context);
     sc_network_clear(&machine->network);
     sc_allocator_free(machine->allocator);
     g_clear_pointer(&machine->messages, sc_ranks_free);
     g_free(machine->threads.groups);
+    g_free(machine->threads.workers);
+    g_free(machine->threads.codes);
+    g_free(machine->running.referring_gathers);
     g_free(machine->chips);
     g_free(machine->totals.cores);
     g_free(machine->totals.chips);
@@ -111,10 +136,10 @@ void sc_machine_free(ScMachine *machine)
 void sc_machine_set_observer(ScMachine *machine, const ScObserver *observer)
 {
     machine->options.observer = observer;
-    for (int i = 0; i < machine->threads.group_count; i++) {
+    for (int i = 0; i < count_codes(machine); i++) {
         GHashTableIter codes;
         void *code = NULL;
-        g_hash_table_iter_init(&codes, machine->threads.groups[i].codes);
+        g_hash_table_iter_init(&codes, machine->threads.codes[i]);
         while (g_hash_table_iter_next(&codes, NULL, &code))
             sc_unit_link(code, observer != NULL && observer->instruction != NULL);
     }
@@ -140,8 +165,8 @@ static void work_on_core(void *data, int number)
 void sc_machine_for_each_core(ScMachine *machine, void (*work)(void *data, int core), void *data)
 {
     CoreJobs jobs = {sc_first_core(machine), work, data};
-    sc_parallel_for(sc_machine_thread_count(machine), sc_end_core(machine) - jobs.first_core,
-                    work_on_core, &jobs);
+    sc_parallel_for(machine->options.threads, sc_end_core(machine) - jobs.first_core, work_on_core,
+                    &jobs);
 }
 
 void sc_machine_read_cores(const ScMachine *machine, const ScRegion *region, int cores, void *to,
@@ -212,8 +237,8 @@ uint64_t sc_machine_sent_bytes(const ScMachine *machine, int from_core, int to_c
 ScLineProfile *sc_machine_profile(const ScMachine *machine, const ScProgram *program)
 {
     ScLineProfile *lines = g_new0(ScLineProfile, program->length);
-    for (int i = 0; i < machine->threads.group_count; i++) {
-        const ScCode *code = g_hash_table_lookup(machine->threads.groups[i].codes, program);
+    for (int i = 0; i < count_codes(machine); i++) {
+        const ScCode *code = g_hash_table_lookup(machine->threads.codes[i], program);
         if (code != NULL)
             sc_code_add_profile(code, lines);
     }

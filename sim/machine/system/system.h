@@ -9,7 +9,6 @@
 /* Chips that one thread takes at a time. */
 struct ScChipGroup {
     int first_chip, end_chip;
-    GHashTable *codes; /* ScProgram to ScCode */
 };
 
 /* An observer sees the machine from one thread. */
@@ -27,6 +26,7 @@ void sc_machine_bind(ScMachine *machine);
 /* chip.c */
 void sc_chip_init(ScChip *chip, ScMachine *machine, int number);
 void sc_chip_clear(ScChip *chip);
+void sc_unit_context_clear(ScUnitContext *context);
 void sc_chip_run_window(ScChip *chip);
 void sc_chip_update_counters(ScChip *chip);
 

@@ -172,12 +172,13 @@ static ScProgram *assemble(const char *source)
     return program;
 }
 
-static Cycles run(const ScMachineConfig *config, const ScProgram *program, ScMachineOptions options,
+static Cycles run(const ScMachineConfig *config, ScProgram *program, ScMachineOptions options,
                   bool race_free)
 {
     g_autoptr(ScMachine) machine = sc_machine_new(config, &options);
     g_autoptr(GError) error = NULL;
-    sc_machine_run(machine, &(ScLaunch){.program = program, .race_free = race_free}, &error);
+    program->race_free = race_free;
+    sc_machine_run(machine, &(ScLaunch){.program = program}, &error);
     assert_no_error(error);
     const uint64_t *causes = sc_machine_tile_cycles(machine, 0, 0);
     return (Cycles){causes[SC_CAUSE_BUSY], causes[SC_CAUSE_OPERAND],
