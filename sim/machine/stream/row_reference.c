@@ -86,12 +86,16 @@ static bool read_references(const ScUnit *unit, const ScStream *stream, uint64_t
         return stream->from->references != NULL && address % row_bytes_of(unit) == 0 &&
                sc_references_read(stream->from, unit->core->number, address, references, count);
     const ScReferredRows *part = unit->pending.referred;
-    while (part != NULL && part->address != address)
+    while (part != NULL && address - part->address >= part->count * row_bytes_of(unit))
         part = part->next;
-    if (part == NULL || part->count < count)
+    if (part == NULL)
+        return false;
+    uint64_t first = (address - part->address) / row_bytes_of(unit);
+    if (part->address + first * row_bytes_of(unit) != address || first + count > part->count)
         return false;
     for (uint64_t i = 0; i < count; i++)
-        references[i] = (ScRowReference){unit->core->number, (uint32_t)part->numbers[i] + 1};
+        references[i] =
+            (ScRowReference){unit->core->number, (uint32_t)part->numbers[first + i] + 1};
     return true;
 }
 
