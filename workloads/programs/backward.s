@@ -41,8 +41,6 @@
 .spmem update_stage, 3 * (2 + SLOTS) * UPDATE_BYTES, payload
 .endunion
 
-.sem landed                                     ; all sums have reached their owners
-
 .include "dedup.s"
 .if !KEEP_LISTS
 .include "lists.s"
@@ -54,6 +52,7 @@
 
 join_lists:
         read_lists keep_lists
+        halt
 .endif
 .include "reduce.s"
 .include "sum.s"
@@ -67,10 +66,7 @@ join_lists:
 .if KEEP_LISTS
         sync
 .endif
-        mov     t0, 0
-.tile:  signal  landed, t0
-        add     t0, t0, 1
-        blt     t0, TILES, .tile
+        signal_landing
         join
 .endm
 

@@ -3,6 +3,7 @@
 ; Each tile scans the core's entries and keeps those of its own samples. It fetches the rows
 ; of two batches of them while it adds up the batch before those, always in the same order.
 
+.equ COMBINE_STARTS_EARLY, 1                    ; it picks out its first entries while rows are on their way
 .equ BATCH_BYTES, 4 * up(STAGE_ROWS + MAXVL, 8) ; a batch, and what the last vector brought beyond it
 
 .spmem batch_slots, 3 * BATCH_BYTES
@@ -145,6 +146,7 @@ store_activations:
 
 combine:
         tileid  tile
+        mov     unlanded, 1
         mov     scan_first, first_entry
         mov     scan_count, entry_count
 .if SPLIT
@@ -168,7 +170,8 @@ combine:
         add     kept, kept, t0
         blt     kept, STAGE_ROWS, .filter
 
-.fetch: min     fetching, kept, STAGE_ROWS
+.fetch: await_landing
+        min     fetching, kept, STAGE_ROWS
         beq     fetching, 0, .add
         gather  [stage + filling_stage], [rows_received], [batch_slots + filling], fetching, ROW_BYTES, fetched
 

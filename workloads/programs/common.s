@@ -62,6 +62,7 @@
 .smem sequencer_words, 12
 
 .sem loaded, fetched, stored
+.sem landed                                     ; the rows that other cores send have all arrived
 
 ; Set by the sequencer; every task starts with a copy.
 .reg minibatches, r1
@@ -85,6 +86,7 @@
 .reg t1, r25
 .reg t2, r26
 .reg n, r27
+.reg unlanded, r28                              ; 1 until the tile has waited for `landed`
 .reg scan_left, r31
 .reg scan_start, r29
 .reg scan_length, r30                           ; scan_count, and any gap before it wraps round
@@ -101,6 +103,20 @@
 .macro run task_label
         task    task_label
         join
+.endm
+
+; Sequencer: ends an exchange for tiles that have already begun the task that needs it.
+.macro signal_landing
+        mov     t0, 0
+.tile:  signal  landed, t0
+        add     t0, t0, 1
+        blt     t0, TILES, .tile
+.endm
+
+; Every tile of such a task does this at least once, and before it reads what was sent.
+.macro await_landing
+        wait    landed, unlanded
+        mov     unlanded, 0
 .endm
 
 ; Sequencer: finds this round's entries, which takes a round trip to HBM.
@@ -137,6 +153,18 @@
         sub     n, end, at
         shr     n, n, 2
         setvl   n, n
+.endm
+
+; Moves a byte offset on to the start of a run of equal words in sorted_ids + base, or to `end`.
+.macro skip_to_run at, end, base
+.more:  set_length at, end
+        vld     v0, [sorted_ids + at + base]
+        vld     v1, [sorted_ids + at + base - 4]
+        vne     m0, v0, v1
+        mfirst  t0, m0
+        shl     t1, t0, 2
+        add     at, at, t1
+        beq     t0, MAXVL, .more
 .endm
 
 .macro start_slice

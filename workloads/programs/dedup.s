@@ -1,6 +1,8 @@
 ; Finds each partition's distinct IDs, sends them to their owner, and notes each entry's slot.
 ; A tile takes the partitions of its slice of the owners, as many at a time as it has room for.
 
+; With fewer cores than tiles, several tiles share a partition, if it can be long enough to pay.
+.equ TILES_EACH, max(1, min(min(TILES / CORES, MAXVL), MAX_IDS / (2 * MAXVL)))
 .equ CUTS_RUNS, RUN_CHUNK > 0 && RUN_CHUNK < min(MAX_IDS, ROWS)
 
 .reg first, r32                                 ; the partition, in bytes from batch_first
@@ -101,19 +103,9 @@ check_bounds:
         for_each_partition check_partition, nothing
 .endif
 
-; Equal IDs arrive side by side. The list replaces them, 32 B lower, and slots go to entry_samples.
-.macro send_list
-        mul     slot, partner, LIST
-        and     t0, end - 4, -32
-        setvl   n, 8
-        vst     [entry_samples + t0], -1
-.if BOUNDS_CHECK != 2
-        bne     count, 1, .several
-        ld      t0, [sorted_ids + first + 32]
-        st      [entry_samples + first], slot
-        jmp     .one_id
-.several:
-.endif
+; Equal IDs arrive side by side. Their list replaces them, 32 B lower, and their slots, from `slot`
+; on, go to entry_samples.
+.macro find_distinct
         st      [sorted_ids + first + 28], -1
         mov     at, first
         mov     distinct, 0
@@ -150,18 +142,38 @@ check_bounds:
         add     distinct, distinct, t1
         add     at, at, 4 * MAXVL
         blt     at, end, .ids
+.endm
 
-        ld      t0, [sorted_ids + first]
-        beq     distinct, 1, .one_id
-        mul     t0, core, 4 * LIST
-        shl     t1, distinct, 2
-        send    [list_ids + t0], [sorted_ids + first], t1, partner, -1, -1
-        xor     t0, distinct, -1
-.one_id:
+; Sends the complement of t0, through the word at `next`.
+.macro send_header
         xor     t0, t0, -1
         st      [partners + next], t0
         shl     t0, core, 2
         send    [list_headers + t0], [partners + next], 4, partner, -1, -1
+.endm
+
+.if TILES_EACH == 1
+.macro send_list
+        mul     slot, partner, LIST
+        and     t0, end - 4, -32
+        setvl   n, 8
+        vst     [entry_samples + t0], -1
+.if BOUNDS_CHECK != 2
+        bne     count, 1, .several
+        ld      t0, [sorted_ids + first + 32]
+        st      [entry_samples + first], slot
+        jmp     .header
+.several:
+.endif
+        find_distinct
+        ld      t0, [sorted_ids + first]
+        beq     distinct, 1, .header
+        mul     t0, core, 4 * LIST
+        shl     t1, distinct, 2
+        send    [list_ids + t0], [sorted_ids + first], t1, partner, -1, -1
+        xor     t0, distinct, -1
+.header:
+        send_header
 .endm
 
 .macro store_slots
@@ -171,3 +183,90 @@ check_bounds:
 .endm
 
 dedup:  for_each_partition send_list, store_slots
+
+.else
+; Each tile takes a part of one partition, cut between runs. It learns where its IDs go in the list
+; once the tiles before it have counted theirs.
+.spmem part_lengths, 2 * 4 * TILES_EACH         ; collected on the partition's first tile, and a copy
+
+.reg part, r38
+.reg first_tile, r40
+.reg loaded_end, r42
+.reg total, r44
+
+dedup:  tileid  tile
+        div     partner, tile, TILES_EACH
+        mul     first_tile, partner, TILES_EACH
+        sub     part, tile, first_tile
+        bge     partner, CORES, .exchange
+        mul     t0, round, 4 * POINTERS
+        copy    [per_core], [row_pointers + t0 + 28], 4 * (CORES + 1), loaded
+        wait    loaded, 1
+        find_partition batch_first, count
+        div     t2, count + (TILES_EACH - 1), TILES_EACH
+        max     t2, t2, MAXVL
+        mul     first, part, t2
+        bge     first, count, .counted
+        add     end, first, t2
+        min     end, end, count
+        min     loaded_end, count, end + min(MAX_IDS, ROWS)
+        shl     batch_first, batch_first, 2
+        shl     first, first, 2
+        shl     end, end, 2
+        shl     loaded_end, loaded_end, 2
+        st      [sorted_ids + 28], -1
+        max     at, first - 4, 0
+        add     t0, batch_first, at
+        sub     t1, loaded_end, at
+        copy    [sorted_ids + at + 32], [embedding_ids + t0], t1, loaded
+        wait    loaded, 1
+        skip_to_run first, loaded_end, 32
+        bge     first, end, .counted
+        skip_to_run end, loaded_end, 32
+        find_distinct
+.counted:
+        st      [partners], distinct
+        shl     t0, part, 2
+        put     [part_lengths + t0], [partners], 4, first_tile, stored
+        wait    stored, 1
+.exchange:
+        barrier
+        beq     distinct, 0, .done
+        get     [part_lengths + 4 * TILES_EACH], [part_lengths], 4 * TILES_EACH, first_tile, loaded
+        setvl   n, TILES_EACH
+        wait    loaded, 1
+        vld     v0, [part_lengths + 4 * TILES_EACH]
+        vscan.add v0, v0
+        vget    total, v0, TILES_EACH - 1
+        vget    slot, v0, part
+        sub     slot, slot, distinct
+
+        ld      t0, [sorted_ids + first]
+        beq     total, 1, .header
+        mul     t0, core, LIST
+        add     t0, t0, slot
+        shl     t0, t0, 2
+        shl     t1, distinct, 2
+        send    [list_ids + t0], [sorted_ids + first], t1, partner, -1, -1
+        bne     part, 0, .slots
+        xor     t0, total, -1
+.header:
+        send_header
+
+.slots: mul     t0, partner, LIST
+        add     slot, slot, t0
+        mov     at, first
+.more:  set_length at, end
+        vst.add [entry_samples + at], slot
+        add     at, at, 4 * MAXVL
+        blt     at, end, .more
+        shl     count, count, 2
+        bne     end, count, .store
+        setvl   n, 7
+        vst     [entry_samples + end], -1
+        and     end, end + 31, -32
+.store: add     t0, batch_first, first
+        sub     t1, end, first
+        copy    [entry_slots + t0], [entry_samples + first], t1, -1
+.done:  halt
+.endif

@@ -31,8 +31,14 @@ main:
 .cleared:
         sync
         run     gather_rows
+.if defined(COMBINE_STARTS_EARLY)
+        task    combine
+        sync
+        signal_landing
+.else
         sync
         task    combine
+.endif
 .if LIST_ROUNDS > 1
         find_received
 .endif

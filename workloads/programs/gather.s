@@ -28,7 +28,7 @@
 .endr
 .chunk: min     rows_end, row_at + 4 * STAGE_ROWS, filled
         mov     row_from, this_stage
-        wait    fetched, 1
+        await_rows
         send_rows rows_received, ROW_BYTES, entry_samples, first_list, core
         request_rows
         blt     row_at, filled, .chunk
@@ -36,3 +36,5 @@
 
 gather_rows:
         read_lists return_rows
+        await_all_sends
+        halt

@@ -150,7 +150,7 @@
         add     joined, joined, filled
 .endm
 
-; A task, which expands `use` whenever it has filled sorted_ids, and at the end. `use` must wait for
+; Starts a task that expands `use` whenever it has filled sorted_ids, and at the end. `use` must wait for
 ; every stream that reads the IDs or slots.
 .macro read_lists use
         tileid  tile
@@ -211,12 +211,12 @@
 .next_window:
         add     window_first, window_first, WINDOW_CORES
         jmp     .window
-.done:  beq     filled, 0, .end
-        call    .use
-.end:   halt
-
 .use:   finish_streams
         use
         mov     filled, 0
         ret
+
+.done:  beq     filled, 0, .end
+        call    .use
+.end:
 .endm

@@ -11,7 +11,6 @@
 .reg count, r32                                 ; bytes of IDs in the piece
 .reg sorted, r33                                ; offsets of the two sides of the sort buffers
 .reg spare, r34
-.reg unsignalled, r35                           ; 1 until the tile has waited for `landed`
 ; Of the sort, which no other loop runs beside.
 .reg at, r54
 .reg total, r55
@@ -133,6 +132,10 @@
         gather  [update_stage + this_stage + GRADIENTS], [sums_received], [sort_slots + planned], n, VALUE_BYTES, fetched
 .endm
 
+.macro await_sums
+        wait    fetched, 1
+.endm
+
 .macro load_sum k
         vld     v(k % 3), [update_stage + row_from + k * VALUE_BYTES]
 .endm
@@ -159,7 +162,7 @@
 
 merge_and_update:
         tileid  tile
-        mov     unsignalled, 1
+        mov     unlanded, 1
         mov     scan_first, received_first
         sub     scan_count, received_end, received_first
         beq     scan_count, 0, .done
@@ -220,10 +223,9 @@ merge_and_update:
 
 .reduce:
         st      [sort_ids + entry - 4], -1
-        wait    landed, unsignalled
-        mov     unsignalled, 0
+        await_landing
         mov     shape, 0
-        reduce  sort_ids, update_stage, UPDATE_ROWS, (2 + SLOTS) * UPDATE_BYTES, reorder_slots, fetch_sums, keep_first_sums, add_other_sums, update_rows
+        reduce  sort_ids, update_stage, UPDATE_ROWS, (2 + SLOTS) * UPDATE_BYTES, reorder_slots, fetch_sums, await_sums, keep_first_sums, add_other_sums, update_rows
         finish_streams
         beq     carries, 0, .next
         sub     count, count, 4 * SORT_ROOM
@@ -234,5 +236,5 @@ merge_and_update:
 
 .next:  add     hash, hash, piece
         blt     hash, hashes_end, .piece
-.done:  wait    landed, unsignalled
+.done:  await_landing
         halt

@@ -58,12 +58,13 @@
 .endm
 
 ; The key just after the entries says whether their last run goes on.
-;   reorder     applies heads_first to each array beside the keys
-;   fetch       starts to gather the n rows of the entries from `planned` on, to buffer + this_stage
-;   scale_heads works on the column at t1 of the heads, whose keys end at rows_end
-;   add_followers adds that column of the followers to their heads, by for_each_row
-;   finish      uses the first `finished` rows, whose keys start at `entry`
-.macro reduce keys, buffer, chunk_rows, stage_bytes, reorder, fetch, scale_heads, add_followers, finish
+;   reorder         applies heads_first to each array beside the keys
+;   fetch           starts to gather the n rows of the entries from `planned` on, to buffer + this_stage
+;   await           waits for the oldest such gather
+;   scale_heads     works on the column at t1 of the heads, whose keys end at rows_end
+;   add_followers   adds that column of the followers to their heads, by for_each_row
+;   finish          uses the first `finished` rows, whose keys start at `entry`
+.macro reduce keys, buffer, chunk_rows, stage_bytes, reorder, fetch, await, scale_heads, add_followers, finish
         mov     planned, entry
         mov     turn, 0
         mov     this_stage, 0
@@ -74,7 +75,7 @@
         ld      finished, [chunk_counts + turn + 4]
         min     chunk_end, entry + 4 * chunk_rows, entries_end
         mov     column, 0
-        wait    fetched, 1
+        await
 .columns:
         set_length column, VALUE_BYTES
         add     t1, this_stage, column

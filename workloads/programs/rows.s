@@ -3,8 +3,11 @@
 .reg row_at, r54                                ; bytes into arrays that have a word for each row
 .reg rows_end, r55
 .reg row_from, r56                              ; bytes into the staging buffer
+.reg sends, r43                                 ; a byte for each of the last three chunks: its streams
 .equ GAIN_REGS, 57                                  ; two registers each, which rows use in turn
 .equ PLACE_REGS, 59
+
+.sem sent
 
 ; A narrow row leaves its slot before its result is ready, so the steps of three rows are interleaved.
 .equ ROW_LAG, WIDTH < 7 * LANES
@@ -62,9 +65,29 @@
         mul     n, n, bytes / 4
         mul     t0, t0, bytes
         sub     partner, partner, here
-        send    [buffer + t0], [stage + row_from], n, partner, -1, -1
+        send    [buffer + t0], [stage + row_from], n, partner, sent, -1
+        add     sends, sends, 1 << 16
         mov     row_at, t1
         add     row_from, row_from, n
         blt     row_at, rows_end, .list
 .sent:
+.endm
+
+; Waits for the sends of the third chunk back. The gather that reuses their buffer finishes after them
+; anyway, but this way a profile blames the time on ICI rather than on that gather.
+.macro await_sends
+        and     t0, sends, 255
+        shr     sends, sends, 8
+        wait    sent, t0
+.endm
+
+.macro await_all_sends
+.rept 3
+        await_sends
+.endr
+.endm
+
+.macro await_rows
+        await_sends
+        wait    fetched, 1
 .endm

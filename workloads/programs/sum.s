@@ -33,18 +33,6 @@ load_gradients:
 .endif
 .endm
 
-; Moves a byte offset on to the start of a run.
-.macro skip_to_run at
-.more:  set_length at, loaded_end
-        vld     v0, [sorted_ids + at]
-        vld     v1, [sorted_ids + at - 4]
-        vne     m0, v0, v1
-        mfirst  t0, m0
-        shl     t1, t0, 2
-        add     at, at, t1
-        beq     t0, MAXVL, .more
-.endm
-
 .macro keep_real array
         vld     v1, [array + t1]
         vcompress [array + t2], v1, m0
@@ -165,13 +153,13 @@ sum_gradients:
         sub     entries_end, high, low
         shl     entries_end, entries_end + 8, 2
         wait    loaded, 3
-        skip_to_run entry
+        skip_to_run entry, loaded_end, 0
         bge     entry, entries_end, .next
-        skip_to_run entries_end
+        skip_to_run entries_end, loaded_end, 0
         drop_padding
         beq     entry, entries_end, .next
         st      [sorted_ids + entries_end], -1
-        reduce  sorted_ids, stage, STAGE_ROWS, STAGE_BYTES, reorder_entries, fetch_gradients, scale_first_gradients, add_other_gradients, send_sums
+        reduce  sorted_ids, stage, STAGE_ROWS, STAGE_BYTES, reorder_entries, fetch_gradients, await_rows, scale_first_gradients, add_other_gradients, send_sums
 
 .next:  beq     parts_each, 1, .done
 .if WORK_STEALING
@@ -180,4 +168,5 @@ sum_gradients:
         add     job, job, TILES
 .endif
         jmp     .job
-.done:  halt
+.done:  await_all_sends
+        halt

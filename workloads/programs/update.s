@@ -188,8 +188,8 @@
 .state: load_state
         optimize
         blt     column, MAXVL, .last
-        for_each_slot store_slot
         load_merged
+        for_each_slot store_slot
         store_weights
         jmp     .state
 .last:  for_each_slot store_slot
