@@ -52,6 +52,27 @@ static const struct {
      "main: stream.signal 4\n copy [s], [y], 4, 0\n stream.signal 8\n copy [s + 4], [y], 8, 0\n"
      "wait 0, 4\n wait 0, 8 ; cure\n ld r1, [s]\n ld r1, [s + 8]\n halt",
      "race: reads [s + 8]"},
+    /* What only a program that says that it is race-free is checked for. */
+    {"",
+     ".race_free\n .hbm own, 64\n main: task.one t, 3\n join ; cure\n copy [s], [own + 16], 4, 0\n"
+     "halt\n t: copy [own], [a], 32, -1\n halt",
+     "[own + 16]"},
+    {"chips=2",
+     ".race_free\n .hbm own, 64\n" TWO_CORES("send [own], [s], 32, 1, 0, -1\n wait 0, 1\n sync ; cure",
+                                             "sync ; cure\n copy [s], [own + 8], 4, 0"),
+     "[own + 8]"},
+    {"",
+     ".race_free\n .spmem b, 32\n main: task t\n halt\n t: tileid r1\n st [a + 4], r1\n"
+     "barrier ; cure\n get [b], [a], 32, 0, 0\n halt",
+     "[a + 4]"},
+    {"",
+     ".race_free\n .spmem b, 32\n main: task t\n halt\n t: tileid r1\n bne r1, 5, .others\n"
+     "put [a], [b], 32, 9, 0\n wait 0, 1\n .others:\n barrier ; cure\n ld r2, [a + 8]\n halt",
+     "[a + 8]"},
+    {"sparsecores_per_chip=2",
+     ".race_free\n" TWO_CORES("stream.fadd\n" WRITE "wait 0, 1\n sync ; cure",
+                              "sync ; cure\n stream.fadd\n" WRITE),
+     "race: writes [y + 0]"},
 };
 
 /* Returns the first race's message, or NULL. */

@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     uint32_t *clock; /* NULL until the unit has learned anything */
     uint32_t started, finished;
+    uint32_t handed_over; /* stream and sync instructions so far */
     GQueue signals;
 } Unit;
 
@@ -85,15 +86,15 @@ static Unit *unit_of(const ScOrdering *ordering, const ScUnit *unit)
     return unit_at(ordering, sc_unit_core(unit), sc_unit_tile(unit));
 }
 
-static ScStamp stamp_of(const ScOrdering *ordering, const Unit *unit, bool lands, uint32_t count)
+static ScStamp stamp_of(const ScOrdering *ordering, const Unit *unit, ScUseEnd end, uint32_t count)
 {
-    return (ScStamp){2 * (uint32_t)(unit - ordering->units) + lands, count};
+    return (ScStamp){SC_USE_ENDS * (uint32_t)(unit - ordering->units) + end, count};
 }
 
 static uint32_t *open_clock(const ScOrdering *ordering, uint32_t **clock)
 {
     if (*clock == NULL)
-        *clock = g_new0(uint32_t, 2 * ordering->unit_count);
+        *clock = g_new0(uint32_t, SC_USE_ENDS * ordering->unit_count);
     return *clock;
 }
 
@@ -108,7 +109,7 @@ static void merge(const ScOrdering *ordering, uint32_t **clock, const uint32_t *
     if (other == NULL)
         return;
     uint32_t *entries = open_clock(ordering, clock);
-    for (size_t i = 0; i < 2 * ordering->unit_count; i++)
+    for (size_t i = 0; i < SC_USE_ENDS * ordering->unit_count; i++)
         entries[i] = MAX(entries[i], other[i]);
 }
 
@@ -160,7 +161,7 @@ static void arrive_at_sync(ScOrdering *ordering, const Unit *sequencer)
     if (!arrive(ordering, &ordering->sync, sequencer, ordering->core_count))
         return;
     for (const Unit *unit = ordering->units; unit < ordering->units + ordering->unit_count; unit++)
-        learn(ordering, &ordering->sync.released, stamp_of(ordering, unit, true, unit->started));
+        learn(ordering, &ordering->sync.released, stamp_of(ordering, unit, SC_STREAM_LANDED, unit->started));
 }
 
 /* A tile does not halt before its streams have finished. */
@@ -169,7 +170,7 @@ static void join_tile(const ScOrdering *ordering, int core, int tile)
     const Unit *halted = unit_at(ordering, core, tile);
     Unit *sequencer = unit_at(ordering, core, -1);
     merge(ordering, &sequencer->clock, halted->clock);
-    learn(ordering, &sequencer->clock, stamp_of(ordering, halted, false, halted->started));
+    learn(ordering, &sequencer->clock, stamp_of(ordering, halted, SC_STREAM_FINISHED, halted->started));
 }
 
 static void join_tiles(const ScOrdering *ordering, int core)
@@ -185,6 +186,11 @@ void sc_ordering_instruction(ScOrdering *ordering, const ScUnit *unit, uint32_t 
     Unit *self = unit_of(ordering, unit);
     if (sc_unit_tile(unit) < 0)
         core->instruction = number;
+    if (ordering->program->race_free &&
+        (sc_op_info(instruction->opcode)->slot == SC_SLOT_STREAM ||
+         instruction->opcode == SC_OP_HALT))
+        learn(ordering, &self->clock,
+              stamp_of(ordering, self, SC_ACCESS_DONE, ++self->handed_over));
     if (instruction->opcode == SC_OP_BARRIER)
         arrive(ordering, &core->barrier, self, ordering->tiles);
     else if (instruction->opcode == SC_OP_BARRIER_OF)
@@ -255,7 +261,7 @@ void sc_ordering_stream_start(ScOrdering *ordering, const ScUnit *unit, const Sc
     if (stream->sends)
         add_signal(ordering, unit_at(ordering, stream->to.core, stream->remote_tile),
                    (Increment){stream->remote_semaphore, stream->signal,
-                               .stamp = stamp_of(ordering, self, true, self->started)},
+                               .stamp = stamp_of(ordering, self, SC_STREAM_LANDED, self->started)},
                    self);
 }
 
@@ -265,14 +271,14 @@ void sc_ordering_stream_finish(ScOrdering *ordering, const ScUnit *unit, const S
     self->finished++;
     add_signal(ordering, self,
                (Increment){stream->semaphore, stream->signal,
-                           .stamp = stamp_of(ordering, self, false, self->finished)},
+                           .stamp = stamp_of(ordering, self, SC_STREAM_FINISHED, self->finished)},
                NULL);
 }
 
-ScStamp sc_ordering_stamp(const ScOrdering *ordering, const ScUnit *unit, bool lands)
+ScStamp sc_ordering_stamp(const ScOrdering *ordering, const ScUnit *unit, ScUseEnd end)
 {
     const Unit *self = unit_of(ordering, unit);
-    return stamp_of(ordering, self, lands, self->started);
+    return stamp_of(ordering, self, end, end == SC_ACCESS_DONE ? self->handed_over + 1 : self->started);
 }
 
 bool sc_ordering_is_over(const ScOrdering *ordering, const ScUnit *unit, ScStamp stamp)

@@ -3,15 +3,18 @@
  * `sync`. The answers follow from the program's synchronisation alone, never from this run's
  * timing.
  *
- * Each unit has a vector clock with two entries for every unit: how many of that unit's streams
- * have finished, and how many have landed on another core. */
+ * Each unit has a vector clock with three entries for every unit: how many of that unit's streams
+ * have finished, how many have landed on another core, and how many of its stream and sync
+ * instructions it has come to, which tells of the loads and stores before them. */
 #pragma once
 
 #include "sim/machine/observer.h"
 
 typedef struct ScOrdering ScOrdering;
 
-/* One stream's use of memory: an entry of the clocks, and the value at which the use is over. */
+typedef enum { SC_STREAM_FINISHED, SC_STREAM_LANDED, SC_ACCESS_DONE, SC_USE_ENDS } ScUseEnd;
+
+/* One use of memory: an entry of the clocks, and the value at which the use is over. */
 typedef struct {
     uint32_t entry, count;
 } ScStamp;
@@ -27,7 +30,7 @@ void sc_ordering_stream_start(ScOrdering *ordering, const ScUnit *unit, const Sc
 void sc_ordering_stream_finish(ScOrdering *ordering, const ScUnit *unit,
                                const ScStreamView *stream);
 
-/* Of the stream that the unit started last. `lands` asks for its write on another core. */
-ScStamp sc_ordering_stamp(const ScOrdering *ordering, const ScUnit *unit, bool lands);
+/* Of the stream that the unit started last, or of the load or store that it is at. */
+ScStamp sc_ordering_stamp(const ScOrdering *ordering, const ScUnit *unit, ScUseEnd end);
 
 bool sc_ordering_is_over(const ScOrdering *ordering, const ScUnit *unit, ScStamp stamp);
