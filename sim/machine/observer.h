@@ -61,6 +61,7 @@ struct ScObserver {
     void (*finish)(void *data, ScMachine *machine, const GError *error);
     /* Before each instruction, once. A fault raised here keeps it from being executed. */
     void (*instruction)(void *data, ScUnit *unit, uint32_t instruction);
+    bool skips_arithmetic; /* then that is called only for loads, stores, streams, syncs and halt */
     /* After a stream or sync instruction has got through, and before the unit goes on. */
     void (*passed)(void *data, ScUnit *unit, uint32_t instruction);
     void (*task_start)(void *data, ScUnit *tile, uint32_t instruction);

@@ -53,6 +53,15 @@ START_TEST(disassembly_reads_well)
 }
 END_TEST
 
+START_TEST(tile_code_keeps_the_promise_of_no_races)
+{
+    g_autoptr(GBytes) code = encode(".race_free\n .spmem a, 32, payload\n main: halt\n");
+    g_autoptr(ScProgram) program = decode(code, NULL);
+    g_autofree char *text = sc_disassemble(program);
+    ck_assert_str_eq(text, ".race_free\n.spmem a, 32, payload\n\nmain:\n    halt\n");
+}
+END_TEST
+
 /* Files of version 1 must keep their meaning, so neither the layout nor an opcode may move. */
 START_TEST(version_1_stays_as_it_is)
 {
@@ -181,6 +190,7 @@ END_TEST
 void add_tile_code_tests(TCase *tests)
 {
     tcase_add_test(tests, disassembly_reads_well);
+    tcase_add_test(tests, tile_code_keeps_the_promise_of_no_races);
     tcase_add_test(tests, version_1_stays_as_it_is);
     tcase_add_loop_test(tests, every_instruction_survives_disassembly, 0, 10);
     tcase_add_loop_test(tests, a_changed_byte_is_refused_or_gives_a_sound_program, 0, 8);

@@ -39,10 +39,20 @@ static const char *const programs[] = {
     "main: task tile\n halt\n"
     "tile: tileid r1\n fetchadd r2, [counter], 1, 0\n st [turn], r2\n barrier\n"
     "add r1, r1, 5\n rem r1, r1, TILES\n get [out], [turn], 4096, r1, 0\n wait 0, 1\n halt\n",
+
+    /* A write to shared memory follows a read of it at once, many times over. */
+    ".hbm far, 1 << 16, shared\n .spmem out, 8192\n .spmem rows, 8192\n"
+    "main: task tile\n halt\n"
+    "tile: tileid r1\n coreid r2\n mul r2, r2, TILES\n add r1, r1, r2\n mul r1, r1, 512\n"
+    "setvl r2, MAXVL\n"
+    ".round: viota v0, r6\n vst [rows], v0\n copy [rows + 512], [far + r1], 512, 0\n"
+    "copy [far + r1], [rows], 512, 0\n wait 0, 2\n vld v1, [rows + 512]\n vst.add [out], v1\n"
+    "add r6, r6, 1\n blt r6, 100, .round\n halt\n",
 };
 
 static const char *const machines[] = {"chips=4", "chips=2 tiles=1 stream.queue_depth=2",
-                                       "chips=2 sparsecores_per_chip=2 stream.queue_depth=64"};
+                                       "chips=2 sparsecores_per_chip=2 stream.queue_depth=64",
+                                       "sparsecores_per_chip=2", "tiles=2 stream.queue_depth=2"};
 
 START_TEST(running_ahead_gives_the_same_values_and_cycles)
 {
@@ -77,10 +87,49 @@ START_TEST(a_wait_for_nothing_is_still_a_deadlock)
 }
 END_TEST
 
+START_TEST(a_missing_wait_still_reads_the_old_contents)
+{
+    Fixture fixture = fixture_run_race_free(
+        "", NULL,
+        ".hbm far, 64\n .spmem out, 64\n .spmem word, 32\n main: task.one tile, 0\n halt\n"
+        "tile: st [word], 7\n copy [far], [word], 4, 0\n wait 0, 1\n st [word], 1\n"
+        "copy [word], [far], 4, 0\n ld r1, [word]\n st [out], r1\n"
+        "wait 0, 1\n ld r1, [word]\n st [out + 4], r1\n halt\n");
+    ck_assert_mem_eq(fixture_spmem(fixture, 0, 0, "out"), ((int32_t[]){1, 7}), 8);
+    fixture_free(fixture);
+}
+END_TEST
+
+/* Tile 0 is executed first, but tile 5 comes to its trap first. */
+START_TEST(the_fault_that_comes_first_in_time_is_reported)
+{
+    const char *program = ".hbm far, 8192\n .spmem out, 8192\n main: task tile\n halt\n"
+                          "tile: tileid r1\n seq r2, r1, 5\n mul r2, r2, 40\n"
+                          ".more: copy [out], [far], 64, 0\n wait 0, 1\n add r2, r2, 1\n"
+                          "blt r2, 100, .more\n trap r1\n";
+    Fixture fixture = fixture_run_race_free("", &(ScMachineOptions){.threads = _i}, program);
+    assert_error(fixture.error, SC_STATUS_FAULT, "tile 5: trap");
+    fixture_free(fixture);
+}
+END_TEST
+
+START_TEST(an_endless_loop_of_waits_ends_with_the_budget)
+{
+    Fixture fixture = fixture_run_race_free(
+        "", &(ScMachineOptions){.threads = _i, .cycle_budget = 1000000},
+        ".smem s, 4\n main: task.one tile, 0\n halt\n tile: wait 0, 0\n jmp tile\n");
+    assert_error(fixture.error, SC_STATUS_FAULT, "an endless loop?");
+    fixture_free(fixture);
+}
+END_TEST
+
 void add_ahead_tests(Suite *suite)
 {
     TCase *ahead = test_case(suite, "ahead");
     tcase_add_loop_test(ahead, running_ahead_gives_the_same_values_and_cycles, 0,
                         G_N_ELEMENTS(programs) * G_N_ELEMENTS(machines));
     tcase_add_test(ahead, a_wait_for_nothing_is_still_a_deadlock);
+    tcase_add_test(ahead, a_missing_wait_still_reads_the_old_contents);
+    tcase_add_loop_test(ahead, the_fault_that_comes_first_in_time_is_reported, 1, 4);
+    tcase_add_loop_test(ahead, an_endless_loop_of_waits_ends_with_the_budget, 1, 3);
 }

@@ -107,5 +107,6 @@ Suite *test_suite(void)
     add_shared_tests(suite);
     add_race_tests(suite);
     add_ahead_tests(suite);
+    add_reference_tests(suite);
     return suite;
 }

@@ -39,3 +39,4 @@ void add_value_tests(Suite *suite);
 void add_shared_tests(Suite *suite);
 void add_race_tests(Suite *suite);
 void add_ahead_tests(Suite *suite);
+void add_reference_tests(Suite *suite);

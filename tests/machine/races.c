@@ -58,8 +58,9 @@ static const struct {
      "halt\n t: copy [own], [a], 32, -1\n halt",
      "[own + 16]"},
     {"chips=2",
-     ".race_free\n .hbm own, 64\n" TWO_CORES("send [own], [s], 32, 1, 0, -1\n wait 0, 1\n sync ; cure",
-                                             "sync ; cure\n copy [s], [own + 8], 4, 0"),
+     ".race_free\n .hbm own, 64\n" TWO_CORES(
+         "send [own], [s], 32, 1, 0, -1\n wait 0, 1\n sync ; cure",
+         "sync ; cure\n copy [s], [own + 8], 4, 0"),
      "[own + 8]"},
     {"",
      ".race_free\n .spmem b, 32\n main: task t\n halt\n t: tileid r1\n st [a + 4], r1\n"

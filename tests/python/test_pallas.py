@@ -392,6 +392,35 @@ def test_a_race_between_cores_is_reported(seven_x):
     assert line_of(both, "writes") in warning
 
 
+@pytest.mark.parametrize("adds", [False, True])
+def test_an_unchecked_kernel_runs_ahead_for_the_same_values_and_cycles(adds):
+    table = np.arange(64 * 128, dtype=np.int32).reshape(64, 128)
+    ids = np.random.default_rng(0).integers(0, 64, (32, 20, 8), np.int32)
+
+    def body(table_hbm, ids_hbm, y_hbm, chosen, rows):
+        tile = jax.lax.axis_index(("core", "tile"))
+        for row, column in np.ndindex(8, 128 // LANES):
+            rows[row, pl.ds(LANES * column, LANES)] = jnp.zeros(LANES, jnp.int32)
+
+        @pl.loop(0, 20)
+        def _(step):
+            pltpu.sync_copy(ids_hbm.at[tile, step], chosen)
+            pltpu.sync_copy(table_hbm.at[chosen], rows, add=adds)
+            pltpu.sync_copy(rows, y_hbm.at[tile, step])
+
+    expected = table[ids].cumsum(1, np.int32) if adds else table[ids]
+    scratch = [pltpu.VMEM((8,), jnp.int32), pltpu.VMEM((8, 128), jnp.int32)]
+    seconds = set()
+    for check_races in (True, False):
+        with simulate("7x", check_races=check_races, threads=2) as simulation:
+            mesh = plsc.VectorSubcoreMesh(core_axis_name="core", subcore_axis_name="tile")
+            kernel = pl.kernel(body, out_type=like(expected), mesh=mesh, scratch_types=scratch)
+            np.testing.assert_array_equal(kernel(table, ids), expected)
+        assert (".race_free" in simulation.listing()) == (not check_races and not adds)
+        seconds.add(simulation.report["launches"][0]["seconds"])
+    assert len(seconds) == 1
+
+
 def test_a_deadlock_stops_the_run():
     def stuck(y_hbm, semaphore):
         pl.semaphore_wait(semaphore)  # waits

@@ -10,45 +10,79 @@
 #include "tools/benchmark/yardsticks.h"
 
 #define LOOKUP "tools/benchmark/lookup.yaml"
+#define TRAINING LOOKUP " --set mode=train"
 #define DLRM "workloads/dlrm.yaml"
+#define POD DLRM " --timing-only --set machine.preset=7x"
 #define OWN_KERNELS " --set programs=../../workloads/programs"
-#define MPIRUN "mpirun -n 2 "
 
-enum { TRIES = 3, RECORDED_STEPS = 16 };
+enum { TRIES = 3, QUICK_TRIES = 5, RECORDED_STEPS = 16 };
 
 typedef struct {
     const char *scsim;
-    double native, qsort; /* seconds per ID and per key */
+    NativeSeconds native;
+    double qsort; /* seconds per key */
 } Bench;
 
-static void print_row(const char *what, Cost cost, double ratio, const char *of, const char *aim)
+static void print_row(const char *what, Cost cost, double ratio, const char *of)
 {
-    printf("| %s | %.2f s | %.2f s | %s | %.2f %s | %s |\n", what, cost.seconds,
-           cost.kernel_seconds, sc_bytes_text(cost.peak_bytes).text, ratio, of, aim);
+    printf("| %s | %.2f s | %.2f s | %s | %.2f %s |\n", what, cost.seconds, cost.kernel_seconds,
+           sc_bytes_text(cost.peak_bytes).text, ratio, of);
     fflush(stdout);
 }
 
-static void against_native(const Bench *bench, const char *what, const char *aim, int tries,
-                           const char *arguments)
+static void print_against_lookups(const Bench *bench, const char *what, Cost cost)
 {
-    Cost cost = measure(tries, "%s run %s", bench->scsim, arguments);
-    print_row(what, cost, cost.seconds / (cost.lookups * bench->native), "x native's time", aim);
+    print_row(what, cost, cost.seconds / (cost.lookups * bench->native.lookup), "x native lookups");
+}
+
+static void print_speed_up(const char *what, Cost cost, Cost alone)
+{
+    bool same = strcmp(cost.report_digest, alone.report_digest) == 0;
+    g_autofree char *of = g_strdup_printf("x as fast, in %.0f%% of the memory, with %s",
+                                          100 * cost.peak_bytes / alone.peak_bytes,
+                                          same ? "the same report" : "ANOTHER REPORT");
+    print_row(what, cost, alone.seconds / cost.seconds, of);
+}
+
+/* Callers let the commands that they compare take turns, so that a host whose speed drifts favours
+ * none. */
+static void try_once(const Bench *bench, Cost *best, const char *launcher, const char *arguments)
+{
+    Cost cost = measure(1, "%s %s %s", launcher, bench->scsim, arguments);
+    if (best->seconds == 0 || cost.seconds < best->seconds)
+        *best = cost;
 }
 
 static void lookups(const Bench *bench)
 {
-    against_native(bench, "Inference, with values", "at most 8", TRIES, LOOKUP " --threads 1");
-    against_native(bench, "Inference, timing only", "at most 5", TRIES,
-                   LOOKUP " --threads 1 --timing-only");
-    against_native(bench, "Training with Adagrad", "at most 20", TRIES,
-                   LOOKUP " --threads 1 --set mode=train");
-    against_native(bench, "Inference, a user's copy of the kernels", "", TRIES,
-                   LOOKUP " --threads 1" OWN_KERNELS);
-    against_native(bench, "Training, a user's copy of the kernels", "", 1,
-                   LOOKUP " --threads 1 --set mode=train" OWN_KERNELS);
+    Cost values = {0}, timing = {0}, copy = {0};
+    for (int i = 0; i < QUICK_TRIES; i++) {
+        try_once(bench, &values, "", "run " LOOKUP " --threads 1");
+        try_once(bench, &copy, "", "run " LOOKUP " --threads 1" OWN_KERNELS);
+        try_once(bench, &timing, "", "run " LOOKUP " --threads 1 --timing-only");
+    }
+    print_against_lookups(bench, "Inference, with values", values);
+    print_row("... with a user's copy of the kernels", copy, copy.seconds / values.seconds,
+              "x the shipped ones");
+    print_against_lookups(bench, "Inference, timing only", timing);
 }
 
-static void time_limits(const Bench *bench, const char *npz, const char *aim, const char *settings)
+static void training(const Bench *bench)
+{
+    Cost alone = {0}, copy = {0}, threads = {0};
+    for (int i = 0; i < QUICK_TRIES; i++) {
+        try_once(bench, &alone, "", "run " TRAINING " --threads 1");
+        try_once(bench, &copy, "", "run " TRAINING " --threads 1" OWN_KERNELS);
+        try_once(bench, &threads, "", "run " TRAINING " --threads 2");
+    }
+    print_row("Training with Adagrad", alone,
+              alone.seconds / (alone.lookups * bench->native.training), "x native training");
+    print_row("... with a user's copy of the kernels", copy, copy.seconds / alone.seconds,
+              "x the shipped ones");
+    print_speed_up("... on two threads", threads, alone);
+}
+
+static void time_limits(const Bench *bench, const char *npz, const char *settings)
 {
     Cost cost = measure(TRIES,
                         "%s limits " DLRM " --threads 1 --set machine.chips=8 --set steps=%d "
@@ -56,7 +90,7 @@ static void time_limits(const Bench *bench, const char *npz, const char *aim, co
                         bench->scsim, RECORDED_STEPS, npz, settings);
     g_autofree char *what = g_strdup_printf("`limits` on an npz, %.0f minibatch%s",
                                             cost.minibatches, cost.minibatches > 1 ? "es" : "");
-    print_row(what, cost, cost.lookups * bench->qsort / cost.seconds, "x qsort's rate", aim);
+    print_row(what, cost, cost.lookups * bench->qsort / cost.seconds, "x qsort's rate");
 }
 
 static void limits(const Bench *bench)
@@ -68,45 +102,32 @@ static void limits(const Bench *bench)
         g_printerr("%s\n", error->message);
         exit(EXIT_FAILURE);
     }
-    time_limits(bench, npz, "at least 8",
+    time_limits(bench, npz,
                 "--set max_ids_per_partition=12000 --set max_unique_ids_per_partition=8000");
-    time_limits(bench, npz, "at least 4",
+    time_limits(bench, npz,
                 "--set minibatching=vocab --set max_ids_per_partition=12000 "
                 "--set max_unique_ids_per_partition=1400");
     g_unlink(npz);
 }
 
-static void print_speed_up(const char *what, Cost cost, Cost alone, const char *aim)
+static void share_out(const Bench *bench, const char *what, const char *arguments)
 {
-    bool same = strcmp(cost.report_digest, alone.report_digest) == 0;
-    print_row(what, cost, alone.seconds / cost.seconds,
-              same ? "x as fast, with the same report" : "x as fast, with ANOTHER REPORT", aim);
-}
-
-static void keep_better(Cost *best, Cost cost)
-{
-    if (best->seconds == 0 || cost.seconds < best->seconds)
-        *best = cost;
-}
-
-/* The three take turns, so that a host whose speed drifts favours none. */
-static void share_out(const Bench *bench, const char *what, const char *ranks_aim,
-                      const char *arguments)
-{
+    g_autofree char *on_one = g_strconcat(arguments, " --threads 1", NULL);
+    g_autofree char *on_two = g_strconcat(arguments, " --threads 2", NULL);
     Cost alone = {0}, threads = {0}, ranks = {0};
     for (int i = 0; i < TRIES; i++) {
-        keep_better(&alone, measure(1, "%s %s --threads 1", bench->scsim, arguments));
-        keep_better(&threads, measure(1, "%s %s --threads 2", bench->scsim, arguments));
-        keep_better(&ranks, measure(1, MPIRUN "%s %s --threads 1", bench->scsim, arguments));
+        try_once(bench, &alone, "", on_one);
+        try_once(bench, &threads, "", on_two);
+        try_once(bench, &ranks, "mpirun -n 2", on_one);
     }
-    print_row(what, alone, 1, "(the baseline)", "");
-    print_speed_up("... on two threads", threads, alone, "at least 1.7");
-    print_speed_up("... on two MPI ranks", ranks, alone, ranks_aim);
+    print_row(what, alone, 1, "(the baseline)");
+    print_speed_up("... on two threads", threads, alone);
+    print_speed_up("... on two MPI ranks", ranks, alone);
 }
 
 static void parallel(const Bench *bench)
 {
-    share_out(bench, "DLRM training step, 16 chips", "at least 1.5", "run " DLRM);
+    share_out(bench, "DLRM training step, 16 chips", "run " DLRM);
 }
 
 static void sweeps(const Bench *bench)
@@ -115,47 +136,60 @@ static void sweeps(const Bench *bench)
                       "--vary max_unique_ids_per_partition=50:5000:+50";
     Cost step = measure(1, "%s run " DLRM " --threads 1", bench->scsim);
     Cost cost = measure(TRIES, "%s %s --threads 1", bench->scsim, fit);
-    print_row("Fit of 10,000 DLRM points", cost, cost.seconds / step.seconds, "x one DLRM step",
-              "at most 1");
-    share_out(bench, "Sweep of 16 simulated points", "at least 1.7",
+    print_row("Fit of 10,000 DLRM points", cost, cost.seconds / step.seconds, "x one DLRM step");
+    share_out(bench, "Sweep of 16 simulated points",
               "sweep " LOOKUP " --set steps=8 --vary machine.hbm.gb_per_s=1500:3000:+100");
 }
 
-static void pods(const Bench *bench)
+static void tune(const Bench *bench)
 {
-    against_native(bench, "DLRM timing only, 256 v6e chips, two threads", "at most 30", 1,
-                   DLRM
-                   " --threads 2 --timing-only --set machine.chips=256 --set batch_size=65536");
-    against_native(bench, "... 1,024 v5p chips", "", 1,
-                   DLRM " --threads 2 --timing-only --set machine.preset=v5p "
-                        "--set machine.chips=1024 --set batch_size=65536");
+    Cost run = measure(TRIES, "%s run " DLRM " --threads 1 --timing-only", bench->scsim);
+    Cost cost = measure(1, "%s tune " DLRM " --threads 1", bench->scsim);
+    print_row("`tune` on DLRM", cost, cost.seconds / run.seconds, "x one timing-only run");
 }
 
-static void tenfold(const Bench *bench, const char *what, const char *key, int value,
-                    const char *aim)
+/* Both have 16 samples on each core. */
+static void slice(const Bench *bench)
+{
+    print_against_lookups(
+        bench, "DLRM training on 512 7x chips, timing only",
+        measure(2, "%s run " POD " --threads 1 --set machine.chips=512 --set batch_size=32768",
+                bench->scsim));
+}
+
+static void pod(const Bench *bench)
+{
+    print_against_lookups(
+        bench, "DLRM training on 8,192 7x chips, timing only, on two threads",
+        measure(1, "%s run " POD " --threads 2 --set machine.chips=8192 --set batch_size=524288",
+                bench->scsim));
+}
+
+static void tenfold(const Bench *bench, const char *what, const char *key, int value)
 {
     const char *format = "run " LOOKUP " --threads 1 --set";
     Cost small = measure(TRIES, "%s %s %s=%d", bench->scsim, format, key, value);
     Cost large = measure(TRIES, "%s %s %s=%d", bench->scsim, format, key, 10 * value);
     g_autofree char *of =
         g_strdup_printf("x the time, %.2f x the memory", large.peak_bytes / small.peak_bytes);
-    print_row(what, large, large.seconds / small.seconds, of, aim);
+    print_row(what, large, large.seconds / small.seconds, of);
 }
 
 static void scaling(const Bench *bench)
 {
-    tenfold(bench, "Batch 8,000 against 800", "batch_size", 800, "at most 12");
-    tenfold(bench, "40 steps against 4", "steps", 4, "at most 11");
-    tenfold(bench, "Ten times the vocabulary", "tables.rows.vocab", 1 << 21, "at most 1.5");
+    tenfold(bench, "Batch 8,000 against 800", "batch_size", 800);
+    tenfold(bench, "40 steps against 4", "steps", 4);
+    tenfold(bench, "Ten times the vocabulary", "tables.rows.vocab", 1 << 21);
 }
 
 int main(int argc, char **argv)
 {
     /* The names past the last of `parts` are measured by the Python scripts beside this file. */
-    static const char *const names[] = {"lookups", "limits",  "parallel", "sweeps", "pods",
-                                        "scaling", "parquet", "jax",      "pallas", NULL};
-    static void (*const parts[])(const Bench *) = {lookups, limits, parallel,
-                                                   sweeps,  pods,   scaling};
+    static const char *const names[] = {"lookups", "training", "limits", "parallel", "sweeps",
+                                        "tune",    "scaling",  "slice",  "pod",      "parquet",
+                                        "jax",     "pallas",   NULL};
+    static void (*const parts[])(const Bench *) = {lookups, training, limits, parallel, sweeps,
+                                                   tune,    scaling,  slice,  pod};
     for (int i = 2; i < argc || argc < 2; i++) {
         if (argc < 2 || !g_strv_contains(names, argv[i])) {
             g_autofree char *choices = g_strjoinv("|", (char **)names);
@@ -166,11 +200,12 @@ int main(int argc, char **argv)
     g_setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", FALSE);
     g_setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", FALSE);
 
-    Bench bench = {argv[1], native_lookup_seconds(), qsort_seconds()};
-    printf("Native lookup: %.1f ns per ID. qsort: %.1f ns per key.\n\n", bench.native * 1e9,
-           bench.qsort * 1e9);
+    Bench bench = {argv[1], native_seconds(), qsort_seconds()};
+    printf("Native lookup: %.1f ns per ID. Native training: %.1f ns per ID. qsort: %.1f ns per "
+           "key.\n\n",
+           bench.native.lookup * 1e9, bench.native.training * 1e9, bench.qsort * 1e9);
     printf(
-        "| Case | Time | In the kernel | Peak memory | Ratio | Aim |\n|---|---|---|---|---|---|\n");
+        "| Case | Time | In the operating system | Peak memory | Ratio |\n|---|---|---|---|---|\n");
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         if (argc == 2 || g_strv_contains((const char *const *)argv + 2, names[i]))
             parts[i](&bench);

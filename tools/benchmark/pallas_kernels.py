@@ -109,6 +109,6 @@ if __name__ == "__main__":
     for check_races, what in [(True, ""), (False, ", without the race check")]:
         cost = apart(gather_in_pallas, check_races)
         ratio = f"{cost.seconds / assembly.seconds:.2f} x the same in assembly"
-        print_row(f"A gather in Pallas{what}", cost, ratio, "at most 2")
+        print_row(f"A gather in Pallas{what}", cost, ratio)
     cost, operations = apart(compile_long_kernel)
-    print_row(f"Compiling a Pallas kernel of {operations:,} operations", cost, "", "under 1 s")
+    print_row(f"Compiling a Pallas kernel of {operations:,} operations", cost, "")

@@ -60,10 +60,10 @@ def apart(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
-def print_row(what: str, cost: Cost, ratio: str, aim: str) -> None:
+def print_row(what: str, cost: Cost, ratio: str) -> None:
     print(
         f"| {what} | {cost.seconds:.2f} s | {cost.kernel_seconds:.2f} s "
-        f"| {cost.peak_bytes / MIB:.0f} MiB | {ratio} | {aim} |",
+        f"| {cost.peak_bytes / MIB:.0f} MiB | {ratio} |",
         flush=True,
     )
 
@@ -99,7 +99,7 @@ def parquet(folder: Path) -> None:
         f"{cost.seconds / baseline.seconds:.2f} x pyarrow's read plus `limits` in memory; "
         f"{growth:.2f} x the memory of 2 million rows"
     )
-    print_row("`limits` on 10 million Parquet rows", cost, ratio, "at most 1.5")
+    print_row("`limits` on 10 million Parquet rows", cost, ratio)
 
 
 def jax_steps(table_bytes: int, workload: Path) -> Cost:
@@ -158,7 +158,7 @@ def jax_job(folder: Path) -> None:
         cost = apart(jax_steps, table_bytes, folder / "job.yaml")
         ratio = cost.seconds / apart(workload_steps, folder / "job.yaml").seconds
         what = f"A training step through JAX, with a table of {name}"
-        print_row(what, cost, f"{ratio:.2f} x `scsim run`'s step", "at most 1.5")
+        print_row(what, cost, f"{ratio:.2f} x `scsim run`'s step")
 
 
 if __name__ == "__main__":

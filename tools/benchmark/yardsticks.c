@@ -1,6 +1,7 @@
 #include "tools/benchmark/yardsticks.h"
 
 #include <glib.h>
+#include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,30 +40,65 @@ static void look_up(Row *table, const int32_t *ids, Row *activations)
     }
 }
 
-double native_lookup_seconds(void)
+static void update(Row *table, Row *accumulators, const int32_t *ids, Row *gradients)
 {
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    Row *table = g_aligned_alloc(ROWS, sizeof(Row), 64);
-    g_autofree Row *activations = g_new0(Row, SAMPLES);
-    g_autofree int32_t *ids = g_new(int32_t, IDS + ROWS_AHEAD);
-    for (size_t row = 0; row < ROWS; row++)
-        for (size_t column = 0; column < WIDTH; column++)
-            table[row][column] = 1;
-    for (size_t i = 0; i < IDS + ROWS_AHEAD; i++)
-        ids[i] = g_rand_int_range(random, 0, ROWS);
+    const float rate = 0.01F;
+    for (size_t i = 0; i < (size_t)SAMPLES * IDS_PER_SAMPLE; i++) {
+        for (size_t column = 0; column < WIDTH; column += FLOATS_PER_LINE) {
+            __builtin_prefetch(&table[ids[i + ROWS_AHEAD]][column], 1);
+            __builtin_prefetch(&accumulators[ids[i + ROWS_AHEAD]][column], 1);
+        }
+        float *restrict weights = table[ids[i]], *restrict squares = accumulators[ids[i]];
+        const float *restrict gradient = gradients[i / IDS_PER_SAMPLE];
+        for (size_t column = 0; column < WIDTH; column++) {
+            squares[column] += gradient[column] * gradient[column];
+            weights[column] -= rate * gradient[column] / sqrtf(squares[column]);
+        }
+    }
+}
 
+static Row *new_rows(size_t count, float value)
+{
+    Row *rows = g_aligned_alloc(count, sizeof(Row), 64);
+    for (size_t row = 0; row < count; row++)
+        for (size_t column = 0; column < WIDTH; column++)
+            rows[row][column] = value;
+    return rows;
+}
+
+/* Without accumulators it only looks up. */
+static double seconds_per_id(Row *table, Row *accumulators, const int32_t *ids)
+{
+    Row *activations = new_rows(SAMPLES, 0), *gradients = new_rows(SAMPLES, 0.5F);
     double best = G_MAXDOUBLE;
     for (int try = 0; try < TRIES; try++) {
         gint64 start = g_get_monotonic_time();
         for (size_t step = 0; step < STEPS; step++) {
             look_up(table, ids + step * SAMPLES * IDS_PER_SAMPLE, activations);
-            g_assert(activations[step][step] == IDS_PER_SAMPLE);
+            g_assert(activations[step][step] > 0);
+            if (accumulators != NULL)
+                update(table, accumulators, ids + step * SAMPLES * IDS_PER_SAMPLE, gradients);
         }
         double seconds = seconds_since(start);
         best = MIN(best, seconds);
     }
-    g_aligned_free(table);
+    g_aligned_free(activations);
+    g_aligned_free(gradients);
     return best / IDS;
+}
+
+NativeSeconds native_seconds(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autofree int32_t *ids = g_new(int32_t, IDS + ROWS_AHEAD);
+    for (size_t i = 0; i < IDS + ROWS_AHEAD; i++)
+        ids[i] = g_rand_int_range(random, 0, ROWS);
+    Row *table = new_rows(ROWS, 1), *accumulators = new_rows(ROWS, 0.1F);
+    NativeSeconds seconds = {.lookup = seconds_per_id(table, NULL, ids)};
+    seconds.training = seconds_per_id(table, accumulators, ids);
+    g_aligned_free(table);
+    g_aligned_free(accumulators);
+    return seconds;
 }
 
 static int compare_keys(const void *left, const void *right)

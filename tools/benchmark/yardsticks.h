@@ -1,8 +1,12 @@
-/* How fast this host is at two plain jobs. Every speed is reported as a ratio to one of them. */
+/* Plain C that does the jobs of the simulator, to measure the host against. */
 #pragma once
 
-/* Seconds per ID to sum 32 uniform rows of 128 floats per sample, out of 2^21, with prefetching. */
-double native_lookup_seconds(void);
+typedef struct {
+    double lookup;   /* seconds per ID: its row is added to its sample's sum */
+    double training; /* that, and an Adagrad update of the row */
+} NativeSeconds;
 
-/* Seconds per key for qsort on 2^20 random 64-bit keys. */
+NativeSeconds native_seconds(void);
+
+/* Per 64-bit key. */
 double qsort_seconds(void);

@@ -150,7 +150,7 @@ ScCode *sc_code_new(const ScProgram *program, const ScTileConfig *tile,
             decode_vector(instruction, body_of(instruction->opcode, options), op);
     }
     code->ops[program->length] = (ScOp){.opcode = SC_OP_HALT, .number = program->length};
-    sc_unit_link(code, options->observer != NULL && options->observer->instruction != NULL);
+    sc_unit_link(code, options->observer);
     sc_code_start_timing(code);
     if (options->profile)
         code->stalls = g_new0(ScLineProfile, program->length + 1);

@@ -344,13 +344,21 @@ stop:
     return NULL;
 }
 
-void sc_unit_link(ScCode *code, bool observed)
+static bool is_observed(const ScObserver *observer, const ScOp *op)
+{
+    return observer != NULL && observer->instruction != NULL &&
+           (!observer->skips_arithmetic || op->layout != SC_LAYOUT_NONE ||
+            op->opcode == SC_OP_HALT || sc_op_info(op->opcode)->slot == SC_SLOT_STREAM);
+}
+
+void sc_unit_link(ScCode *code, const ScObserver *observer)
 {
     const void *const *actions = interpret(NULL);
     for (uint32_t i = 0; i <= code->program->length; i++) {
         ScOp *op = &code->ops[i];
         op->action = actions[action_of(op)];
-        op->handler = observed && i < code->program->length ? actions[OBSERVE] : op->action;
+        op->handler =
+            i < code->program->length && is_observed(observer, op) ? actions[OBSERVE] : op->action;
     }
 }
 

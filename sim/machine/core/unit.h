@@ -73,7 +73,7 @@ static inline void sc_unit_set_length(ScUnit *unit, uint32_t length)
 }
 
 /* execute.c */
-void sc_unit_link(ScCode *code, bool observed);
+void sc_unit_link(ScCode *code, const ScObserver *observer);
 /* Executes until the unit blocks, halts or faults. */
 void sc_unit_execute(ScUnit *unit);
 

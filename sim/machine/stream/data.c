@@ -39,11 +39,15 @@ static int64_t highest_index(const ScStream *stream, const int32_t *indices)
             highest = MAX(highest, indices[i]);
         return highest;
     }
-    int64_t unsigned_highest = -1;
-    for (uint64_t i = 0; i < view->rows; i++)
-        if (indices[i] != view->skipped_index)
-            unsigned_highest = MAX(unsigned_highest, (uint32_t)indices[i]);
-    return unsigned_highest;
+    uint32_t unsigned_highest = 0;
+    int any = 0;
+#pragma omp simd reduction(max : unsigned_highest) reduction(| : any)
+    for (uint64_t i = 0; i < view->rows; i++) {
+        int counts = indices[i] != view->skipped_index;
+        unsigned_highest = MAX(unsigned_highest, (uint32_t)(indices[i] & -counts));
+        any |= counts;
+    }
+    return any ? (int64_t)unsigned_highest : -1;
 }
 
 bool sc_stream_check_indices(ScUnit *unit, const ScStream *stream)

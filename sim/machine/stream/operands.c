@@ -262,6 +262,8 @@ static bool apply_options(ScUnit *unit, const ScOp *op, ScStream *stream)
     if (options->has_skip)
         view->skipped_index = options->skipped_index;
     stream->checks_negative = options->has_skip;
+    stream->has_options = options->has_rows || options->has_strides || options->has_destination ||
+                          options->addition != SC_ADD_NONE || view->skipped_index >= 0;
     unit->pending.options = (ScStreamOptions){0};
     return true;
 }
@@ -429,11 +431,11 @@ bool sc_stream_describe(ScUnit *unit, const ScOp *op, ScStream *stream)
                            .remote_tile = -1,
                            .remote_semaphore = -1};
     stream->moves_data = op->payload == SC_PAYLOAD_NONE;
-    stream->has_options = unit->pending.options.any;
+    stream->has_options = false;
     stream->checks_negative = false;
     stream->waits_to_prefetch = 0;
     if (!readers[op->opcode](unit, op, view) ||
-        (stream->has_options && !apply_options(unit, op, stream)) ||
+        (unit->pending.options.any && !apply_options(unit, op, stream)) ||
         (view->addition != SC_ADD_NONE && !check_alignment(unit, op, view)) ||
         !check_end(unit, op, stream, 0) || !check_end(unit, op, stream, 1))
         return false;

@@ -35,7 +35,7 @@ struct ScStream {
     ScTransfer transfer;
     ScRegion *from, *to; /* NULL for an end in a unit's own SPMEM or SMEM */
     bool moves_data;
-    bool has_options;
+    bool has_options;          /* that change which bytes move, or how */
     bool checks_negative;      /* after `stream.skip`, any other negative index faults */
     bool inbound;              /* it fills the memory of the unit that issued it */
     bool has_moved;            /* or has no data to move */

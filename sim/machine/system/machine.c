@@ -141,7 +141,7 @@ void sc_machine_set_observer(ScMachine *machine, const ScObserver *observer)
         void *code = NULL;
         g_hash_table_iter_init(&codes, machine->threads.codes[i]);
         while (g_hash_table_iter_next(&codes, NULL, &code))
-            sc_unit_link(code, observer != NULL && observer->instruction != NULL);
+            sc_unit_link(code, observer);
     }
 }
 

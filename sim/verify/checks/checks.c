@@ -170,6 +170,7 @@ static void clear_race(void *race)
 ScChecker *sc_race_checker_new(const ScMachineConfig *machine, const ScObserver *first)
 {
     ScChecker *checker = sc_checker_new(&(ScChecks){.sanitizer = true}, machine, first);
+    checker->observer.skips_arithmetic = checker->first.instruction == NULL;
     checker->races = g_array_new(false, false, sizeof(ScRace));
     g_array_set_clear_func(checker->races, clear_race);
     return checker;

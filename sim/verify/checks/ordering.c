@@ -161,7 +161,8 @@ static void arrive_at_sync(ScOrdering *ordering, const Unit *sequencer)
     if (!arrive(ordering, &ordering->sync, sequencer, ordering->core_count))
         return;
     for (const Unit *unit = ordering->units; unit < ordering->units + ordering->unit_count; unit++)
-        learn(ordering, &ordering->sync.released, stamp_of(ordering, unit, SC_STREAM_LANDED, unit->started));
+        learn(ordering, &ordering->sync.released,
+              stamp_of(ordering, unit, SC_STREAM_LANDED, unit->started));
 }
 
 /* A tile does not halt before its streams have finished. */
@@ -170,7 +171,8 @@ static void join_tile(const ScOrdering *ordering, int core, int tile)
     const Unit *halted = unit_at(ordering, core, tile);
     Unit *sequencer = unit_at(ordering, core, -1);
     merge(ordering, &sequencer->clock, halted->clock);
-    learn(ordering, &sequencer->clock, stamp_of(ordering, halted, SC_STREAM_FINISHED, halted->started));
+    learn(ordering, &sequencer->clock,
+          stamp_of(ordering, halted, SC_STREAM_FINISHED, halted->started));
 }
 
 static void join_tiles(const ScOrdering *ordering, int core)
@@ -186,9 +188,8 @@ void sc_ordering_instruction(ScOrdering *ordering, const ScUnit *unit, uint32_t 
     Unit *self = unit_of(ordering, unit);
     if (sc_unit_tile(unit) < 0)
         core->instruction = number;
-    if (ordering->program->race_free &&
-        (sc_op_info(instruction->opcode)->slot == SC_SLOT_STREAM ||
-         instruction->opcode == SC_OP_HALT))
+    if (ordering->program->race_free && (sc_op_info(instruction->opcode)->slot == SC_SLOT_STREAM ||
+                                         instruction->opcode == SC_OP_HALT))
         learn(ordering, &self->clock,
               stamp_of(ordering, self, SC_ACCESS_DONE, ++self->handed_over));
     if (instruction->opcode == SC_OP_BARRIER)
@@ -278,7 +279,8 @@ void sc_ordering_stream_finish(ScOrdering *ordering, const ScUnit *unit, const S
 ScStamp sc_ordering_stamp(const ScOrdering *ordering, const ScUnit *unit, ScUseEnd end)
 {
     const Unit *self = unit_of(ordering, unit);
-    return stamp_of(ordering, self, end, end == SC_ACCESS_DONE ? self->handed_over + 1 : self->started);
+    return stamp_of(ordering, self, end,
+                    end == SC_ACCESS_DONE ? self->handed_over + 1 : self->started);
 }
 
 bool sc_ordering_is_over(const ScOrdering *ordering, const ScUnit *unit, ScStamp stamp)

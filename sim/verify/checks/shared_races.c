@@ -208,8 +208,9 @@ void sc_shared_races_instruction(ScChecker *checker, ScUnit *unit, uint32_t numb
     const ScInstruction *instruction = &checker->program->code[number];
     int operand = sc_find_operand(instruction->opcode, "aAU");
     if (operand >= 0 && checker->shared_races->watched[instruction->operands[operand].buffer])
-        sc_visit_accesses(checker->program, unit, (int)checker->config->tiles, instruction,
-                          check_access, &(Site){checker, unit, number, NULL, instruction->opcode == SC_OP_FETCHADD});
+        sc_visit_accesses(
+            checker->program, unit, (int)checker->config->tiles, instruction, check_access,
+            &(Site){checker, unit, number, NULL, instruction->opcode == SC_OP_FETCHADD});
 }
 
 void sc_shared_races_stream(ScChecker *checker, ScUnit *unit, const ScStreamView *stream)

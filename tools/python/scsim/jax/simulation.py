@@ -59,6 +59,7 @@ class Simulation:
         outputs.check(options.files())
         self.devices = devices
         self.constants = dict(options.constants or {})
+        self.checks_races = options.check_races
         self.kernels: list[tuple[str, Machine, int]] = []
         """The name, machine and operation of each Pallas kernel that has been compiled."""
         self.launch_failures: list[Exception] = []

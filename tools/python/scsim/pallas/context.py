@@ -53,6 +53,7 @@ class CompileError(Exception):
 class Context:
     def __init__(self, target: Target, buffers: Buffers, checks_bounds: bool) -> None:
         self.target, self.buffers, self.checks_bounds = target, buffers, checks_bounds
+        self.has_adding_streams = False
         self.asm = Assembly(target.lanes)
         self.values: dict[Any, Value] = {}
         self.mesh: Sequence[int] = ()  # of the function being translated: cores, then subcores

@@ -24,6 +24,7 @@ class Options(NamedTuple):
     aliases: Mapping[int, int]  # from an output to the input that it updates, among the operands
     tc_tiling: bool
     checks_bounds: bool
+    checks_races: bool
 
 
 class Kernel(NamedTuple):
@@ -145,6 +146,9 @@ def _translate(
         f".loc {quoted(source.file)}, {source.line}\n{line}"
         for source, line in buffers.declarations(options.checks_bounds)
     ]
+    # Whoever turns the check off vouches for the kernel. The order of additions may still matter.
+    if not options.checks_races and not context.has_adding_streams:
+        declarations.insert(0, ".race_free")
     text = "\n".join([*declarations, *asm.lines, ""])
     return Kernel(text, first.source, [image.buffer for image in images.values()])
 

@@ -106,6 +106,7 @@ def lower_module(
         aliases={len(operands) + output: source for source, output in input_output_aliases},
         tc_tiling=tiling is None or tiling.name != "SPARSE_CORE",
         checks_bounds=not disable_bounds_checks,
+        checks_races=simulation.checks_races,
     )
     try:
         kernel = compile_kernel(module, target, options)

@@ -179,6 +179,7 @@ def _start_indirect_copy(
     mnemonic = "gather" if gathers else "scatter"
     if attribute(op, "add", False):
         mnemonic += ".fadd" if source.type.is_float else ".add"
+        context.has_adding_streams = True
     run, axes = _runs(asm, _row_of(to), _row_of(source))
     strides = to.strides[0] // 8, source.strides[0] // 8
 
