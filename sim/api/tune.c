@@ -19,7 +19,7 @@ static const ScOption options[] = {
               .repeatable = true),
     SC_OPTION(
         "groupings", "N",
-        "Try at most N groupings of the tables (default: 24 to 300, by the size of the data)"),
+        "Try at most N groupings of the tables (default: 16 to 300, by the size of the data)"),
     {0},
 };
 

@@ -104,6 +104,25 @@ START_TEST(placement_is_searched)
         "tables.b.placement=sparsecore,tensorcore --vary 'stacking=off,[[a, b]]'");
 }
 
+/* Each further stack costs a launch, and the tables are too large for the TensorCore. */
+START_TEST(a_short_search_leaves_a_series_that_gets_worse)
+{
+    GString *yaml = g_string_new("machine: {preset: v5p, tiles: 4}\nbatch_size: 64\ntables:\n");
+    for (int t = 0; t < 8; t++)
+        g_string_append_printf(yaml, "- {name: t%d, vocab: 2000000, width: 8}\n", t);
+    g_string_append(yaml, "features:\n");
+    for (int t = 0; t < 8; t++)
+        g_string_append_printf(yaml, "- {name: f%d, table: t%d, generate: {}}\n", t, t);
+    test_write("eight.yaml", yaml->str);
+    const char *tune = "tune eight.yaml --horizon 0 --set stacking=off --groupings";
+    cJSON *ample = test_scsim_json(0, "%s 32", tune), *brief = test_scsim_json(0, "%s 31", tune);
+    ck_assert_double_eq(test_json_number(brief, "step_seconds"),
+                        test_json_number(ample, "step_seconds"));
+    /* Both end once no neighbour of the single stack gains; the brief one skips 4 and 6 stacks. */
+    ck_assert_double_eq(test_json_number(brief, "groupings"),
+                        test_json_number(ample, "groupings") - 2);
+}
+
 static void write_crowded_workload(const char *shape)
 {
     g_autofree char *yaml = g_strdup_printf(
@@ -242,6 +261,7 @@ Suite *test_suite(void)
     tcase_add_test(grids, dropping_stays_within_its_share);
     TCase *tests = test_case(suite, "choices");
     tcase_add_test(tests, placement_is_searched);
+    tcase_add_test(tests, a_short_search_leaves_a_series_that_gets_worse);
     tcase_add_test(tests, a_need_that_does_not_fit_gets_minibatches);
     tcase_add_test(tests, an_operand_that_does_not_fit_goes_to_hbm_if_asked);
     tcase_add_test(tests, headroom_is_left_above_the_need);

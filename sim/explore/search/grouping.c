@@ -71,9 +71,9 @@ void sc_grouping_add_styles(const ScFreedom *freedom, GBytes *from, GPtrArray *f
         return;
     const ScWorkload *workload = freedom->workload;
     g_ptr_array_add(found, deal(workload, from, 1, false));
-    g_ptr_array_add(found, deal(workload, from, workload->table_count, false));
     for (int parts = 1; parts <= MOST_PARTS; parts += 1 + parts / 4)
         g_ptr_array_add(found, deal(workload, from, parts, true));
+    g_ptr_array_add(found, deal(workload, from, workload->table_count, false));
 }
 
 void sc_grouping_add_placements(const ScFreedom *freedom, GBytes *from, GPtrArray *found)

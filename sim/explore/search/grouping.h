@@ -22,8 +22,8 @@ static inline const int *sc_grouping_stacks(GBytes *grouping)
 
 /* Each of these appends groupings to `found`, which owns them. Some may come twice. */
 
-/* With the same tables on the TensorCore: each table alone, all that can be together, and the
- * tables of each width in one stack or a few. */
+/* With the same tables on the TensorCore: all that can be together, the tables of each width in one
+ * stack or in more and more, and each table alone. */
 void sc_grouping_add_styles(const ScFreedom *freedom, GBytes *from, GPtrArray *found);
 
 /* With the tables up to each of several sizes on the TensorCore. */

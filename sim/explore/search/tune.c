@@ -16,12 +16,14 @@ enum {
     ROUND = 16,
     FINALISTS = 3,
     FEW_TABLES = 4, /* of which every grouping is tried */
-    LEAST_GROUPINGS = 24,
+    LEAST_GROUPINGS = 16,
+    AMPLE_GROUPINGS =
+        32, /* with fewer, a series is left once it has clearly turned for the worse */
     MOST_GROUPINGS = 300,
 };
 
 /* The default search simulates about this many lookups. */
-static const double lookup_budget = 1e8;
+static const double lookup_budget = 5e7;
 
 /* A grouping that is this many times slower than the best is not searched further. */
 static const double within_reach = 1.25;
@@ -41,13 +43,12 @@ typedef struct {
     double growth[SC_NEED_KINDS]; /* the ratio that is borrowed */
     int64_t budget;
     atomic_int_fast64_t tried;
-    GHashTable *seen;   /* of groupings */
+    GHashTable *seen;   /* each grouping's index among the candidates */
     GArray *candidates; /* of Candidate, in the order they were tried */
     guint first_new;    /* the first candidate of the round under way */
     GPtrArray *finalists;
     Candidate *best;
     ScTrial *parts; /* [finalist][SC_TRIAL_PARTS] */
-
 } Search;
 
 static void clear_candidate(void *data)
@@ -84,6 +85,13 @@ static ScStackLayout *lay_out(const Search *search, ScWorker *worker, const Cand
     return sc_layout_new(worker, search->freedom.workload, search->present, candidate->grouping);
 }
 
+/* Few tables have few groupings, so the budget says nothing of how long they take. */
+static void show_progress(const Search *search, int64_t tried)
+{
+    const bool has_many = search->freedom.workload->table_count > FEW_TABLES;
+    sc_caller_progress(search->caller, "grouping", tried, has_many ? search->budget : 0);
+}
+
 static void try_quickly(ScWorker *worker, int64_t index, void *data)
 {
     Search *search = data;
@@ -93,7 +101,7 @@ static void try_quickly(ScWorker *worker, int64_t index, void *data)
         return;
     sc_layout_grow(layout, search->growth);
     candidate->trial = sc_trial_quickly(layout, &search->tuning->request);
-    sc_caller_progress(search->caller, "grouping", ++search->tried, 0);
+    show_progress(search, ++search->tried);
 }
 
 /* Replaces a finalist's trial by one under the limits that are recommended for it. */
@@ -117,6 +125,13 @@ static void try_recommended(ScWorker *worker, int64_t index, void *data)
     finalist->trial.runs += runs;
 }
 
+static void add_candidate(Search *search, GBytes *grouping)
+{
+    Candidate candidate = {g_bytes_ref(grouping), {.seconds = INFINITY}, NULL};
+    g_hash_table_insert(search->seen, grouping, GUINT_TO_POINTER(search->candidates->len));
+    g_array_append_val(search->candidates, candidate);
+}
+
 typedef void (*Proposer)(const ScFreedom *freedom, GBytes *from, GPtrArray *found);
 
 /* Tries up to `most` of the proposed groupings that are new, and returns how many. */
@@ -132,9 +147,7 @@ static guint try_round(Search *search, Proposer propose, GBytes *from, guint mos
         search->tuning->exhausted = search->candidates->len >= search->budget;
         if (search->tuning->exhausted)
             break;
-        Candidate candidate = {g_bytes_ref(found->pdata[i]), {.seconds = INFINITY}, NULL};
-        g_array_append_val(search->candidates, candidate);
-        g_hash_table_add(search->seen, candidate.grouping);
+        add_candidate(search, found->pdata[i]);
         count++;
     }
     sc_explorer_each(search->explorer, NULL, count, try_quickly, search);
@@ -214,12 +227,33 @@ static void try_automatic_stacks(Search *search)
     }
 }
 
+/* For groupings in order of ever more stacks, or of ever larger tables on the TensorCore. */
+static void try_series(Search *search, Proposer propose, GBytes *from)
+{
+    if (search->budget >= AMPLE_GROUPINGS) {
+        try_round(search, propose, from, G_MAXUINT);
+        return;
+    }
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    propose(&search->freedom, from, found);
+    double previous = INFINITY;
+    for (guint i = 0, rises = 0; i < found->len && rises < 2; i++) {
+        try_round(search, propose_itself, found->pdata[i], 1);
+        void *index = NULL;
+        if (!g_hash_table_lookup_extended(search->seen, found->pdata[i], NULL, &index))
+            return;
+        const double seconds = candidate_at(search, GPOINTER_TO_UINT(index))->trial.seconds;
+        rises = seconds < previous ? 0 : rises + (seconds > previous);
+        previous = seconds;
+    }
+}
+
 static void search_groupings(Search *search)
 {
     try_automatic_stacks(search);
-    try_round(search, sc_grouping_add_styles, search->present, G_MAXUINT);
-    try_round(search, sc_grouping_add_placements, best_grouping(search), G_MAXUINT);
-    try_round(search, sc_grouping_add_styles, best_grouping(search), G_MAXUINT);
+    try_series(search, sc_grouping_add_styles, search->present);
+    try_series(search, sc_grouping_add_placements, best_grouping(search));
+    try_series(search, sc_grouping_add_styles, best_grouping(search));
     if (search->freedom.workload->table_count <= FEW_TABLES)
         for (guint i = 0; i < search->candidates->len; i++)
             try_round(search, sc_grouping_add_neighbours, candidate_at(search, i)->grouping,
@@ -254,9 +288,11 @@ static void keep_better(ScTrial *best, ScTrial *other, bool other_wins)
 static void search_finalists(Search *search)
 {
     g_ptr_array_set_size(search->finalists, 0);
-    g_ptr_array_add(search->finalists, find_best(search, UNMOVED));
+    /* After an interrupt, only the best is worth the wait for its limits. */
+    const bool hurries = must_stop(search);
+    g_ptr_array_add(search->finalists, find_best(search, hurries ? ANY : UNMOVED));
     const double fastest_seconds = find_fastest(search, ANY)->trial.seconds;
-    while (search->finalists->len < MIN(FINALISTS, search->candidates->len)) {
+    while (!hurries && search->finalists->len < MIN(FINALISTS, search->candidates->len)) {
         Candidate *next = find_best(search, NO_FINALIST);
         if (next->trial.seconds > within_reach * fastest_seconds)
             break;
@@ -326,12 +362,11 @@ static bool lacks_headroom(const ScTuning *tuning, const ScStackLayout *layout)
 /* The present grouping is the first candidate. */
 static void try_present(Search *search)
 {
-    Candidate present = {g_bytes_ref(search->present), {.seconds = INFINITY}, NULL};
-    g_array_append_val(search->candidates, present);
-    g_hash_table_add(search->seen, present.grouping);
+    show_progress(search, 0);
+    add_candidate(search, search->present);
     g_ptr_array_add(search->finalists, candidate_at(search, 0));
     sc_explorer_each(search->explorer, NULL, 1, try_recommended, search);
-    sc_caller_progress(search->caller, "grouping", ++search->tried, 0);
+    show_progress(search, ++search->tried);
     const ScStackLayout *layout = candidate_at(search, 0)->layout;
     for (ScNeedKind kind = 0; kind < SC_NEED_KINDS; kind++) {
         double needs = 0, targets = 0;
@@ -408,7 +443,7 @@ static bool conclude(Search *search, GError **error)
         return false;
     if (!changes && isinf(before))
         return fail_to_repair(search, error);
-    if (changes)
+    if (changes && !tuning->interrupted)
         sc_explorer_each(search->explorer, NULL, 1, try_default_buffers, search);
 
     tuning->changes = changes ? g_strdupv(best->trial.changes) : g_new0(char *, 1);
