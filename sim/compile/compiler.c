@@ -230,12 +230,28 @@ GBytes *sc_compiler_key(ScCompiler *compiler, const ScBuild *build, GError **err
     return prepare(compiler, build, false, &job, error) ? key_of(&job) : NULL;
 }
 
+static ScProgram *assemble(const Job *job, const ScBuild *build, bool declarations_only,
+                           GError **error)
+{
+    g_autoptr(GError) mistake = NULL;
+    ScProgram *program = (declarations_only ? sc_assemble_declarations : sc_assemble)(
+        job->source, job->constants, job->count, &mistake);
+    if (program == NULL && build->workload->programs != NULL)
+        g_set_error(error, mistake->domain, mistake->code,
+                    "%s\n  files that `programs` lacks are this version's; if yours began as "
+                    "another's, copy all of that version's kernels beside them",
+                    mistake->message);
+    else if (program == NULL)
+        g_propagate_error(error, g_steal_pointer(&mistake));
+    return program;
+}
+
 ScProgram *sc_compiler_declare(ScCompiler *compiler, const ScBuild *build, GError **error)
 {
     Job job;
     if (!prepare(compiler, build, false, &job, error))
         return NULL;
-    return sc_assemble_declarations(job.source, job.constants, job.count, error);
+    return assemble(&job, build, true, error);
 }
 
 ScProgram *sc_compiler_assemble(ScCompiler *compiler, const ScBuild *build, GError **error)
@@ -243,7 +259,7 @@ ScProgram *sc_compiler_assemble(ScCompiler *compiler, const ScBuild *build, GErr
     Job job;
     if (!prepare(compiler, build, false, &job, error))
         return NULL;
-    return sc_assemble(job.source, job.constants, job.count, error);
+    return assemble(&job, build, false, error);
 }
 
 static ScFootprint add_up(const ScProgram *program)
@@ -275,8 +291,7 @@ bool sc_compiler_measure(ScCompiler *compiler, const ScBuild *build, ScFootprint
         *footprint = *known;
         return true;
     }
-    g_autoptr(ScProgram) program =
-        sc_assemble_declarations(job.source, job.constants, job.count, error);
+    g_autoptr(ScProgram) program = assemble(&job, build, true, error);
     if (program == NULL)
         return false;
     *footprint = add_up(program);

@@ -29,6 +29,13 @@ START_TEST(tile_code_runs_and_gives_the_expected_values)
                 "positions");
 }
 
+START_TEST(a_copy_of_the_combine_kernel_runs_beside_todays_others)
+{
+    assert_exit(test_scsim("run '%s' --verify --set steps=2 --set programs='%s'",
+                           released("shop.yaml"), released("kernels")),
+                0, "");
+}
+
 START_TEST(the_c_example_prints_the_step_time)
 {
     TestRun run = test_shell("'%s' '%s'", test_build_path("tests/compatibility/released-example"),
@@ -49,6 +56,7 @@ Suite *test_suite(void)
     TCase *first = test_case(suite, "0.1.0");
     tcase_add_test(first, a_limits_file_sets_the_limits_that_it_holds);
     tcase_add_test(first, tile_code_runs_and_gives_the_expected_values);
+    tcase_add_test(first, a_copy_of_the_combine_kernel_runs_beside_todays_others);
     tcase_add_test(first, the_c_example_prints_the_step_time);
     return suite;
 }

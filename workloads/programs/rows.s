@@ -7,6 +7,7 @@
 .equ GAIN_REGS, 57                                  ; two registers each, which rows use in turn
 .equ PLACE_REGS, 59
 
+.equ ONE_CHIP, CORES <= CORES_PER_CHIP
 .sem sent
 
 ; A narrow row leaves its slot before its result is ready, so the steps of three rows are interleaved.
@@ -65,8 +66,10 @@
         mul     n, n, bytes / 4
         mul     t0, t0, bytes
         sub     partner, partner, here
-        send    [buffer + t0], [stage + row_from], n, partner, sent, -1
+        send    [buffer + t0], [stage + row_from], n, partner, ONE_CHIP ? -1 : sent, -1
+.if !ONE_CHIP
         add     sends, sends, 1 << 16
+.endif
         mov     row_at, t1
         add     row_from, row_from, n
         blt     row_at, rows_end, .list
@@ -76,9 +79,11 @@
 ; Waits for the sends of the third chunk back. The gather that reuses their buffer finishes after them
 ; anyway, but this way a profile blames the time on ICI rather than on that gather.
 .macro await_sends
+.if !ONE_CHIP
         and     t0, sends, 255
         shr     sends, sends, 8
         wait    sent, t0
+.endif
 .endm
 
 .macro await_all_sends
