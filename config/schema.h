@@ -114,9 +114,6 @@ const ScKey *sc_section_find(const ScSection *section, const char *name, size_t 
  * its value, is marked as one that no library has. */
 bool sc_setting_is_real(const char *setting);
 
-/* The preset of a workload's machine, which its file keeps loaded. */
-const struct ScPreset *sc_workload_preset(const ScWorkload *workload);
-
 /* The named keys, with INLINE sections flattened. */
 GPtrArray *sc_section_keys(const ScSection *section);
 

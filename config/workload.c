@@ -260,8 +260,3 @@ bool sc_workload_sets(const ScWorkload *workload, const char *key)
         node = sc_node_get(node, *step);
     return node != NULL;
 }
-
-const ScPreset *sc_workload_preset(const ScWorkload *workload)
-{
-    return sc_workload_file_preset(workload->loaded->document, workload->machine.preset, NULL);
-}

@@ -63,21 +63,6 @@ void scsim_call_abandon(ScsimCall *call, const char *cause)
     sc_outputs_abandon(call, cause != NULL ? report : NULL);
 }
 
-ScCaller *sc_call_caller(ScCall *call)
-{
-    return &call->caller;
-}
-
-ScDocument *sc_call_document(ScCall *call)
-{
-    return call->document;
-}
-
-void sc_call_keep_outputs(ScCall *call)
-{
-    call->keeps_outputs = true;
-}
-
 static void print(const ScCall *call, ScsimChannel channel, const char *text)
 {
     if (call->hooks.write != NULL && sc_call_rank(call) == 0 && *text != '\0')

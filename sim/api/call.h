@@ -1,4 +1,4 @@
-/* The state of one call, shared by the files that implement command.h. */
+/* The state of one call, shared by the files of this folder. */
 #pragma once
 
 #include "sim/api/command.h"
@@ -16,21 +16,21 @@ typedef enum {
 
 struct ScsimCall {
     ScsimHooks hooks;
-    ScCaller caller;
+    ScCaller caller; /* for progress, cancellation and Arrow streams; its workloads point here */
     _Atomic ScCancelAction on_cancel;
     atomic_bool interrupted;
 
     cJSON *request;           /* NULL if it was not JSON */
     const ScCommand *command; /* NULL if it is unknown */
     GHashTable *options;      /* name -> GStrv, which is empty for a flag */
-    int threads;
+    int threads;              /* at least 1 */
     ScWorkloadFile *workload_file;
 
     ScRanks *ranks; /* NULL for one process */
     ScOutputs *outputs;
-    ScDocument *document;
+    ScDocument *document; /* for findings, data and warnings; the call adds the error */
     int printed_warnings;
-    bool keeps_outputs;
+    bool keeps_outputs; /* they are complete, so they are put in place even if the command fails */
 };
 
 /* Every command, in the order of --help, with the kinds of one after it. NULL-terminated. */

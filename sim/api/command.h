@@ -64,12 +64,6 @@ const char *const *sc_call_list(const ScCall *call, const char *option);
 bool sc_call_number(const ScCall *call, const char *option, int64_t least, int64_t most,
                     int64_t *number, GError **error);
 
-/* At least 1. */
-int sc_call_threads(const ScCall *call);
-
-/* For progress, cancellation and Arrow streams. The call's workloads point to it too. */
-ScCaller *sc_call_caller(ScCall *call);
-
 /* The MPI ranks, or NULL if there is one process. */
 const ScCluster *sc_call_cluster(const ScCall *call);
 
@@ -83,11 +77,6 @@ ScWorkload *sc_call_workload(ScCall *call, GError **error);
 
 /* Reports a workload's warnings, and keeps outputs from overwriting any file that it names. */
 bool sc_call_use_workload(ScCall *call, const ScWorkload *workload, GError **error);
-
-/* ---- The report ---- */
-
-/* Add findings, data and warnings here. The call adds the error, and renders it. */
-ScDocument *sc_call_document(ScCall *call);
 
 /* ---- Outputs. Each is written whole or not at all. ---- */
 
@@ -117,6 +106,3 @@ const char *sc_call_open_folder(ScCall *call, const char *path, GError **error);
 
 /* Declares an input, or a glob of them. No output may be one, whichever is named first. */
 bool sc_call_protect(ScCall *call, const char *input, GError **error);
-
-/* The outputs are complete, so put them in place even if the command now fails. */
-void sc_call_keep_outputs(ScCall *call);

@@ -1,7 +1,7 @@
 /* scsim init: drafts a workload from data files. */
 #include <string.h>
 
-#include "sim/api/command.h"
+#include "sim/api/call.h"
 #include "sim/base/message.h"
 #include "sim/input/draft/draft.h"
 #include "sim/input/draft/histogram.h"
@@ -45,10 +45,10 @@ static char *draft(ScCall *call, int64_t max_rows, GError **error)
     if (!protect_data(call, paths, error))
         return NULL;
     ScDraftRequest request = {(const char *const *)paths, sc_call_list(call, "set"), max_rows,
-                              sc_call_caller(call)};
+                              &call->caller};
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     char *text = sc_draft_workload(&request, warnings, error);
-    sc_document_warnings(sc_call_document(call), warnings);
+    sc_document_warnings(call->document, warnings);
     return text;
 }
 
@@ -82,9 +82,8 @@ static bool run(ScCall *call, GError **error)
     if (out != NULL)
         fputs(text, out);
     else
-        sc_document_listing(sc_call_document(call), "%s", text);
-    sc_json_add_text(sc_document_data(sc_call_document(call)), reuse ? "histograms" : "workload",
-                     text);
+        sc_document_listing(call->document, "%s", text);
+    sc_json_add_text(sc_document_data(call->document), reuse ? "histograms" : "workload", text);
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* scsim limits: what the data needs, and the limits to set. */
 #include <string.h>
 
-#include "sim/api/command.h"
+#include "sim/api/call.h"
 #include "sim/report/limits.h"
 
 #define LONGEST_HORIZON 1e15
@@ -50,7 +50,7 @@ static void undo_setting(ScCall *call, GStrvBuilder *settings, const char *key, 
 {
     g_autofree char *setting = g_strconcat(key, "=null", NULL);
     g_strv_builder_add(settings, setting);
-    sc_document_warn(sc_call_document(call),
+    sc_document_warn(call->document,
                      "%s cannot follow the workload's `%s`, so these limits are for its default",
                      sc_library_title(library), key);
 }
@@ -141,7 +141,7 @@ static bool run(ScCall *call, GError **error)
     ScLimitsRequest request = {.horizon = SC_DEFAULT_HORIZON,
                                .explain = sc_call_flag(call, "explain"),
                                .fdo = sc_call_text(call, "fdo") != NULL,
-                               .threads = sc_call_threads(call)};
+                               .threads = call->threads};
     Outputs outputs = {0};
     if (!parse_horizon(sc_call_text(call, "horizon"), &request.horizon, error) ||
         !check_file_names(sc_call_text(call, "write"), sc_call_text(call, "fdo"), error))
@@ -153,7 +153,7 @@ static bool run(ScCall *call, GError **error)
     if (result == NULL)
         return false;
 
-    sc_report_limits(sc_call_document(call), result);
+    sc_report_limits(call->document, result);
     return (!sc_call_flag(call, "strict") || sc_limits_check_strictly(result, error)) &&
            write_outputs(call, result, &outputs, error);
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "config/preset.h"
-#include "sim/api/command.h"
+#include "sim/api/call.h"
 
 static void add_data(cJSON *json, const ScPreset *preset)
 {
@@ -105,7 +105,7 @@ static bool run(ScCall *call, GError **error)
     bool all = sc_call_arguments(call)[0] == NULL;
     g_auto(GStrv) names = all ? sc_preset_names() : g_strdupv((char **)sc_call_arguments(call));
     g_autoptr(GPtrArray) presets = g_ptr_array_new_with_free_func((GDestroyNotify)sc_preset_free);
-    cJSON *list = cJSON_AddArrayToObject(sc_document_data(sc_call_document(call)), "machines");
+    cJSON *list = cJSON_AddArrayToObject(sc_document_data(call->document), "machines");
     for (char **name = names; *name != NULL; name++) {
         ScPreset *preset = sc_preset_load(*name, error);
         if (preset == NULL)
@@ -114,9 +114,9 @@ static bool run(ScCall *call, GError **error)
         add_data(sc_json_add_object(list, NULL), preset);
     }
     if (all)
-        add_overview(sc_call_document(call), presets);
+        add_overview(call->document, presets);
     else
-        add_figures(sc_call_document(call), presets->pdata[0]);
+        add_figures(call->document, presets->pdata[0]);
     return true;
 }
 

@@ -3,7 +3,7 @@
 
 #include "config/node.h"
 #include "config/preset.h"
-#include "sim/api/command.h"
+#include "sim/api/call.h"
 #include "sim/base/message.h"
 #include "sim/base/text.h"
 #include "sim/dense/gemm_probe.h"
@@ -18,9 +18,8 @@ static ScWorkload *load_machine(ScCall *call, GError **error)
     if (workload == NULL || !sc_call_use_workload(call, workload, error))
         return NULL;
     if (workload->machine.chips > 1)
-        sc_document_warn(sc_call_document(call),
-                         "a probe runs on one chip, whatever machine.chips says");
-    sc_json_add_text(sc_document_data(sc_call_document(call)), "machine", workload->machine.preset);
+        sc_document_warn(call->document, "a probe runs on one chip, whatever machine.chips says");
+    sc_json_add_text(sc_document_data(call->document), "machine", workload->machine.preset);
     return g_steal_pointer(&workload);
 }
 
@@ -38,13 +37,13 @@ static bool read_size(const ScCall *call, const char *option, int64_t most, int 
 
 static void report_cost(ScCall *call, const ScMachineConfig *machine, ScKernelCost cost)
 {
-    sc_json_add_real(sc_document_data(sc_call_document(call)), "seconds", cost.seconds);
-    cJSON *hbm = sc_json_add_object(sc_document_data(sc_call_document(call)), "hbm");
+    sc_json_add_real(sc_document_data(call->document), "seconds", cost.seconds);
+    cJSON *hbm = sc_json_add_object(sc_document_data(call->document), "hbm");
     sc_json_add_int(hbm, "read_bytes", (int64_t)cost.read_bytes);
     sc_json_add_int(hbm, "write_bytes", (int64_t)cost.write_bytes);
     double gb_per_s = (double)(cost.read_bytes + cost.write_bytes) / cost.seconds / 1e9;
     sc_document_listing(
-        sc_call_document(call),
+        call->document,
         "%s on %s, launch included\n  HBM: %s read, %s written; %.0f GB/s, %.0f%% of peak\n",
         sc_seconds_text(cost.seconds).text, machine->preset,
         sc_bytes_text((double)cost.read_bytes).text, sc_bytes_text((double)cost.write_bytes).text,
@@ -95,13 +94,12 @@ static bool probe_hbm(ScCall *call, GError **error)
 
     const ScHbmConfig *hbm = &workload->machine.hbm;
     ScBandwidth bandwidth = sc_probe_hbm(hbm, pattern, (uint64_t)row_bytes);
-    sc_json_add_text(sc_document_data(sc_call_document(call)), "pattern", pattern_name);
-    sc_json_add_int(sc_document_data(sc_call_document(call)), "row_bytes", row_bytes);
-    sc_json_add_real(sc_document_data(sc_call_document(call)), "gb_per_s", bandwidth.gb_per_s);
-    sc_json_add_real(sc_document_data(sc_call_document(call)), "bus_gb_per_s",
-                     bandwidth.bus_gb_per_s);
-    sc_json_add_real(sc_document_data(sc_call_document(call)), "peak_gb_per_s", hbm->gb_per_s);
-    sc_json_add_text(sc_document_data(sc_call_document(call)), "bound",
+    sc_json_add_text(sc_document_data(call->document), "pattern", pattern_name);
+    sc_json_add_int(sc_document_data(call->document), "row_bytes", row_bytes);
+    sc_json_add_real(sc_document_data(call->document), "gb_per_s", bandwidth.gb_per_s);
+    sc_json_add_real(sc_document_data(call->document), "bus_gb_per_s", bandwidth.bus_gb_per_s);
+    sc_json_add_real(sc_document_data(call->document), "peak_gb_per_s", hbm->gb_per_s);
+    sc_json_add_text(sc_document_data(call->document), "bound",
                      sc_hbm_bound_names[bandwidth.bound]);
     static const char *const explanations[] = {
         [SC_HBM_BOUND_BUS] = "the data buses, less refresh and turnaround",
@@ -109,7 +107,7 @@ static bool probe_hbm(ScCall *call, GError **error)
         [SC_HBM_BOUND_IN_FLIGHT] = "the bytes in flight; raise machine.hbm.bytes_in_flight",
     };
     sc_document_listing(
-        sc_call_document(call),
+        call->document,
         "%.1f GB/s on %s, %.1f%% of the peak of %g\n  in whole bursts: %.1f GB/s\n  bound by %s\n",
         bandwidth.gb_per_s, workload->machine.preset, 100 * bandwidth.gb_per_s / hbm->gb_per_s,
         hbm->gb_per_s, bandwidth.bus_gb_per_s, explanations[bandwidth.bound]);
@@ -298,23 +296,23 @@ static void describe_gemm(ScCall *call, const ScMachineConfig *machine, const Sc
 {
     const ScTiling *t = &report->tiling;
     double rate = report->flops / report->seconds;
-    sc_document_listing(sc_call_document(call), "%s on %s: %.1f TFLOP/s, %.1f%% of peak\n",
+    sc_document_listing(call->document, "%s on %s: %.1f TFLOP/s, %.1f%% of peak\n",
                         sc_seconds_text(report->seconds).text, machine->preset, rate / 1e12,
                         100 * rate / report->peak_flops_per_s);
-    sc_document_listing(sc_call_document(call), "bound    %s\n", bounds[report->bound].words);
+    sc_document_listing(call->document, "bound    %s\n", bounds[report->bound].words);
     sc_document_listing(
-        sc_call_document(call),
+        call->document,
         "tiling   --block %d,%d,%d --sub-block %d,%d --output-tiles %d,%d --k-step %d --stages "
         "%d --split-k %d\n",
         (int)t->block_m, (int)t->block_n, (int)t->block_k, (int)t->sub_block_m, (int)t->sub_block_n,
         (int)t->tiles_m, (int)t->tiles_n, (int)t->k_step_bytes, (int)t->stages, (int)t->split_k);
     sc_document_listing(
-        sc_call_document(call),
+        call->document,
         "waves    %s of %s steps; the last uses %.0f%% of the cores; padding is %.1f%% of the "
         "work\n",
         sc_grouped(report->waves).text, sc_grouped(report->steps).text,
         100 * report->last_wave_share, 100 * (1 - report->flops / report->padded_flops));
-    sc_document_listing(sc_call_document(call),
+    sc_document_listing(call->document,
                         "memory   %s of %s of scratchpad per core; HBM reads %s and writes %s\n",
                         sc_bytes_text((double)report->vmem_bytes).text,
                         sc_bytes_text((double)machine->tensorcore.vmem_bytes).text,
@@ -331,7 +329,7 @@ static bool probe_gemm(ScCall *call, GError **error)
     ScGemmReport report;
     if (workload == NULL || !sc_probe_product(&workload->machine, &probe, &report, error))
         return false;
-    add_gemm_data(sc_document_data(sc_call_document(call)), &report);
+    add_gemm_data(sc_document_data(call->document), &report);
     describe_gemm(call, &workload->machine, &report);
     return true;
 }

@@ -241,8 +241,3 @@ bool sc_call_number(const ScCall *call, const char *option, int64_t least, int64
     *number = value;
     return true;
 }
-
-int sc_call_threads(const ScCall *call)
-{
-    return call->threads;
-}

@@ -131,8 +131,8 @@ bool sc_call_end_run(ScCall *call, const ScResult *result, const ScTracing *trac
     if (result->error == NULL)
         return true;
     if (is_complete)
-        sc_call_keep_outputs(call);
-    if (sc_caller_continues(sc_call_caller(call), error))
+        call->keeps_outputs = true;
+    if (sc_caller_continues(&call->caller, error))
         g_propagate_error(error, g_error_copy(result->error));
     return false;
 }
@@ -143,7 +143,7 @@ static bool run(ScCall *call, GError **error)
     g_auto(Outputs) outputs = {0};
     g_autoptr(ScCompiler) compiler = sc_compiler_new();
     g_autoptr(ScBatch) first_batch = NULL;
-    ScRunOptions how = {.threads = sc_call_threads(call),
+    ScRunOptions how = {.threads = call->threads,
                         .timing_only = sc_call_flag(call, "timing-only"),
                         .verify = sc_call_flag(call, "verify"),
                         .profile = sc_call_flag(call, "profile"),
@@ -196,7 +196,7 @@ static bool check(ScCall *call, GError **error)
     g_autoptr(ScWorkload) workload = sc_call_workload(call, error);
     if (workload == NULL)
         return false;
-    g_autoptr(ScResult) result = sc_simulate_check(workload, sc_call_threads(call));
+    g_autoptr(ScResult) result = sc_simulate_check(workload, call->threads);
     sc_report_check(call->document, result);
     /* The data may be absent, or come from a pipe. The plan is checked all the same. */
     const ScLimitsRequest request = {.horizon = SC_DEFAULT_HORIZON, .threads = call->threads};

@@ -100,7 +100,7 @@ static bool run(ScCall *call, GError **error)
     sc_report_tuning(call->document, tuning);
     if (!tuning->interrupted)
         return true;
-    sc_call_keep_outputs(call);
+    call->keeps_outputs = true;
     return sc_fail(error, SC_STATUS_CANCELLED,
                    "the search was interrupted, so these are the best settings so far");
 }

@@ -341,14 +341,9 @@ static bool add_cell(ScIdCollector *collector, ScSubstring cell, const char *sep
            check_unsplit(collector, last, items.bracketed, error);
 }
 
-typedef union {
-    int64_t integer;
-    double real;
-} Wide;
-
-static Wide wide_value(const ScCells *cells, size_t index)
+static ScNpyValue wide_value(const ScCells *cells, size_t index)
 {
-    Wide value;
+    ScNpyValue value;
     if (cells->type == SC_NPY_I64)
         value.integer = ((const int64_t *)cells->values)[index];
     else if (cells->type == SC_NPY_I32)
@@ -364,7 +359,7 @@ ScItemStatus sc_cells_id(const ScCells *cells, size_t index, ScId *id)
 {
     if (cells->missing != NULL && cells->missing[index])
         return SC_ITEM_MISSING;
-    Wide value = wide_value(cells, index);
+    ScNpyValue value = wide_value(cells, index);
     static const int significant_bits[] = {[SC_NPY_F16] = 11, [SC_NPY_F32] = 24, [SC_NPY_F64] = 53};
     if (cells->type >= SC_NPY_F16 && cells->type <= SC_NPY_F64)
         return sc_id_of_real(value.real, significant_bits[cells->type], id);
@@ -377,10 +372,7 @@ double sc_cells_number(const ScCells *cells, size_t index)
 {
     if (cells->missing != NULL && cells->missing[index])
         return NAN;
-    Wide value = wide_value(cells, index);
-    if (sc_npy_type_is_float(cells->type))
-        return value.real;
-    return cells->type == SC_NPY_U64 ? (double)(uint64_t)value.integer : (double)value.integer;
+    return sc_npy_real(cells->type, wide_value(cells, index));
 }
 
 static bool add_number(ScIdCollector *collector, const ScCells *cells, size_t index, GError **error)

@@ -40,22 +40,10 @@ char *sc_array_shape_text(const ScArray *array)
     return g_string_free(g_string_append_c(text, ']'), FALSE);
 }
 
-typedef union {
-    int64_t integer;
-    double real;
-} Wide;
-
-static double real_of(ScNpyType type, Wide value)
-{
-    if (sc_npy_type_is_float(type))
-        return value.real;
-    return type == SC_NPY_U64 ? (double)(uint64_t)value.integer : (double)value.integer;
-}
-
 /* Returns false if the array's type cannot hold the value. */
-static bool store(ScArray *array, int64_t index, ScNpyType type, Wide value)
+static bool store(ScArray *array, int64_t index, ScNpyType type, ScNpyValue value)
 {
-    double real = real_of(type, value);
+    double real = sc_npy_real(type, value);
     if (array->type == SC_NPY_F32) {
         ((float *)array->data)[index] = (float)real;
         return true;
@@ -91,12 +79,12 @@ static bool read_piece(ScNpyStream *npy, ScArray *array, size_t count, GError **
         memcpy((char *)array->data + start * bytes, elements, count * bytes);
         return true;
     }
-    Wide values[PIECE_ELEMENTS];
+    ScNpyValue values[PIECE_ELEMENTS];
     sc_npy_widen(type, elements, count, values);
     for (size_t i = 0; i < count; i++) {
         if (!store(array, start + (int64_t)i, type, values[i]))
             return sc_bad_input(error, "%s: element %" PRId64 " is %.17g, which is no %s",
-                                npy->stream->name, start + (int64_t)i, real_of(type, values[i]),
+                                npy->stream->name, start + (int64_t)i, sc_npy_real(type, values[i]),
                                 sc_npy_type_name(array->type));
     }
     return true;

@@ -29,6 +29,19 @@ const void *sc_npy_stream_read(ScNpyStream *npy, size_t count, GError **error);
 /* Floats become doubles and integers int64_t, which for uint64 keeps the bits. */
 void sc_npy_widen(ScNpyType type, const void *from, size_t count, void *to);
 
+/* One element, so widened. */
+typedef union {
+    int64_t integer;
+    double real;
+} ScNpyValue;
+
+static inline double sc_npy_real(ScNpyType type, ScNpyValue value)
+{
+    if (sc_npy_type_is_float(type))
+        return value.real;
+    return type == SC_NPY_U64 ? (double)(uint64_t)value.integer : (double)value.integer;
+}
+
 /* The letter by which a header names the type, beside its size: 'i', 'u', 'f' or 'b'. */
 char sc_npy_type_kind(ScNpyType type);
 

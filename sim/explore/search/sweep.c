@@ -33,7 +33,8 @@ const char *sc_sweep_value(const ScSweep *sweep, int64_t point, guint axis)
     return sc_sweep_variation(sweep, axis)->values->pdata[position_on(sweep, point, axis)];
 }
 
-char **sc_sweep_changes(const ScSweep *sweep, int64_t point)
+/* A point's KEY=VALUE settings, for g_strfreev. */
+static char **point_changes(const ScSweep *sweep, int64_t point)
 {
     GPtrArray *changes = g_ptr_array_new();
     for (guint axis = 0; axis < sweep->variations->len; axis++)
@@ -66,7 +67,7 @@ static bool add_variation(ScSweep *sweep, GHashTable *keys, const char *text, GE
 
 static ScWorkload *load_point(const ScSweep *sweep, int64_t point, GError **error)
 {
-    g_auto(GStrv) changes = sc_sweep_changes(sweep, point);
+    g_auto(GStrv) changes = point_changes(sweep, point);
     return sc_explorer_workload(sweep->explorer, changes, error);
 }
 
@@ -166,7 +167,7 @@ static void run_point(ScWorker *worker, int64_t job, void *data)
 {
     const Run *run = data;
     int64_t index = run->points[run->count - 1 - job];
-    g_auto(GStrv) changes = sc_sweep_changes(run->sweep, index);
+    g_auto(GStrv) changes = point_changes(run->sweep, index);
     run->sweep->points[index] = sc_worker_evaluate(worker, changes, run->sweep->depth);
     if (run->finished != NULL)
         run->finished(run->data, index, &run->sweep->points[index]);

@@ -30,9 +30,6 @@ static inline const ScVariation *sc_sweep_variation(const ScSweep *sweep, guint 
 /* The value that a variation has at a point. */
 const char *sc_sweep_value(const ScSweep *sweep, int64_t point, guint axis);
 
-/* A point's KEY=VALUE settings, for g_strfreev. */
-char **sc_sweep_changes(const ScSweep *sweep, int64_t point);
-
 /* Evaluates the listed points. `finished` is called after each, from any thread. */
 void sc_sweep_run(ScSweep *sweep, const int64_t *points, int64_t count,
                   void (*finished)(void *data, int64_t index, const ScPoint *point), void *data);
