@@ -300,13 +300,17 @@
 .endm
 
 .macro fill_with_zeros buffer, words
+.if words >= MAXVL
         mov     t0, 0
-.more:  sub     n, words, t0
-        shl     t1, t0, 2
-        setvl   n, n
-        vst     [buffer + t1], 0
-        add     t0, t0, MAXVL
-        blt     t0, words, .more
+        setvl   n, MAXVL
+.more:  vst     [buffer + t0], 0
+        add     t0, t0, 4 * MAXVL
+        blt     t0, 4 * (words - words % MAXVL), .more
+.endif
+.if words % MAXVL
+        setvl   n, words % MAXVL
+        vst     [buffer + 4 * (words - words % MAXVL)], 0
+.endif
 .endm
 
 ; How many of the core's rows this tile holds.

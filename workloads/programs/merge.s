@@ -15,7 +15,7 @@
 .reg at, r54
 .reg total, r55
 .reg shift, r56
-.reg from, r57
+.reg ids_at, r57
 
 .macro load_received
         copy    [sorted_ids + t1], [received_ids + t0], t2, loaded
@@ -64,9 +64,9 @@
 .endm
 
 .macro load_digits
-        add     from, sorted, at
+        add     ids_at, sorted, at
         set_length at, count
-        vld     v0, [sort_ids + from]
+        vld     v0, [sort_ids + ids_at]
         vshr    v1, v0, shift
         vand    v1, v1, DIGITS - 1
 .endm
@@ -114,7 +114,7 @@
         vld     v3, [entry_samples]
         vadd    v3, v3, v2
         vstx    [sort_ids + spare], v3, v0
-        vld     v1, [sort_slots + from]
+        vld     v1, [sort_slots + ids_at]
         vstx    [sort_slots + spare], v3, v1
         add     at, at, 4 * MAXVL
         blt     at, count, .move

@@ -73,10 +73,10 @@
 .endif
 
 .reg from, r36
-.reg to, r37
+.reg to, r(DTYPE == 0 ? 36 : 37)                ; f32 weights lie as the other arrays do
 .reg these_slots, r38
 .reg row, r39
-.reg elements, r40
+.reg elements_end, r40
 .reg shape, r41
 .reg old_slot, r42
 .reg mean_square, r43
@@ -171,48 +171,51 @@
         vfmin   v0, v0, MAX_VALUE
 .endif
         add     from, from, 4 * MAXVL
+.if DTYPE != 0
         add     to, to, ELEMENT_BYTES * MAXVL
-        sub     column, column, MAXVL
+.endif
 .endm
 
 .macro store_weights
         store_elements [update_stage + to + WEIGHTS - ELEMENT_BYTES * MAXVL], v0
 .endm
 
-; Updates `elements` values at `from` in the f32 arrays and at `to` in the weights. Between whole
-; vectors, stores and loads take turns, as they have a slot each.
+; Updates the values from `from` up to elements_end in the f32 arrays, and from `to` on in the weights.
+; Between whole vectors, stores and loads take turns, as they have a slot each.
 .macro update_elements
-        mov     column, elements
-.more:  setvl   n, column
+.more:  set_length from, elements_end
         load_merged
-.state: load_state
-        optimize
-        blt     column, MAXVL, .last
-        load_merged
+        jmp     .state
+.whole: load_merged
         for_each_slot store_slot
         store_weights
-        jmp     .state
-.last:  for_each_slot store_slot
+.state: load_state
+        optimize
+        bge     elements_end, from + 4 * MAXVL, .whole
+        for_each_slot store_slot
         store_weights
-        blt     0, column, .more
+        blt     from, elements_end, .more
 .endm
 
 .macro update_rows
 .if AS_ONE_ROW
-        mul     elements, finished, WIDTH
+        mul     elements_end, finished, VALUE_BYTES
+        add     elements_end, elements_end, this_stage
         mov     from, this_stage
         mov     to, this_stage
         update_elements
 .else
-        mov     elements, WIDTH
         mov     row, 0
 .if ROW_SLOT
         mul     these_slots, turn, ROW_SLOT_PAIRS
 .endif
 .row:   mul     from, row, VALUE_BYTES
-        mul     to, row, ROW_BYTES
         add     from, from, this_stage
+.if DTYPE != 0
+        mul     to, row, ROW_BYTES
         add     to, to, this_stage
+.endif
+        add     elements_end, from, VALUE_BYTES
 .if ROW_SLOT
         find_mean_square
         shl     t2, row, 2
