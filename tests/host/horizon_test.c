@@ -101,7 +101,8 @@ static TestRun run_on_needs(int steps, int (*ids)(int step))
         g_string_append(data, "0,\n,\n,1\n,\n");
     }
     test_write("data.csv", data->str);
-    return test_scsim("limits w.yaml --set tables.t.vocab=1000 --horizon 1e4");
+    return test_scsim(
+        "limits w.yaml --set tables.t.vocab=1000 --set data.empty_rows=keep --horizon 1e4");
 }
 
 static int steady(int step)
