@@ -11,7 +11,7 @@ typedef enum {
     SC_WAKE_FINISH,  /* ScUnit: its oldest stream has finished */
     SC_WAKE_ORDERED, /* ScUnit: the chip has reached the time of its sync instruction */
     SC_WAKE_SIGNAL,  /* ScSignal, owned */
-    SC_WAKE_PACKET,  /* ScPacket, owned */
+    SC_WAKE_PACKET,  /* ScPacket, in a block: see sc_packet_release */
 } ScWakeKind;
 
 enum { SC_WAKE_KIND_BITS = 7 };

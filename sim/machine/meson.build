@@ -4,7 +4,7 @@ hot_flags = ['-fopenmp-simd'] + cc.get_supported_arguments('-Wa,-mbranches-withi
 machine_sources = files('cluster.c', 'events.c',
   'memory/hbm.c', 'memory/indexed_rows.c', 'memory/pieces.c', 'memory/pool.c', 'memory/port.c',
   'memory/references.c', 'memory/region.c', 'memory/rows.c', 'memory/runs.c',
-  'ici/network.c', 'ici/topology.c',
+  'ici/network.c', 'ici/packets.c', 'ici/topology.c',
   'chip/deadlock.c', 'chip/sync.c', 'chip/trace.c', 'chip/unit.c',
   'stream/background.c', 'stream/data.c', 'stream/operands.c', 'stream/pending.c',
   'stream/prefetch.c', 'stream/ranks.c', 'stream/row_flow.c', 'stream/row_reference.c',

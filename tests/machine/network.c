@@ -22,10 +22,12 @@ END_TEST
 static int hops(const ScTopology *topology, int from, int to)
 {
     int count = 0;
-    for (; from != to; count++) {
-        from = sc_topology_neighbour(topology, from, sc_topology_route(topology, from, to));
+    for (ScRoute route = sc_topology_route(topology, from, to); sc_route_hops(route) != 0;
+         count++) {
+        from = sc_topology_neighbour(topology, from, sc_route_take_hop(&route));
         ck_assert_int_ge(from, 0);
     }
+    ck_assert_int_eq(from, to);
     return count;
 }
 

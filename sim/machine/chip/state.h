@@ -40,26 +40,6 @@ static inline ScUnit *sc_core_unit(ScCore *core, int tile)
     return tile < 0 ? &core->sequencer : &core->tiles[tile];
 }
 
-/* What a stream or a signal adds to a semaphore on the core where it lands. */
-typedef struct {
-    uint32_t amount;
-    int16_t tile;
-    int8_t semaphore; /* -1 for none */
-} ScArrivalSignal;
-
-/* A part of a stream, or a signal, on its way over ICI. The data rides whole in the stream's last
- * packet, unless its unit runs ahead: then it has gone straight to its place. */
-struct ScPacket {
-    int32_t core; /* where it is bound */
-    uint32_t bytes;
-    uint64_t offset;
-    int16_t buffer;
-    bool to_hbm, adds, last;
-    ScArrivalSignal signal; /* that the last one gives */
-    uint64_t data_bytes;    /* that follow */
-    uint8_t data[];
-};
-
 /* What a chip, or all of them, has to tell at the end of a window. */
 typedef struct {
     ScPicos next, next_agent; /* the soonest event of each kind */
@@ -216,14 +196,11 @@ static inline uint64_t sc_hbm_address(const ScCore *core, const ScRegion *region
     return base + region->launch_address + offset;
 }
 
-/* Starts a packet toward its core, or passes it on. Returns when it has left, no sooner than
- * `ready`. */
-static inline ScPicos sc_chip_send(ScChip *chip, ScPicos now, ScPicos ready, ScPacket *packet,
-                                   bool is_first)
+/* Starts a packet toward its core. Returns when it has left, no sooner than `ready`. */
+static inline ScPicos sc_chip_send(ScChip *chip, ScPicos now, ScPicos ready, ScPacket packet)
 {
-    return sc_router_send(
-        chip->router, now, ready,
-        (ScHop){0, packet, packet->core / chip->machine->cores_per_chip, packet->bytes, is_first});
+    return sc_router_send(chip->router, now, ready, packet.core / chip->machine->cores_per_chip,
+                          packet);
 }
 
 /* unit.c */

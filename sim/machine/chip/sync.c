@@ -92,11 +92,13 @@ static bool signal_add(ScUnit *unit, const ScOp *op)
 static void signal_other_chip(ScUnit *unit, const ScOp *op, ScPicos now)
 {
     ScChip *chip = unit->core->chip;
-    ScPacket packet = {
-        .core = (int32_t)sc_operand(unit, op, 2), .last = true, .signal = signal_of(unit, op)};
+    ScPacket packet = {.extras = g_new0(ScPacketExtras, 1),
+                       .has_extras = true,
+                       .last = true,
+                       .core = (int32_t)sc_operand(unit, op, 2)};
+    packet.extras->signal = signal_of(unit, op);
     chip->progress.sends_under_way++;
-    sc_chip_send(chip, now, now + chip->machine->rates.hbm_latency / 2,
-                 g_memdup2(&packet, sizeof packet), true);
+    sc_chip_send(chip, now, now + chip->machine->rates.hbm_latency / 2, packet);
 }
 
 static bool read_semaphore(ScUnit *unit, const ScOp *op)

@@ -2,28 +2,6 @@
  * queue, which stays short. Only a first hop, which also waits for HBM, can be out of turn. */
 #include "sim/machine/ici/network.h"
 
-#include <string.h>
-
-void sc_hops_add(ScHops *hops, ScHop hop)
-{
-    if (hops->end == hops->capacity && hops->first > hops->capacity / 2) {
-        hops->end -= hops->first;
-        memmove(hops->hops, hops->hops + hops->first, hops->end * sizeof hop);
-        hops->first = 0;
-    } else if (hops->end == hops->capacity) {
-        hops->capacity = MAX(2 * hops->capacity, 16);
-        hops->hops = g_renew(ScHop, hops->hops, hops->capacity);
-    }
-    hops->hops[hops->end++] = hop;
-}
-
-static void clear_hops(ScHops *hops)
-{
-    for (size_t i = hops->first; i < hops->end; i++)
-        g_free(hops->hops[i].packet);
-    g_free(hops->hops);
-}
-
 void sc_network_init(ScNetwork *network, const ScMachineConfig *config, ScChipCounters *counters)
 {
     *network =
@@ -46,9 +24,11 @@ void sc_network_clear(ScNetwork *network)
     for (int chip = 0; chip < network->chip_count; chip++) {
         for (int number = 0; number < SC_LINKS; number++) {
             ScLink *link = &network->routers[chip].links[number];
-            clear_hops(&link->sent[0]);
-            clear_hops(&link->sent[1]);
-            clear_hops(&link->arriving);
+            for (int parity = 0; parity < 2; parity++) {
+                sc_packets_clear(&link->sent[parity].own);
+                sc_packets_clear(&link->sent[parity].passing);
+            }
+            sc_packets_clear(&link->arriving);
         }
     }
     g_free(network->routers);
@@ -74,27 +54,56 @@ uint64_t sc_router_carried_bytes(const ScRouter *router, ScPicos time)
     return carried;
 }
 
-ScPicos sc_router_send(ScRouter *router, ScPicos now, ScPicos ready, ScHop hop)
+static inline ScPicos take_hop(ScRouter *router, ScPicos now, ScPicos ready, const ScPacket *packet,
+                               bool is_own)
 {
     const ScNetwork *network = router->network;
-    int link = sc_topology_route(&network->topology, router->chip, hop.chip);
-    ScPicos left = sc_router_occupy(router, now, link, hop.bytes);
+    ScRoute route = packet->route;
+    int link = sc_route_take_hop(&route);
+    ScPicos left = sc_router_occupy(router, now, link, packet->bytes);
     left = MAX(left, ready);
-    hop.arrival = left + network->hop;
-    router->soonest_sent = MIN(router->soonest_sent, hop.arrival);
-    sc_hops_add(&router->links[link].sent[network->parity], hop);
+    ScSentPackets *sent = &router->links[link].sent[network->parity];
+    ScPacket *next = sc_packets_add(is_own ? &sent->own : &sent->passing);
+    *next = *packet;
+    next->route = route;
+    next->arrival = left + network->hop;
+    router->soonest_sent = MIN(router->soonest_sent, left + network->hop);
     return left;
 }
 
-static void find_soonest_arriving(ScRouter *router)
+ScPicos sc_router_send(ScRouter *router, ScPicos now, ScPicos ready, int chip, ScPacket packet)
 {
-    router->soonest_arriving = SC_NEVER;
-    for (int link = 0; link < SC_LINKS; link++) {
-        const ScHops *arriving = &router->links[link].arriving;
-        if (arriving->first < arriving->end &&
-            arriving->hops[arriving->first].arrival < router->soonest_arriving) {
-            router->soonest_arriving = arriving->hops[arriving->first].arrival;
-            router->soonest_link = link;
+    packet.route = sc_topology_route(&router->network->topology, router->chip, chip);
+    return take_hop(router, now, ready, &packet, true);
+}
+
+static inline void note_next_arrival(ScRouter *router, int link)
+{
+    const ScPacket *next = sc_packets_first(&router->links[link].arriving);
+    router->next_arrivals[link] = next != NULL ? next->arrival : SC_NEVER;
+}
+
+/* Which link is next cannot be predicted, so this has no branch. */
+static inline void find_soonest_arriving(ScRouter *router)
+{
+    ScPicos soonest = router->next_arrivals[0];
+    int soonest_link = 0;
+#pragma GCC unroll 6
+    for (int link = 1; link < SC_LINKS; link++) {
+        soonest_link += (link - soonest_link) & -(router->next_arrivals[link] < soonest);
+        soonest = MIN(soonest, router->next_arrivals[link]);
+    }
+    router->soonest_arriving = soonest;
+    router->soonest_link = soonest_link;
+}
+
+static void schedule_packets(ScPacketQueue *packets, ScQueue *queue)
+{
+    for (ScPacketBlock *block = g_steal_pointer(&packets->first); block != NULL;
+         block = block->next) {
+        for (uint32_t i = 0; i < block->count; i++) {
+            block->packets[i].place = i;
+            sc_queue_push(queue, block->packets[i].arrival, SC_WAKE_PACKET, &block->packets[i]);
         }
     }
 }
@@ -104,29 +113,41 @@ void sc_router_collect(ScRouter *router, ScQueue *queue)
     const ScNetwork *network = router->network;
     for (int link = 0; link < SC_LINKS; link++) {
         int neighbour = router->links[link].neighbour;
-        if (neighbour < 0)
-            continue;
-        ScHops *sent = &network->routers[neighbour].links[link ^ 1].sent[!network->parity];
-        for (const ScHop *hop = sent->hops; sent->end > 0; hop++, sent->end--) {
-            if (hop->is_first)
-                sc_queue_push(queue, hop->arrival, SC_WAKE_PACKET, hop->packet);
-            else
-                sc_hops_add(&router->links[link].arriving, *hop);
+        if (neighbour >= 0) {
+            ScSentPackets *sent =
+                &network->routers[neighbour].links[link ^ 1].sent[!network->parity];
+            schedule_packets(&sent->own, queue);
+            sc_packets_append(&router->links[link].arriving, &sent->passing);
         }
+        note_next_arrival(router, link);
     }
     router->soonest_sent = SC_NEVER;
     find_soonest_arriving(router);
 }
 
-ScPacket *sc_router_take_arrival(ScRouter *router)
+bool sc_router_take_event(ScRouter *router, ScPacket *subject, ScPacket *received)
 {
-    ScHops *arriving = &router->links[router->soonest_link].arriving;
-    ScHop hop = arriving->hops[arriving->first++];
-    if (arriving->first < arriving->end && arriving->hops[arriving->first].chip == router->chip)
-        __builtin_prefetch(arriving->hops[arriving->first].packet);
-    find_soonest_arriving(router);
-    if (hop.chip == router->chip)
-        return hop.packet;
-    sc_router_send(router, hop.arrival, hop.arrival, hop);
-    return NULL;
+    *received = sc_packet_release(subject);
+    if (sc_route_hops(received->route) == 0)
+        return true;
+    take_hop(router, received->arrival, 0, received, false);
+    return false;
+}
+
+bool sc_router_take_arrivals(ScRouter *router, ScPicos time, ScPacket *received)
+{
+    bool has_arrived = false;
+    while (!has_arrived && router->soonest_arriving <= time) {
+        const int link = router->soonest_link;
+        const ScPacket *packet = sc_packets_first(&router->links[link].arriving);
+        has_arrived = sc_route_hops(packet->route) == 0;
+        if (has_arrived)
+            *received = *packet;
+        else
+            take_hop(router, packet->arrival, 0, packet, false);
+        sc_packets_drop_first(&router->links[link].arriving);
+        note_next_arrival(router, link);
+        find_soonest_arriving(router);
+    }
+    return has_arrived;
 }

@@ -6,29 +6,19 @@
 
 #include "sim/machine/event_queue.h"
 #include "sim/machine/events.h"
-#include "sim/machine/ici/topology.h"
+#include "sim/machine/ici/packets.h"
 
-typedef struct ScPacket ScPacket; /* one block from g_malloc */
-
-/* A packet on a link, with all that the next chip needs to pass it on without touching it. */
+/* What a link has been given in one window. */
 typedef struct {
-    ScPicos arrival;
-    ScPacket *packet;
-    int32_t chip; /* where it is bound */
-    uint32_t bytes : 31, is_first : 1;
-} ScHop;
-
-/* A queue of hops: those before `first` have been taken. */
-typedef struct {
-    ScHop *hops;
-    size_t first, end, capacity;
-} ScHops;
+    ScPacketQueue own;     /* on their first hop */
+    ScPacketQueue passing; /* in order of time */
+} ScSentPackets;
 
 typedef struct {
     int neighbour;
     ScPicos free;
-    ScHops sent[2];  /* in windows of even and odd number */
-    ScHops arriving; /* from the neighbour, in order of time */
+    ScSentPackets sent[2];  /* in windows of even and odd number */
+    ScPacketQueue arriving; /* passed on by the neighbour, in order of time */
 } ScLink;
 
 typedef struct ScNetwork ScNetwork;
@@ -38,6 +28,7 @@ typedef struct {
     const ScNetwork *network;
     int chip;
     ScLink links[SC_LINKS];
+    ScPicos next_arrivals[SC_LINKS];
     ScPicos soonest_sent, soonest_arriving;
     int soonest_link;
     ScChipCounters *counters;
@@ -57,20 +48,21 @@ struct ScNetwork {
 void sc_network_init(ScNetwork *network, const ScMachineConfig *config, ScChipCounters *counters);
 void sc_network_clear(ScNetwork *network);
 
-void sc_hops_add(ScHops *hops, ScHop hop);
-
 /* Takes a turn on one link, and returns when the bytes have left. */
 ScPicos sc_router_occupy(ScRouter *router, ScPicos now, int link, uint32_t bytes);
 
-/* Sends a packet on its next hop, no sooner than `ready`, and returns when it has left. */
-ScPicos sc_router_send(ScRouter *router, ScPicos now, ScPicos ready, ScHop hop);
+/* Starts a packet toward another chip, no sooner than `ready`, and returns when it has left. */
+ScPicos sc_router_send(ScRouter *router, ScPicos now, ScPicos ready, int chip, ScPacket packet);
 
 /* Starts a window by taking over what the neighbours sent in the last one. Packets on their first
- * hop become SC_WAKE_PACKET events. The others wait for sc_router_take_arrival. */
+ * hop become SC_WAKE_PACKET events, for sc_router_take_event. The others wait for
+ * sc_router_take_arrivals. */
 void sc_router_collect(ScRouter *router, ScQueue *queue);
 
-/* Handles the packet that arrives at `soonest_arriving`, and returns it if it is for this chip. */
-ScPacket *sc_router_take_arrival(ScRouter *router);
+/* These two pass packets on, and return true with one that is for this chip. The second goes
+ * through those that arrive by `time`, and stops at such a packet. */
+bool sc_router_take_event(ScRouter *router, ScPacket *subject, ScPacket *received);
+bool sc_router_take_arrivals(ScRouter *router, ScPicos time, ScPacket *received);
 
 /* Over all of the outgoing links by `time`, without what is still queued. */
 uint64_t sc_router_carried_bytes(const ScRouter *router, ScPicos time);

@@ -48,23 +48,21 @@ int sc_topology_neighbour(const ScTopology *topology, int chip, int link)
     return there < 0 || there >= extent ? -1 : chip + (there - here) * step;
 }
 
-int sc_topology_route(const ScTopology *topology, int from, int to)
+ScRoute sc_topology_route(const ScTopology *topology, int from, int to)
 {
+    ScRoute route = 0;
     for (int axis = 0; axis < SC_AXES; axis++) {
         int extent = topology->extent[axis];
         int here = from % extent;
-        int distance = to % extent - here;
-        if (distance != 0) {
-            bool down = distance < 0;
-            /* Halfway round, odd chips turn the other way, which loads both directions alike. */
-            if (topology->wraps[axis] && 2 * abs(distance) + here % 2 > extent)
-                down = !down;
-            return 2 * axis + down;
-        }
+        int distance = to % extent - here, hops = abs(distance);
+        /* Halfway round, odd chips turn the other way, which loads both directions alike. */
+        bool turns = topology->wraps[axis] & (2 * hops + here % 2 > extent);
+        hops += turns * (extent - 2 * hops);
+        route |= (ScRoute)(2 * hops + ((distance < 0) ^ turns)) << axis * SC_ROUTE_AXIS_BITS;
         from /= extent;
         to /= extent;
     }
-    return -1;
+    return route;
 }
 
 int sc_topology_diameter(const ScTopology *topology)

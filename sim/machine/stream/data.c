@@ -202,23 +202,23 @@ static void move_indirect(ScUnit *unit, const ScStream *stream)
         move_rows(unit->core->machine, view, rows.indices);
 }
 
-static ScPacket *pack(const ScMachine *machine, const ScStreamView *view)
+static ScPacketExtras *pack(const ScMachine *machine, const ScStreamView *view)
 {
     uint64_t bytes = sizeof(CarriedRows) + view->rows * view->row_bytes;
-    ScPacket *packet = g_malloc(sizeof *packet + bytes);
-    *packet = (ScPacket){.data_bytes = bytes};
-    CarriedRows *carried = (CarriedRows *)packet->data;
+    ScPacketExtras *extras = g_malloc(sizeof *extras + bytes);
+    *extras = (ScPacketExtras){.data_bytes = bytes};
+    CarriedRows *carried = (CarriedRows *)extras->data;
     *carried = (CarriedRows){view->to, view->rows, view->row_bytes, view->addition};
     for (uint64_t row = 0; row < view->rows; row++) {
         RowStart from = row_start(machine, &view->from, row);
         read_bytes(&from, 0, (uint8_t *)(carried + 1) + row * view->row_bytes, view->row_bytes);
     }
-    return packet;
+    return extras;
 }
 
-void sc_stream_unpack(const ScMachine *machine, const ScPacket *packet)
+void sc_stream_unpack(const ScMachine *machine, const ScPacketExtras *extras)
 {
-    const CarriedRows *carried = (const CarriedRows *)packet->data;
+    const CarriedRows *carried = (const CarriedRows *)extras->data;
     for (uint64_t row = 0; row < carried->rows; row++) {
         RowStart to = row_start(machine, &carried->to, row);
         RowStart from = {.memory = (uint8_t *)(carried + 1), .address = row * carried->row_bytes};
@@ -238,7 +238,7 @@ void sc_stream_move(ScUnit *unit, ScStream *stream)
         move_indirect(unit, stream);
     } else if (transfer->path == SC_PATH_REMOTE &&
                (!machine->running.runs_ahead || stream->has_options || !transfer->to_hbm)) {
-        transfer->last_packet = pack(machine, view);
+        transfer->extras = pack(machine, view);
     } else if (sc_stream_leaves_process(machine, stream)) {
         RowStart from = row_start(machine, &view->from, 0);
         read_bytes(&from, 0,

@@ -4,9 +4,9 @@
 #include "sim/machine/stream/ranks.h"
 #include "sim/machine/stream/stream.h"
 
-typedef enum { ITEM_DATA, ITEM_PACKET, ITEM_EVENT } ItemKind;
+typedef enum { ITEM_DATA, ITEM_OWN_PACKET, ITEM_PASSING_PACKET, ITEM_EVENT } ItemKind;
 
-/* Its contents follow: the data; a hop and its packet; or an event, its name and file. */
+/* Its contents follow: the data; a packet and its extras; or an event, its name and file. */
 typedef struct {
     ItemKind kind;
     int32_t holder; /* the core that data is for; else the chip that the item comes from */
@@ -74,23 +74,30 @@ void sc_ranks_post(ScMachine *machine)
     g_mutex_unlock(&machine->messages->outgoing_lock);
 }
 
+static void pack_packets(GByteArray *message, Item item, ScPacketQueue *packets)
+{
+    for (; packets->first != NULL; sc_packets_drop_first(packets)) {
+        const ScPacket *packet = sc_packets_first(packets);
+        g_autofree ScPacketExtras *extras = packet->has_extras ? packet->extras : NULL;
+        item.bytes = sizeof *packet + (extras != NULL ? sizeof *extras + extras->data_bytes : 0);
+        uint8_t *rest = mempcpy(append_item(message, item), packet, sizeof *packet);
+        if (extras != NULL)
+            memcpy(rest, extras, item.bytes - sizeof *packet);
+    }
+}
+
 static void pack_chip(ScMachine *machine, ScChip *chip)
 {
     const ScCluster *cluster = machine->options.cluster;
     for (int link = 0; link < SC_LINKS; link++) {
-        ScHops *sent = &chip->router->links[link].sent[machine->network.parity];
-        int rank =
-            sent->end > 0 ? rank_of(machine, chip->router->links[link].neighbour) : cluster->rank;
-        if (rank == cluster->rank)
+        int neighbour = chip->router->links[link].neighbour;
+        if (neighbour < 0 || (neighbour >= machine->first_chip && neighbour < machine->end_chip))
             continue;
-        for (const ScHop *hop = sent->hops; sent->end > 0; hop++, sent->end--) {
-            g_autofree ScPacket *packet = hop->packet;
-            size_t bytes = sizeof *packet + packet->data_bytes;
-            uint8_t *contents =
-                append_item(machine->messages->outgoing[rank],
-                            (Item){ITEM_PACKET, chip->number, link, .bytes = sizeof *hop + bytes});
-            memcpy(mempcpy(contents, hop, sizeof *hop), packet, bytes);
-        }
+        ScSentPackets *sent = &chip->router->links[link].sent[machine->network.parity];
+        GByteArray *message = machine->messages->outgoing[rank_of(machine, neighbour)];
+        pack_packets(message, (Item){ITEM_OWN_PACKET, chip->number, .part = link}, &sent->own);
+        pack_packets(message, (Item){ITEM_PASSING_PACKET, chip->number, .part = link},
+                     &sent->passing);
     }
     for (guint i = 0; cluster->rank != 0 && i < chip->events->len; i++) {
         const ScEvent *event = &g_array_index(chip->events, ScEvent, i);
@@ -106,12 +113,14 @@ static void pack_chip(ScMachine *machine, ScChip *chip)
 static void unpack_item(ScMachine *machine, const Item *item)
 {
     const uint8_t *contents = (const uint8_t *)(item + 1);
-    if (item->kind == ITEM_PACKET) {
-        ScHop hop = *(const ScHop *)contents;
-        hop.packet = g_memdup2(contents + sizeof hop, item->bytes - sizeof hop);
-        sc_hops_add(
-            &machine->network.routers[item->holder].links[item->part].sent[machine->network.parity],
-            hop);
+    if (item->kind == ITEM_OWN_PACKET || item->kind == ITEM_PASSING_PACKET) {
+        ScSentPackets *sent =
+            &machine->network.routers[item->holder].links[item->part].sent[machine->network.parity];
+        ScPacket *packet =
+            sc_packets_add(item->kind == ITEM_OWN_PACKET ? &sent->own : &sent->passing);
+        *packet = *(const ScPacket *)contents;
+        if (packet->has_extras)
+            packet->extras = g_memdup2(contents + sizeof *packet, item->bytes - sizeof *packet);
     } else if (item->kind == ITEM_EVENT) {
         ScEvent event = *(const ScEvent *)contents;
         event.name = (const char *)contents + sizeof event;

@@ -170,7 +170,7 @@ void sc_segment_free_all(ScEngine *engine)
         for (const uint8_t *at = segment->entries; at < segment->entries + segment->end;
              at += bytes_of((const Entry *)at))
             if (((const Entry *)at)->semaphore == NO_WAIT)
-                g_free(((const ScQueuedStream *)(at + sizeof(Entry)))->transfer.last_packet);
+                g_free(((const ScQueuedStream *)(at + sizeof(Entry)))->transfer.extras);
         g_free(segment->fault);
     }
     engine->replaying = NULL;

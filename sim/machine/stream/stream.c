@@ -84,19 +84,16 @@ static void land(ScCore *core, ScPicos time, ScArrivalSignal signal, ScCause cau
         sc_sync_send_signal(core, signal, time, cause);
 }
 
-void sc_stream_receive(ScChip *chip, ScPicos now, ScPacket *packet)
+void sc_stream_receive(ScChip *chip, const ScPacket *packet)
 {
-    if (packet->core / chip->machine->cores_per_chip != chip->number) {
-        sc_chip_send(chip, now, now, packet, false);
-        return;
-    }
-
+    const ScPicos now = packet->arrival;
+    g_autofree ScPacketExtras *extras = packet->has_extras ? packet->extras : NULL;
     const ScMachine *machine = chip->machine;
     ScCore *core = sc_core_at(machine, packet->core);
     ScPicos stored = now;
     if (packet->to_hbm && packet->bytes > 0) {
-        uint64_t address =
-            sc_hbm_address(core, machine->running.bound[packet->buffer], packet->offset);
+        uint64_t address = sc_hbm_address(core, machine->running.bound[packet->buffer],
+                                          extras != NULL ? extras->offset : packet->offset);
         if (packet->adds)
             stored = sc_memory_access(chip->port, SC_MEMORY_READ, now, address, packet->bytes);
         ScPicos written =
@@ -106,11 +103,11 @@ void sc_stream_receive(ScChip *chip, ScPicos now, ScPacket *packet)
         stored += machine->rates.hbm_latency / 2;
     }
     chip->progress.last_landing = MAX(chip->progress.last_landing, stored);
-    if (packet->data_bytes > 0)
-        sc_stream_unpack(machine, packet);
+    if (extras != NULL && extras->data_bytes > 0)
+        sc_stream_unpack(machine, extras);
     if (packet->last)
-        land(core, stored, packet->signal, SC_CAUSE_ICI);
-    g_free(packet);
+        land(core, stored, extras != NULL ? extras->signal : (ScArrivalSignal){.semaphore = -1},
+             SC_CAUSE_ICI);
 }
 
 static void emit_stream(const ScUnit *unit, const ScQueuedStream *entry, ScPicos end,

@@ -16,7 +16,7 @@ typedef enum {
 /* All that the engine needs to time a stream. */
 typedef struct {
     uint64_t from_address, to_address; /* in this chip's HBM; a remote one is within its buffer */
-    ScPacket *last_packet;             /* of a remote stream that carries data, until it leaves */
+    ScPacketExtras *extras;            /* of a remote stream that carries data, until it leaves */
     uint32_t rows, row_bytes, from_stride, to_stride;
     int32_t skipped_index;
     int32_t to_core;
@@ -96,15 +96,15 @@ bool sc_stream_describe(ScUnit *unit, const ScOp *op, ScStream *stream);
 /* Starts a transfer at the unit's present cycle. The queue must have room. */
 void sc_stream_queue(ScUnit *unit, ScQueuedStream *entry);
 void sc_stream_finish(ScUnit *unit, ScPicos now);
-/* Takes a packet that has reached this chip, and stores it or passes it on. */
-void sc_stream_receive(ScChip *chip, ScPicos now, ScPacket *packet);
+/* Takes a packet that has reached its chip. */
+void sc_stream_receive(ScChip *chip, const ScPacket *packet);
 
 /* data.c: values. The check returns false after a fault, and must come before the move. */
 bool sc_stream_check_indices(ScUnit *unit, const ScStream *stream);
 void sc_stream_move(ScUnit *unit, ScStream *stream);
 ScIndexedRows sc_stream_rows(const ScUnit *unit, const ScStream *stream);
 /* Stores the data that a remote stream's last packet has brought. */
-void sc_stream_unpack(const ScMachine *machine, const ScPacket *packet);
+void sc_stream_unpack(const ScMachine *machine, const ScPacketExtras *extras);
 
 /* timing.c */
 void sc_engine_advance(ScUnit *unit, ScPicos now);

@@ -64,20 +64,24 @@ static ScPicos send_packet(ScUnit *unit, ScTransfer *transfer, ScPicos now, ScPi
 {
     const ScMachine *machine = unit->core->machine;
     bool last = row + 1 == transfer->rows && offset + bytes == transfer->row_bytes;
-    ScPacket *packet = last && transfer->last_packet != NULL
-                           ? g_steal_pointer(&transfer->last_packet)
-                           : g_new0(ScPacket, 1);
-    packet->core = transfer->to_core;
-    packet->buffer = unit->code->ops[transfer->instruction].buffer[0];
-    packet->to_hbm = transfer->to_hbm;
-    packet->adds = transfer->adds;
-    packet->signal = transfer->signal;
-    packet->last = last;
-    packet->offset = transfer->to_address + row * transfer->to_stride + offset;
-    packet->bytes = (uint32_t)bytes;
+    ScPacket packet = {.offset = transfer->to_address + row * transfer->to_stride + offset,
+                       .buffer = unit->code->ops[transfer->instruction].buffer[0],
+                       .to_hbm = transfer->to_hbm,
+                       .adds = transfer->adds,
+                       .last = last,
+                       .core = transfer->to_core,
+                       .bytes = (uint32_t)bytes};
+    if (last && (transfer->extras != NULL || transfer->signal.semaphore >= 0)) {
+        ScPacketExtras *extras = transfer->extras != NULL ? g_steal_pointer(&transfer->extras)
+                                                          : g_new0(ScPacketExtras, 1);
+        extras->offset = packet.offset;
+        extras->signal = transfer->signal;
+        packet.extras = extras;
+        packet.has_extras = true;
+    }
     /* Packets leave in order, so the last one of a stream is the last to land. */
     ScPicos ready = MAX(read + machine->rates.hbm_latency / 2, unit->engine.last_departure + 1);
-    unit->engine.last_departure = sc_chip_send(unit->core->chip, now, ready, packet, true);
+    unit->engine.last_departure = sc_chip_send(unit->core->chip, now, ready, packet);
     return unit->engine.last_departure;
 }
 

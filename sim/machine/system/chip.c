@@ -107,9 +107,13 @@ void sc_unit_context_clear(ScUnitContext *context)
 
 void sc_chip_clear(ScChip *chip)
 {
-    for (size_t i = 1; i <= chip->queue.count; i++)
-        if (sc_wake_kind(sc_queue_at(&chip->queue, i)) >= SC_WAKE_SIGNAL)
-            g_free(sc_wake_subject(sc_queue_at(&chip->queue, i)));
+    for (size_t i = 1; i <= chip->queue.count; i++) {
+        const ScWake wake = sc_queue_at(&chip->queue, i);
+        if (sc_wake_kind(wake) == SC_WAKE_SIGNAL)
+            g_free(sc_wake_subject(wake));
+        else if (sc_wake_kind(wake) == SC_WAKE_PACKET)
+            sc_packet_clear(sc_packet_release(sc_wake_subject(wake)));
+    }
     g_free(chip->queue.times);
     g_free(chip->queue.tagged);
     for (int i = 0; chip->cores != NULL && i < chip->machine->cores_per_chip; i++) {
@@ -129,6 +133,7 @@ void sc_chip_clear(ScChip *chip)
 static void handle(ScChip *chip, ScWake wake)
 {
     void *subject = sc_wake_subject(wake);
+    ScPacket packet;
     switch (sc_wake_kind(wake)) {
     case SC_WAKE_UNIT:
         sc_unit_run(subject);
@@ -147,7 +152,8 @@ static void handle(ScChip *chip, ScWake wake)
         g_free(subject);
         break;
     case SC_WAKE_PACKET:
-        sc_stream_receive(chip, wake.time, subject);
+        if (sc_router_take_event(chip->router, subject, &packet))
+            sc_stream_receive(chip, &packet);
         break;
     }
 }
@@ -180,9 +186,10 @@ void sc_chip_run_window(ScChip *chip)
             progress->last_agent = progress->next_agent;
             progress->next_agent = chip->agent(chip->agent_state, chip, progress->last_agent);
         } else if (next == chip->router->soonest_arriving) {
-            ScPacket *packet = sc_router_take_arrival(chip->router);
-            if (packet != NULL)
-                sc_stream_receive(chip, next, packet);
+            ScPacket packet;
+            ScPicos until = MIN(MIN(sc_queue_next(&chip->queue), progress->next_agent), end - 1);
+            if (sc_router_take_arrivals(chip->router, until, &packet))
+                sc_stream_receive(chip, &packet);
         } else {
             ScWake wake = sc_queue_pop(&chip->queue);
             prefetch_next_subject(&chip->queue);
