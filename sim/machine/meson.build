@@ -5,11 +5,12 @@ machine_sources = files('cluster.c', 'events.c',
   'memory/hbm.c', 'memory/indexed_rows.c', 'memory/pieces.c', 'memory/pool.c', 'memory/port.c',
   'memory/references.c', 'memory/region.c', 'memory/rows.c', 'memory/runs.c',
   'ici/network.c', 'ici/packets.c', 'ici/topology.c',
-  'chip/deadlock.c', 'chip/sync.c', 'chip/trace.c', 'chip/unit.c',
+  'chip/deadlock.c', 'chip/swap.c', 'chip/sync.c', 'chip/trace.c', 'chip/unit.c',
   'stream/background.c', 'stream/data.c', 'stream/operands.c', 'stream/pending.c',
   'stream/prefetch.c', 'stream/ranks.c', 'stream/row_flow.c', 'stream/row_reference.c',
   'stream/run.c', 'stream/segment.c', 'stream/stream.c', 'stream/timing.c',
-  'system/allocator.c', 'system/chip.c', 'system/launch.c', 'system/machine.c', 'system/window.c')
+  'system/allocator.c', 'system/chip.c', 'system/launch.c', 'system/machine.c', 'system/prefetch.c',
+  'system/window.c')
 
 # What may stand between a chip's cores and its HBM, nearest to the cores first: memory/port.h.
 memory_components = ['row_cache']

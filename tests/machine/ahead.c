@@ -54,25 +54,44 @@ static const char *const machines[] = {"chips=4", "chips=2 tiles=1 stream.queue_
                                        "chips=2 sparsecores_per_chip=2 stream.queue_depth=64",
                                        "sparsecores_per_chip=2", "tiles=2 stream.queue_depth=2"};
 
-START_TEST(running_ahead_gives_the_same_values_and_cycles)
+static void compare_with_run_in_step(const char *settings, bool timing_only, const char *program)
 {
-    const char *program = programs[_i / G_N_ELEMENTS(machines)];
-    const char *settings = machines[_i % G_N_ELEMENTS(machines)];
     Fixture in_step = fixture_run(settings, NULL, program);
-    Fixture ahead = fixture_run_race_free(settings, &(ScMachineOptions){.threads = 2}, program);
+    Fixture ahead = fixture_run_race_free(
+        settings, &(ScMachineOptions){.threads = 2, .timing_only = timing_only}, program);
     ck_assert_uint_eq(fixture_cycles(ahead), fixture_cycles(in_step));
     const ScMachineConfig *config = &ahead.workload->machine;
     for (int core = 0; core < sc_machine_cores(config); core++) {
         for (int tile = 0; tile < config->tiles; tile++) {
-            ck_assert_mem_eq(fixture_spmem(ahead, core, tile, "out"),
-                             fixture_spmem(in_step, core, tile, "out"), 8192);
-            ck_assert_mem_eq(sc_machine_tile_cycles(ahead.machine, core, tile),
-                             sc_machine_tile_cycles(in_step.machine, core, tile),
-                             SC_CAUSE_COUNT * sizeof(uint64_t));
+            if (memcmp(fixture_spmem(ahead, core, tile, "out"),
+                       fixture_spmem(in_step, core, tile, "out"), 8192) != 0 ||
+                memcmp(sc_machine_tile_cycles(ahead.machine, core, tile),
+                       sc_machine_tile_cycles(in_step.machine, core, tile),
+                       SC_CAUSE_COUNT * sizeof(uint64_t)) != 0)
+                ck_abort_msg("core %d, tile %d differs", core, tile);
         }
     }
     fixture_free(in_step);
     fixture_free(ahead);
+}
+
+START_TEST(running_ahead_gives_the_same_values_and_cycles)
+{
+    compare_with_run_in_step(machines[_i % G_N_ELEMENTS(machines)], false,
+                             programs[_i / G_N_ELEMENTS(machines)]);
+}
+END_TEST
+
+/* No buffer is payload, so timing only keeps every value. */
+START_TEST(tiles_that_share_one_spmem_keep_their_own_values)
+{
+    static const char keeps_registers[] =
+        ".spmem out, 8192\n main: task first\n task second\n halt\n"
+        "first: tileid r1\n coreid r2\n viota v9, r1\n vmul v40, v9, r2\n vst [out + 68], v9\n"
+        "barrier\n vst [out + 68], 0\n halt\n"
+        "second: vst [out + 8128], v40\n barrier\n vst.add [out + 8128], v9\n halt\n";
+    const char *const chosen[] = {programs[0], programs[2], programs[3], keeps_registers};
+    compare_with_run_in_step("chips=32 sparsecores_per_chip=4", true, chosen[_i]);
 }
 END_TEST
 
@@ -128,6 +147,7 @@ void add_ahead_tests(Suite *suite)
     TCase *ahead = test_case(suite, "ahead");
     tcase_add_loop_test(ahead, running_ahead_gives_the_same_values_and_cycles, 0,
                         G_N_ELEMENTS(programs) * G_N_ELEMENTS(machines));
+    tcase_add_loop_test(ahead, tiles_that_share_one_spmem_keep_their_own_values, 0, 4);
     tcase_add_test(ahead, a_wait_for_nothing_is_still_a_deadlock);
     tcase_add_test(ahead, a_missing_wait_still_reads_the_old_contents);
     tcase_add_loop_test(ahead, the_fault_that_comes_first_in_time_is_reported, 1, 4);

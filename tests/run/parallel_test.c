@@ -114,6 +114,38 @@ START_TEST(ranks_and_threads_change_no_byte)
 }
 END_TEST
 
+#define SMALL_LIMITS " --set max_ids_per_partition=40 --set max_unique_ids_per_partition=30"
+
+/* Each rank prepares its own cores, and the ranks must agree on what the whole batch needs. */
+static const struct {
+    const char *arguments, *finding;
+} host_stages[] = {
+    {"--set minibatching=vocab" SMALL_LIMITS, "\"minibatches\":\t4"},
+    {"--set minibatching=sample --sample 2" SMALL_LIMITS, "\"minibatches\":\t4"},
+    {"--set allow_id_dropping=true --timing-only" SMALL_LIMITS, "it would drop none"},
+    {"--set allow_id_dropping=true --verify" SMALL_LIMITS, "it would drop none"},
+    {SMALL_LIMITS, "the partition from core"},
+    {"--set suggested_coo_buffer_size=400", "for lack of room"},
+    {"--set machine.chips=32 --set steps=1 --timing-only", "step_seconds"},
+};
+
+START_TEST(ranks_share_the_host_stage_and_report_the_same)
+{
+    if (!test_needs_mpi())
+        return;
+    test_write("busy.yaml", busy);
+    const char *const launchers[] = {"", "mpirun -n 2"};
+    const char *reports[G_N_ELEMENTS(launchers)];
+    for (size_t i = 0; i < G_N_ELEMENTS(launchers); i++)
+        reports[i] = test_shell("rm -f report; %s scsim run busy.yaml %s --threads %zu --json "
+                                "report >/dev/null; cat report",
+                                launchers[i], host_stages[_i].arguments, i + 1)
+                         .out;
+    ck_assert_msg(strstr(reports[0], host_stages[_i].finding) != NULL, "%.2000s", reports[0]);
+    ck_assert_msg(strcmp(reports[0], reports[1]) == 0, "the reports differ");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("run-parallel");
@@ -124,5 +156,7 @@ Suite *test_suite(void)
     tcase_add_test(ahead, a_built_in_kernel_keeps_to_the_cycle_budget);
     TCase *ranks = test_case(suite, "mpi");
     tcase_add_loop_test(ranks, ranks_and_threads_change_no_byte, 0, G_N_ELEMENTS(shared_runs));
+    tcase_add_loop_test(ranks, ranks_share_the_host_stage_and_report_the_same, 0,
+                        G_N_ELEMENTS(host_stages));
     return suite;
 }

@@ -1,5 +1,7 @@
 #include "sim/machine/chip/sync.h"
 
+#include "sim/machine/chip/swap.h"
+
 static bool is_blocked_at(const ScUnit *unit, ScOpcode opcode)
 {
     return unit->state == SC_UNIT_BLOCKED && unit->op->opcode == opcode;
@@ -158,7 +160,7 @@ static bool start_fetch_and_add(ScUnit *unit, const ScOp *op)
 static void fetch_and_add(ScUnit *unit, const ScOp *op)
 {
     ScUnit *holder = &unit->core->tiles[sc_operand(unit, op, 3)];
-    uint32_t *word = (uint32_t *)(holder->memory + sc_operand(unit, op, 1));
+    uint32_t *word = (uint32_t *)(sc_unit_reach_memory(holder) + sc_operand(unit, op, 1));
     int32_t old = (int32_t)*word;
     *word += (uint32_t)sc_operand(unit, op, 2);
     unit->r[op->reg[0]] = (uint64_t)(int64_t)old;

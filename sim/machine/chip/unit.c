@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "sim/machine/chip/state.h"
+#include "sim/machine/chip/swap.h"
 
 void sc_unit_schedule(ScUnit *unit, ScUnitState state)
 {
@@ -114,5 +115,5 @@ uint8_t *sc_unit_memory(const ScUnit *unit, uint64_t *bytes)
 {
     if (bytes != NULL)
         *bytes = unit->memory_bytes;
-    return unit->memory;
+    return sc_unit_reach_memory(sc_core_unit(unit->core, unit->tile));
 }

@@ -32,6 +32,16 @@ typedef enum {
     SC_UNIT_PASSED,  /* `op` has been completed for it by another */
 } ScUnitState;
 
+typedef struct ScSwapSpace ScSwapSpace;
+typedef struct ScSwapImage ScSwapImage;
+
+/* Where a tile's registers and SPMEM are; see chip/swap.h. */
+typedef struct {
+    ScSwapSpace *space; /* NULL while they are in `own_bytes` */
+    ScSwapImage *image; /* while it is swapped out */
+    uint8_t *own_bytes;
+} ScSwapState;
+
 struct ScUnit {
     uint64_t cycle; /* its own clock, which runs ahead of the chip's */
     const ScOp *op;
@@ -47,6 +57,7 @@ struct ScUnit {
     int64_t semaphores[SC_SEMAPHORES];
     uint32_t task;
     uint64_t task_start;
+    ScSwapState swap;
 
     /* Only executing changes the rest, which a background job hands back whole. */
     uint8_t *memory;

@@ -2,6 +2,8 @@
  * queue, which stays short. Only a first hop, which also waits for HBM, can be out of turn. */
 #include "sim/machine/ici/network.h"
 
+#include "sim/machine/memory/pool.h"
+
 void sc_network_init(ScNetwork *network, const ScMachineConfig *config, ScChipCounters *counters)
 {
     *network =
@@ -97,10 +99,17 @@ static inline void find_soonest_arriving(ScRouter *router)
     router->soonest_link = soonest_link;
 }
 
+static void prefetch_block(const ScPacketBlock *block)
+{
+    if (block != NULL)
+        sc_prefetch_bytes(block, sizeof *block);
+}
+
 static void schedule_packets(ScPacketQueue *packets, ScQueue *queue)
 {
     for (ScPacketBlock *block = g_steal_pointer(&packets->first); block != NULL;
          block = block->next) {
+        prefetch_block(block->next);
         for (uint32_t i = 0; i < block->count; i++) {
             block->packets[i].place = i;
             sc_queue_push(queue, block->packets[i].arrival, SC_WAKE_PACKET, &block->packets[i]);
@@ -108,18 +117,36 @@ static void schedule_packets(ScPacketQueue *packets, ScQueue *queue)
     }
 }
 
-void sc_router_collect(ScRouter *router, ScQueue *queue)
+/* By the neighbour, in the last window. */
+static ScSentPackets *sent_to(const ScRouter *router, int link)
 {
     const ScNetwork *network = router->network;
+    return &network->routers[router->links[link].neighbour].links[link ^ 1].sent[!network->parity];
+}
+
+static void prefetch_packets(const ScRouter *router, int link)
+{
+    if (router->links[link].neighbour < 0)
+        return;
+    const ScPacketQueue *arriving = &router->links[link].arriving;
+    prefetch_block(sent_to(router, link)->own.first);
+    prefetch_block(arriving->first != NULL ? arriving->first
+                                           : sent_to(router, link)->passing.first);
+}
+
+void sc_router_collect(ScRouter *router, ScQueue *queue)
+{
+    for (int link = 0; link < SC_LINKS; link++)
+        prefetch_packets(router, link);
     for (int link = 0; link < SC_LINKS; link++) {
-        int neighbour = router->links[link].neighbour;
-        if (neighbour >= 0) {
-            ScSentPackets *sent =
-                &network->routers[neighbour].links[link ^ 1].sent[!network->parity];
+        if (router->links[link].neighbour >= 0) {
+            ScSentPackets *sent = sent_to(router, link);
             schedule_packets(&sent->own, queue);
             sc_packets_append(&router->links[link].arriving, &sent->passing);
         }
         note_next_arrival(router, link);
+        if (router->links[link].arriving.first != NULL)
+            prefetch_block(router->links[link].arriving.first->next);
     }
     router->soonest_sent = SC_NEVER;
     find_soonest_arriving(router);

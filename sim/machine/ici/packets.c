@@ -1,5 +1,7 @@
 #include "sim/machine/ici/packets.h"
 
+#include "sim/machine/memory/pool.h"
+
 G_STATIC_ASSERT(sizeof(ScPacket) == 32);
 
 void sc_packets_add_block(ScPacketQueue *queue)
@@ -10,18 +12,12 @@ void sc_packets_add_block(ScPacketQueue *queue)
     sc_packets_append(queue, &(ScPacketQueue){block, block});
 }
 
-static void prefetch_block(const ScPacketBlock *block)
-{
-    for (size_t at = 0; block != NULL && at < sizeof *block; at += 2 * sizeof(ScPacket))
-        __builtin_prefetch((const char *)block + at);
-}
-
 void sc_packets_drop_block(ScPacketQueue *queue)
 {
     g_autofree ScPacketBlock *block = queue->first;
     queue->first = block->next;
-    if (queue->first != NULL)
-        prefetch_block(queue->first->next);
+    if (queue->first != NULL && queue->first->next != NULL)
+        sc_prefetch_bytes(queue->first->next, sizeof *block);
 }
 
 void sc_packets_append(ScPacketQueue *to, ScPacketQueue *from)

@@ -11,6 +11,8 @@
 
 #include <string.h>
 
+#include "sim/machine/memory/pool.h"
+
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 enum {
@@ -453,6 +455,15 @@ static void count(const ScMemoryPort *port, ScChipCounters *counters)
     counters->hbm_activations = hbm->activations;
 }
 
+static void prefetch_state(const ScMemoryPort *port)
+{
+    const ScHbm *hbm = (const ScHbm *)port;
+    sc_prefetch_bytes(hbm->channels, hbm->channel_count * sizeof *hbm->channels);
+    sc_prefetch_bytes(hbm->group_free,
+                      (hbm->channel_count << hbm->group_bits) * sizeof *hbm->group_free);
+    sc_prefetch_bytes(hbm->banks, (hbm->channel_count << hbm->bank_bits) * sizeof *hbm->banks);
+}
+
 static void free_port(void *port)
 {
     sc_hbm_free(port);
@@ -475,7 +486,8 @@ static void restart(ScMemoryPort *port, ScPicos now)
 ScHbm *sc_hbm_new(const ScHbmConfig *config)
 {
     ScHbm *hbm = g_new0(ScHbm, 1);
-    hbm->port = (ScMemoryPort){access_hbm, access_rows, restart, count, .free = free_port};
+    hbm->port = (ScMemoryPort){access_hbm, access_rows,       restart,
+                               count,      .free = free_port, .prefetch = prefetch_state};
     set_geometry(hbm, config);
     set_timing(hbm, config);
     set_refresh(hbm, config);

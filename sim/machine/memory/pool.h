@@ -9,6 +9,14 @@
 enum { SC_PAGE_BITS = 14, SC_PAGE_BYTES = 1 << SC_PAGE_BITS };
 enum { SC_HOST_LINE_BYTES = 64, SC_HOST_PAGE_BYTES = 4096 };
 
+static inline void sc_prefetch_bytes(const void *bytes, size_t count)
+{
+    for (size_t at = 0; at < count; at += SC_HOST_LINE_BYTES)
+        __builtin_prefetch((const char *)bytes + at);
+    __builtin_prefetch((const char *)bytes + count - 1);
+    __asm__ volatile(""); /* or GCC drops calls of a function that only prefetches */
+}
+
 typedef struct {
     GMutex lock;
     GSList *slabs;

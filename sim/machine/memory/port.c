@@ -52,6 +52,13 @@ void sc_memory_restart(ScMemoryPort *port, ScPicos now)
             port->restart(port, now);
 }
 
+void sc_memory_prefetch(const ScMemoryPort *port)
+{
+    for (; port != NULL; port = port->next)
+        if (port->prefetch != NULL)
+            port->prefetch(port);
+}
+
 void sc_memory_count(const ScMemoryPort *port, ScChipCounters *counters)
 {
     for (; port != NULL; port = port->next)

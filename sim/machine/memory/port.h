@@ -40,6 +40,8 @@ struct ScMemoryPort {
     void (*restart)(ScMemoryPort *port, ScPicos now);
     /* Writes the component's totals so far. */
     void (*count)(const ScMemoryPort *port, ScChipCounters *counters);
+    /* Many requests are coming: fetch its state into the host's cache. */
+    void (*prefetch)(const ScMemoryPort *port);
     void (*free)(void *port);
 
     ScMemoryPort *next; /* toward HBM; sc_memory_new sets it */
@@ -51,9 +53,10 @@ typedef ScMemoryPort *ScMemoryComponent(const ScMachineConfig *machine);
 /* Puts the machine's components in front of `hbm`, and returns the first. It owns them all. */
 ScMemoryPort *sc_memory_new(const ScMachineConfig *machine, ScMemoryPort *hbm);
 
-/* These three act on the whole chain. */
+/* These four act on the whole chain. */
 void sc_memory_free(ScMemoryPort *port);
 void sc_memory_restart(ScMemoryPort *port, ScPicos now);
+void sc_memory_prefetch(const ScMemoryPort *port);
 void sc_memory_count(const ScMemoryPort *port, ScChipCounters *counters);
 
 static inline ScPicos sc_memory_access(ScMemoryPort *port, ScMemoryAccess kind, ScPicos now,

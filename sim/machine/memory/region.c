@@ -112,7 +112,7 @@ static ScPiece *piece_to_write(const ScRegion *region, ScStore *store, uint64_t 
 static void expand_runs(ScPiece *piece)
 {
     g_autofree ScRuns *runs = piece->runs;
-    *piece = (ScPiece){.length = SC_RUNS_PIECE_BYTES, .room = SC_RUNS_PIECE_BYTES};
+    piece->length = piece->room = sc_runs_length(runs);
     piece->bytes = g_malloc(piece->length);
     sc_runs_read(runs, 0, piece->bytes, piece->length);
 }
@@ -176,7 +176,7 @@ static void read_piece(const ScRegion *region, ScPiece piece, uint64_t from, uin
     if (piece.length > from) {
         stored = MIN(bytes, piece.length - from);
         memcpy(to, piece.bytes + from, stored);
-    } else if (region->run_coded) {
+    } else if (region->run_coded && piece.length == 0) {
         stored = bytes;
         sc_runs_read(piece.runs, (uint32_t)from, to, (uint32_t)bytes);
     }

@@ -50,6 +50,14 @@ static void expand(const ScRuns *runs, uint32_t first, uint32_t end, uint32_t *w
     }
 }
 
+uint32_t sc_runs_length(const ScRuns *runs)
+{
+    if (runs == NULL)
+        return 0;
+    const Run last = runs->items[runs->count - 1];
+    return last.word != 0 ? SC_RUNS_PIECE_BYTES : 4 * last.start;
+}
+
 void sc_runs_read(const ScRuns *runs, uint32_t offset, void *to, uint32_t bytes)
 {
     uint32_t words[PIECE_WORDS + FILL_WORDS];
@@ -62,6 +70,10 @@ static ScRuns *splice(ScRuns *runs, uint32_t first, uint32_t end, const Run *ite
 {
     const ScRuns old = runs != NULL ? *runs : no_runs;
     uint32_t total = old.count - (end - first) + count;
+    if (total == 0) {
+        g_free(runs);
+        return NULL;
+    }
     if (runs == NULL || total > old.capacity) {
         /* What is written whole gets no spare room. */
         uint32_t capacity = MAX(total, old.capacity + old.capacity / 4U + 4);

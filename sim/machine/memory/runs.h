@@ -10,6 +10,9 @@ enum { SC_RUNS_PIECE_BYTES = 8 << 10 };
 
 typedef struct ScRuns ScRuns;
 
+/* The bytes beyond it are zero. */
+uint32_t sc_runs_length(const ScRuns *runs);
+
 void sc_runs_read(const ScRuns *runs, uint32_t offset, void *to, uint32_t bytes);
 
 /* Returns false, and changes nothing, if the runs would then take nearly as much as plain bytes. */

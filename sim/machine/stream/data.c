@@ -3,6 +3,7 @@
 
 #include "isa/floats.h"
 #include "sim/base/text.h"
+#include "sim/machine/chip/swap.h"
 #include "sim/machine/stream/ranks.h"
 #include "sim/machine/stream/row_reference.h"
 
@@ -155,7 +156,7 @@ static inline RowStart row_start(const ScMachine *machine, const ScStreamEnd *en
         tile = (int)((uint32_t)row % (uint32_t)core->tile_count);
         row = (uint32_t)row / (uint32_t)core->tile_count;
     }
-    return (RowStart){.memory = sc_core_unit(core, tile)->memory,
+    return (RowStart){.memory = sc_unit_reach_memory(sc_core_unit(core, tile)),
                       .address = end->address + row * end->stride};
 }
 

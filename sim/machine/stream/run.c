@@ -1,4 +1,5 @@
 /* A unit takes turns at executing a segment and replaying it. */
+#include "sim/machine/chip/swap.h"
 #include "sim/machine/chip/sync.h"
 #include "sim/machine/stream/background.h"
 #include "sim/machine/stream/pending.h"
@@ -37,10 +38,8 @@ static bool pass_wait(ScUnit *unit, const ScOp *op)
     return true;
 }
 
-bool sc_unit_hand_over(ScUnit *unit, const ScOp *op)
+static bool pass_instruction(ScUnit *unit, const ScOp *op)
 {
-    if (op->is_stream)
-        return !sc_segment_is_full(unit) && start_stream(unit, op);
     if (op->opcode == SC_OP_WAIT && unit->core->machine->running.runs_ahead &&
         !sc_segment_is_full(unit) && pass_wait(unit, op))
         return true;
@@ -52,6 +51,15 @@ bool sc_unit_hand_over(ScUnit *unit, const ScOp *op)
         return sc_sync_execute(unit, op);
     sc_row_reference_resolve_all(unit);
     return sc_sync_halt(unit);
+}
+
+/* A tile that only comes back to halt, or to wait on, is not swapped in. */
+bool sc_unit_hand_over(ScUnit *unit, const ScOp *op)
+{
+    if (!op->is_stream && !pass_instruction(unit, op))
+        return false;
+    sc_unit_make_resident(unit);
+    return !op->is_stream || (!sc_segment_is_full(unit) && start_stream(unit, op));
 }
 
 ScSegment *sc_unit_end_segment(ScUnit *unit)
@@ -77,6 +85,8 @@ static bool catch_up(ScUnit *unit)
 void sc_unit_run(ScUnit *unit)
 {
     while (catch_up(unit)) {
+        if (unit->state != SC_UNIT_BLOCKED)
+            sc_unit_make_resident(unit);
         sc_unit_execute(unit);
         if (!unit->context->draft.is_open)
             return;

@@ -6,7 +6,7 @@
 
 enum {
     ALL_SEGMENTS_BYTES = 64 << 20,
-    MIN_LIMIT_BYTES = 1 << 10,
+    MIN_LIMIT_BYTES = 16 << 10,
     MAX_LIMIT_BYTES = 256 << 10,
     POSTED_PER_LOAD_BYTE = 2, /* which bounds one exchange between processes */
     NO_WAIT = -1,

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "sim/machine/chip/swap.h"
 #include "sim/machine/core/debug.h"
 #include "sim/machine/memory/hbm.h"
 #include "sim/machine/stream/background.h"
@@ -29,6 +30,7 @@ static void init_unit(ScUnit *unit, ScCore *core, int tile, uint8_t **memory)
     unit->context = &core->chip->context;
     unit->tile = tile;
     unit->engine.depth = (uint32_t)machine->config.stream.queue_depth;
+    unit->swap.own_bytes = *memory;
     unit->v = tile < 0 ? NULL : (ScVector *)*memory;
     unit->memory = *memory + SC_VECTOR_REGISTERS * sizeof(ScVector);
     unit->memory_bytes = (uint64_t)bytes;
@@ -87,8 +89,27 @@ void sc_chip_init(ScChip *chip, ScMachine *machine, int number)
     init_cores(chip);
 }
 
+void sc_group_set_swapping(ScMachine *machine, ScChipGroup *group, const ScProgram *program)
+{
+    if (program == NULL && group->swap_space == NULL)
+        return;
+    g_clear_pointer(&group->swap_space, sc_swap_space_free);
+    if (program != NULL)
+        group->swap_space =
+            sc_swap_space_new(program, unit_bytes(&machine->config, machine->config.spmem_bytes));
+    for (int number = group->first_chip; number < group->end_chip; number++) {
+        ScChip *chip = &machine->chips[number];
+        /* Which tiles have moved to their own memory depends on the threads, so all forget it. */
+        madvise(chip->memory, chip->memory_bytes, MADV_DONTNEED);
+        for (ScCore *core = chip->cores; core < chip->cores + machine->cores_per_chip; core++)
+            for (int tile = 0; tile < core->tile_count; tile++)
+                sc_unit_set_swap_space(&core->tiles[tile], group->swap_space);
+    }
+}
+
 static void clear_unit(ScUnit *unit)
 {
+    g_free(unit->swap.image);
     sc_background_abandon(unit);
     sc_segment_free_all(&unit->engine);
     sc_row_reference_forget(unit);
@@ -177,7 +198,12 @@ void sc_chip_run_window(ScChip *chip)
 {
     ScProgress *progress = &chip->progress;
     ScPicos end = chip->machine->clock.window_end;
+    const bool is_cold = sc_machine_is_large(chip->machine);
+    if (is_cold && sc_queue_next(&chip->queue) < end)
+        sc_chip_prefetch_queue(chip);
     sc_router_collect(chip->router, &chip->queue);
+    if (is_cold && sc_queue_next(&chip->queue) < end)
+        sc_chip_prefetch_events(chip);
     while (chip->context.fault == NULL) {
         ScPicos next = next_event(chip);
         if (MIN(next, progress->next_agent) >= end)

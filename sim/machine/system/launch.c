@@ -3,6 +3,7 @@
 
 #include "sim/base/status.h"
 #include "sim/base/text.h"
+#include "sim/machine/chip/swap.h"
 #include "sim/machine/stream/background.h"
 #include "sim/machine/system/system.h"
 
@@ -65,8 +66,15 @@ static void start_workers(ScMachine *machine)
     }
 }
 
-static void start_group(ScMachine *machine, const ScChipGroup *group, ScCode *code)
+static bool swaps_tiles(const ScMachine *machine)
 {
+    return machine->running.runs_ahead && machine->options.timing_only &&
+           sc_machine_is_large(machine) && sc_swap_can_hold(machine->running.launch->program);
+}
+
+static void start_group(ScMachine *machine, ScChipGroup *group, ScCode *code)
+{
+    sc_group_set_swapping(machine, group, swaps_tiles(machine) ? code->program : NULL);
     for (int chip = group->first_chip; chip < group->end_chip; chip++) {
         ScProgress *progress = &machine->chips[chip].progress;
         progress->cores_halted = 0;
@@ -178,7 +186,7 @@ static bool run_to_end(ScMachine *machine, GError **error)
     ScProgress progress = sc_machine_gather_progress(machine);
     progress.next = machine->running.origin_time;
     while (progress.next != SC_NEVER) {
-        progress = sc_machine_run_window(machine, MIN(progress.next, progress.next_agent));
+        progress = sc_machine_run_window(machine, MIN(progress.next, progress.next_agent), false);
         if (progress.faults > 0)
             return report_fault(machine, error);
         if (progress.cores_at_sync == machine->core_count && progress.sends_under_way == 0) {
@@ -269,8 +277,10 @@ ScPicos sc_machine_finish_agents(ScMachine *machine)
 {
     machine->clock.interval_start = machine->clock.now;
     ScProgress progress = sc_machine_gather_progress(machine);
+    /* Agents send no packets, so only the samples of a trace keep the chips in step. */
     while (progress.next_agent != SC_NEVER)
-        progress = sc_machine_run_window(machine, progress.next_agent);
+        progress =
+            sc_machine_run_window(machine, progress.next_agent, machine->options.sink == NULL);
     sc_machine_end_interval(machine, progress.last_agent);
     share_counters(machine);
     return progress.last_agent;

@@ -1,6 +1,7 @@
 /* Building the machine, and reading its counters. */
 #include <string.h>
 
+#include "sim/machine/chip/swap.h"
 #include "sim/machine/stream/segment.h"
 #include "sim/machine/system/system.h"
 
@@ -43,6 +44,7 @@ static void share_out_chips(ScMachine *machine)
         machine->threads.groups[i] = (ScChipGroup){
             machine->first_chip + chips * i / machine->threads.group_count,
             machine->first_chip + chips * (i + 1) / machine->threads.group_count,
+            NULL,
         };
     machine->threads.count = threads;
 }
@@ -114,6 +116,8 @@ void sc_machine_free(ScMachine *machine)
         return;
     for (int chip = 0; chip < machine->config.chips; chip++)
         sc_chip_clear(&machine->chips[chip]);
+    for (int i = 0; i < machine->threads.group_count; i++)
+        g_clear_pointer(&machine->threads.groups[i].swap_space, sc_swap_space_free);
     for (int i = 0; i < count_codes(machine); i++)
         g_hash_table_unref(machine->threads.codes[i]);
     for (int i = 0; i < machine->threads.worker_count; i++)

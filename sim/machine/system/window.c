@@ -33,7 +33,7 @@ static void run_group(void *data, int number)
         sc_chip_run_window(&machine->chips[chip]);
 }
 
-ScProgress sc_machine_run_window(ScMachine *machine, ScPicos start)
+ScProgress sc_machine_run_window(ScMachine *machine, ScPicos start, bool to_end)
 {
     ScPicos interval =
         MAX((start - machine->clock.interval_start) / SAMPLES_PER_INTERVAL, MIN_SAMPLE_PICOS);
@@ -42,7 +42,7 @@ ScProgress sc_machine_run_window(ScMachine *machine, ScPicos start)
     if (start - machine->clock.last_sample >= interval)
         sc_machine_sample_bandwidth(machine, start);
 
-    machine->clock.window_end = start + machine->rates.window;
+    machine->clock.window_end = to_end ? SC_NEVER : start + machine->rates.window;
     machine->network.parity = !machine->network.parity;
     sc_parallel_for(sc_machine_thread_count(machine), machine->threads.group_count, run_group,
                     machine);
