@@ -92,6 +92,21 @@ START_TEST(a_large_batch_comes_near_its_bound)
 }
 END_TEST
 
+START_TEST(time_that_slower_links_add_is_blamed_on_ici)
+{
+    static const char *const slower[] = {"hop_us=20", "link_gb_per_s=2"};
+    const char *settings = "machine={preset: v5p, chips: 2}; batch_size=8192; tables.t.width=64;"
+                           "features.t.generate={distribution: uniform, ids_per_sample: 8}";
+    const ScResult *result =
+        run_timing(workload_of(one_table, "%s; machine.ici.%s", settings, slower[_i]));
+    /* Tiles that have nothing to send wait at a barrier for those that have. */
+    const uint64_t *cycles = result->timing.cause_cycles;
+    ck_assert_uint_gt(cycles[SC_CAUSE_ICI],
+                      2 * (cycles[SC_CAUSE_SEQUENCER] + cycles[SC_CAUSE_HBM_LATENCY] +
+                           cycles[SC_CAUSE_SHARED_SPMEM]));
+}
+END_TEST
+
 START_TEST(a_copy_that_does_not_suit_the_other_files_says_what_to_do)
 {
     test_write("own/gather.s", "gather_rows: next_job\n");
@@ -113,5 +128,6 @@ Suite *test_suite(void)
     tcase_add_test(costs, spmem_does_not_grow_with_the_cores);
     tcase_add_test(costs, an_empty_pair_of_cores_sends_nothing_and_costs_a_few_lanes);
     tcase_add_test(costs, a_large_batch_comes_near_its_bound);
+    tcase_add_loop_test(costs, time_that_slower_links_add_is_blamed_on_ici, 0, 2);
     return suite;
 }

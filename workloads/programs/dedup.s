@@ -2,8 +2,13 @@
 ; A tile takes the partitions of its slice of the owners, as many at a time as it has room for.
 
 ; With fewer cores than tiles, several tiles share a partition, if it can be long enough to pay.
-.equ TILES_EACH, max(1, min(min(TILES / CORES, MAXVL), MAX_IDS / (2 * MAXVL)))
+.equ MOST_TILES_EACH, min(TILES / CORES, MAXVL)
+.equ TILES_EACH, max(1, min(MOST_TILES_EACH, MAX_IDS / (2 * MAXVL)))
 .equ CUTS_RUNS, RUN_CHUNK > 0 && RUN_CHUNK < min(MAX_IDS, ROWS)
+
+.if MOST_TILES_EACH > 1
+.spmem part_lengths, 2 * 4 * MOST_TILES_EACH    ; collected on the partition's first tile, and a copy
+.endif
 
 .reg first, r32                                 ; the partition, in bytes from batch_first
 .reg end, r33
@@ -187,7 +192,6 @@ dedup:  for_each_partition send_list, store_slots
 .else
 ; Each tile takes a part of one partition, cut between runs. It learns where its IDs go in the list
 ; once the tiles before it have counted theirs.
-.spmem part_lengths, 2 * 4 * TILES_EACH         ; collected on the partition's first tile, and a copy
 
 .reg part, r38
 .reg first_tile, r40

@@ -31,6 +31,9 @@ struct ScCore {
     ScPicos dma_free;
     uint64_t sequencer_cycles[SC_CAUSE_COUNT];
     uint64_t idle_causes[SC_CAUSE_COUNT]; /* what has held the sequencer since its last task */
+    struct {
+        uint64_t arrival, all_here, release;
+    } last_sync; /* the sequencer's, in cycles */
     ScOpenSpan task_span, round_span;
 };
 

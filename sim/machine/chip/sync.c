@@ -41,12 +41,25 @@ void sc_sync_send_signal(ScCore *core, ScArrivalSignal arrival, ScPicos time, Sc
     sc_queue_push(&core->chip->queue, time, SC_WAKE_SIGNAL, g_memdup2(&signal, sizeof signal));
 }
 
+/* Stalls a unit for as much of its core's last sync as lies before `cycle`. */
+static void stall_for_sync(ScUnit *unit, uint64_t cycle)
+{
+    const ScCore *core = unit->core;
+    sc_unit_stall_until(unit, MIN(cycle, core->last_sync.arrival), SC_CAUSE_SEQUENCER);
+    sc_unit_stall_until(unit, MIN(cycle, core->last_sync.all_here), SC_CAUSE_BARRIER);
+    sc_unit_stall_until(unit, MIN(cycle, core->last_sync.release),
+                        core->machine->config.chips > 1 ? SC_CAUSE_ICI : SC_CAUSE_BARRIER);
+}
+
 void sc_sync_deliver_signal(const ScSignal *signal, ScPicos now)
 {
     ScUnit *unit = signal->unit;
     unit->semaphores[signal->semaphore] += signal->amount;
     if (sc_unit_wait_is_over(unit, signal->semaphore)) {
-        sc_unit_stall_until(unit, sc_time_cycle(unit->core->machine, now), signal->cause);
+        uint64_t cycle = sc_time_cycle(unit->core->machine, now);
+        if (signal->cause == SC_CAUSE_SEQUENCER)
+            stall_for_sync(unit, cycle);
+        sc_unit_stall_until(unit, cycle, signal->cause);
         sc_unit_run(unit);
     }
 }
@@ -304,9 +317,10 @@ void sc_sync_release(ScCore *core, ScPicos all_here, ScPicos release)
     const ScMachine *machine = core->machine;
     ScUnit *sequencer = &core->sequencer;
     uint64_t arrival = sequencer->cycle;
-    sc_unit_stall_until(sequencer, sc_time_cycle(machine, all_here), SC_CAUSE_BARRIER);
-    sc_unit_stall_until(sequencer, sc_time_cycle(machine, release),
-                        machine->config.chips > 1 ? SC_CAUSE_ICI : SC_CAUSE_BARRIER);
+    core->last_sync.arrival = arrival;
+    core->last_sync.all_here = sc_time_cycle(machine, all_here);
+    core->last_sync.release = sc_time_cycle(machine, release);
+    stall_for_sync(sequencer, UINT64_MAX);
     sc_unit_emit(sequencer, SC_TRACK_SYNCS, "sync", -1, sequencer->op->number, arrival,
                  sequencer->cycle);
     sc_unit_schedule(sequencer, SC_UNIT_PASSED);
