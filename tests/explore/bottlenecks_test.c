@@ -54,7 +54,7 @@ static double step_at(const cJSON *sweep, int point)
     return test_json_number(cJSON_GetArrayItem(test_json(sweep, "points"), point), "step_seconds");
 }
 
-static const char *const overheads[] = {"machine.launch_us=20,50", "machine.ici.hop_us=1,4"};
+static const char *const overheads[] = {"machine.launch_us=20,50", "machine.ici.hop_us=4,10"};
 
 START_TEST(stacking_hides_launches_and_latency)
 {
