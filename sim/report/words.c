@@ -6,7 +6,9 @@ ScText sc_percent_text(double part, double whole)
 {
     ScText out;
     double percent = whole > 0 ? 100 * part / whole : 0;
-    if (percent > 0 && percent < 0.05)
+    if (percent <= 0 && percent >= -0.5)
+        g_strlcpy(out.text, "0%", sizeof out.text); /* and not "-0%" */
+    else if (percent > 0 && percent < 0.05)
         g_strlcpy(out.text, "<0.1%", sizeof out.text);
     else if (percent >= 99.5 && percent < 100 - 1e-9)
         g_strlcpy(out.text, ">99%", sizeof out.text);
