@@ -2,6 +2,8 @@
  * queue, which stays short. Only a first hop, which also waits for HBM, can be out of turn. */
 #include "sim/machine/ici/network.h"
 
+#include <string.h>
+
 #include "sim/machine/memory/pool.h"
 
 void sc_network_init(ScNetwork *network, const ScMachineConfig *config, ScChipCounters *counters)
@@ -12,12 +14,16 @@ void sc_network_init(ScNetwork *network, const ScMachineConfig *config, ScChipCo
                     .hop = MAX(sc_picos(config->ici.hop_us * 1e-6), 1),
                     .header_bytes = (uint32_t)config->ici.packet_header_bytes,
                     .chip_count = (int)config->chips,
-                    .routers = g_new(ScRouter, config->chips)};
+                    .routers = g_new(ScRouter, config->chips),
+                    .has_sent = g_malloc0_n(config->chips, sizeof *network->has_sent)};
     for (int chip = 0; chip < network->chip_count; chip++) {
         ScRouter *router = &network->routers[chip];
-        *router = (ScRouter){network, chip, .counters = &counters[chip]};
-        for (int link = 0; link < SC_LINKS; link++)
+        *router =
+            (ScRouter){network, chip, .soonest_arriving = SC_NEVER, .counters = &counters[chip]};
+        for (int link = 0; link < SC_LINKS; link++) {
             router->links[link].neighbour = sc_topology_neighbour(&network->topology, chip, link);
+            router->next_arrivals[link] = SC_NEVER;
+        }
     }
 }
 
@@ -34,6 +40,7 @@ void sc_network_clear(ScNetwork *network)
         }
     }
     g_free(network->routers);
+    g_free(network->has_sent);
 }
 
 ScPicos sc_router_occupy(ScRouter *router, ScPicos now, int link, uint32_t bytes)
@@ -56,6 +63,20 @@ uint64_t sc_router_carried_bytes(const ScRouter *router, ScPicos time)
     return carried;
 }
 
+static inline ScSentPackets *outbox(ScRouter *router, int link)
+{
+    const ScNetwork *network = router->network;
+    ScSentPackets *sent = &router->links[link].sent[network->parity];
+    if (sent->own.first == NULL && sent->passing.first == NULL)
+        network->has_sent[router->links[link].neighbour][network->parity][link ^ 1] = true;
+    return sent;
+}
+
+ScSentPackets *sc_router_outbox(ScRouter *router, int link)
+{
+    return outbox(router, link);
+}
+
 static inline ScPicos take_hop(ScRouter *router, ScPicos now, ScPicos ready, const ScPacket *packet,
                                bool is_own)
 {
@@ -64,8 +85,8 @@ static inline ScPicos take_hop(ScRouter *router, ScPicos now, ScPicos ready, con
     int link = sc_route_take_hop(&route);
     ScPicos left = sc_router_occupy(router, now, link, packet->bytes);
     left = MAX(left, ready);
-    ScSentPackets *sent = &router->links[link].sent[network->parity];
-    ScPacket *next = sc_packets_add(is_own ? &sent->own : &sent->passing);
+    ScSentPackets *sent = outbox(router, link);
+    ScPacket *next = sc_packets_add(is_own ? &sent->own : &sent->passing, router->spare_blocks);
     *next = *packet;
     next->route = route;
     next->arrival = left + network->hop;
@@ -126,8 +147,6 @@ static ScSentPackets *sent_to(const ScRouter *router, int link)
 
 static void prefetch_packets(const ScRouter *router, int link)
 {
-    if (router->links[link].neighbour < 0)
-        return;
     const ScPacketQueue *arriving = &router->links[link].arriving;
     prefetch_block(sent_to(router, link)->own.first);
     prefetch_block(arriving->first != NULL ? arriving->first
@@ -136,25 +155,31 @@ static void prefetch_packets(const ScRouter *router, int link)
 
 void sc_router_collect(ScRouter *router, ScQueue *queue)
 {
-    for (int link = 0; link < SC_LINKS; link++)
-        prefetch_packets(router, link);
-    for (int link = 0; link < SC_LINKS; link++) {
-        if (router->links[link].neighbour >= 0) {
-            ScSentPackets *sent = sent_to(router, link);
-            schedule_packets(&sent->own, queue);
-            sc_packets_append(&router->links[link].arriving, &sent->passing);
-        }
-        note_next_arrival(router, link);
-        if (router->links[link].arriving.first != NULL)
-            prefetch_block(router->links[link].arriving.first->next);
-    }
+    static const bool none[SC_LINKS];
+    bool *has_sent = router->network->has_sent[router->chip][!router->network->parity];
     router->soonest_sent = SC_NEVER;
+    if (memcmp(has_sent, none, sizeof none) == 0)
+        return;
+    for (int link = 0; link < SC_LINKS; link++)
+        if (has_sent[link])
+            prefetch_packets(router, link);
+    for (int link = 0; link < SC_LINKS; link++) {
+        if (!has_sent[link])
+            continue;
+        has_sent[link] = false;
+        ScPacketQueue *arriving = &router->links[link].arriving;
+        schedule_packets(&sent_to(router, link)->own, queue);
+        sc_packets_append(arriving, &sent_to(router, link)->passing);
+        note_next_arrival(router, link);
+        if (arriving->first != NULL)
+            prefetch_block(arriving->first->next);
+    }
     find_soonest_arriving(router);
 }
 
 bool sc_router_take_event(ScRouter *router, ScPacket *subject, ScPacket *received)
 {
-    *received = sc_packet_release(subject);
+    *received = sc_packet_release(subject, router->spare_blocks);
     if (sc_route_hops(received->route) == 0)
         return true;
     take_hop(router, received->arrival, 0, received, false);
@@ -172,7 +197,7 @@ bool sc_router_take_arrivals(ScRouter *router, ScPicos time, ScPacket *received)
             *received = *packet;
         else
             take_hop(router, packet->arrival, 0, packet, false);
-        sc_packets_drop_first(&router->links[link].arriving);
+        sc_packets_drop_first(&router->links[link].arriving, router->spare_blocks);
         note_next_arrival(router, link);
         find_soonest_arriving(router);
     }

@@ -32,6 +32,7 @@ typedef struct {
     ScPicos soonest_sent, soonest_arriving;
     int soonest_link;
     ScChipCounters *counters;
+    ScSpareBlocks *spare_blocks;
 } ScRouter;
 
 struct ScNetwork {
@@ -42,6 +43,8 @@ struct ScNetwork {
     int parity; /* of the present window */
     int chip_count;
     ScRouter *routers;
+    bool (*has_sent)[2][SC_LINKS]; /* by the receiving chip, parity and its link: there are packets
+                                      to collect */
 };
 
 /* `counters` has one entry for each chip, whose `link_bytes` the network keeps. */
@@ -53,6 +56,9 @@ ScPicos sc_router_occupy(ScRouter *router, ScPicos now, int link, uint32_t bytes
 
 /* Starts a packet toward another chip, no sooner than `ready`, and returns when it has left. */
 ScPicos sc_router_send(ScRouter *router, ScPicos now, ScPicos ready, int chip, ScPacket packet);
+
+/* Where packets go that a chip sends over a link in the present window. */
+ScSentPackets *sc_router_outbox(ScRouter *router, int link);
 
 /* Starts a window by taking over what the neighbours sent in the last one. Packets on their first
  * hop become SC_WAKE_PACKET events, for sc_router_take_event. The others wait for

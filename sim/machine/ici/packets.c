@@ -4,18 +4,47 @@
 
 G_STATIC_ASSERT(sizeof(ScPacket) == 32);
 
-void sc_packets_add_block(ScPacketQueue *queue)
+enum { MAX_SPARE_BLOCKS = 1024 };
+
+static ScPacketBlock *take_spare(ScSpareBlocks *spares)
 {
-    ScPacketBlock *block = g_new(ScPacketBlock, 1);
+    ScPacketBlock *block = spares->first;
+    spares->first = block->next;
+    spares->count--;
+    return block;
+}
+
+static void give_back(ScPacketBlock *block, ScSpareBlocks *spares)
+{
+    if (spares == NULL || spares->count == MAX_SPARE_BLOCKS) {
+        g_free(block);
+        return;
+    }
+    block->next = spares->first;
+    spares->first = block;
+    spares->count++;
+}
+
+void sc_spare_blocks_clear(ScSpareBlocks *spares)
+{
+    while (spares->first != NULL)
+        g_free(take_spare(spares));
+}
+
+void sc_packets_add_block(ScPacketQueue *queue, ScSpareBlocks *spares)
+{
+    ScPacketBlock *block =
+        spares != NULL && spares->first != NULL ? take_spare(spares) : g_new(ScPacketBlock, 1);
     block->next = NULL;
     block->taken = block->count = 0;
     sc_packets_append(queue, &(ScPacketQueue){block, block});
 }
 
-void sc_packets_drop_block(ScPacketQueue *queue)
+void sc_packets_drop_block(ScPacketQueue *queue, ScSpareBlocks *spares)
 {
-    g_autofree ScPacketBlock *block = queue->first;
+    ScPacketBlock *block = queue->first;
     queue->first = block->next;
+    give_back(block, spares);
     if (queue->first != NULL && queue->first->next != NULL)
         sc_prefetch_bytes(queue->first->next, sizeof *block);
 }
@@ -28,13 +57,13 @@ void sc_packets_append(ScPacketQueue *to, ScPacketQueue *from)
     to->last = from->last;
 }
 
-ScPacket sc_packet_release(ScPacket *packet)
+ScPacket sc_packet_release(ScPacket *packet, ScSpareBlocks *spares)
 {
     const ScPacket copy = *packet;
     ScPacketBlock *block =
         (ScPacketBlock *)((char *)(packet - packet->place) - offsetof(ScPacketBlock, packets));
     if (++block->taken == block->count)
-        g_free(block);
+        give_back(block, spares);
     return copy;
 }
 
@@ -46,6 +75,6 @@ void sc_packet_clear(ScPacket packet)
 
 void sc_packets_clear(ScPacketQueue *queue)
 {
-    for (; queue->first != NULL; sc_packets_drop_first(queue))
+    for (; queue->first != NULL; sc_packets_drop_first(queue, NULL))
         sc_packet_clear(*sc_packets_first(queue));
 }

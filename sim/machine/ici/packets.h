@@ -51,13 +51,21 @@ typedef struct {
     ScPacketBlock *first, *last;
 } ScPacketQueue;
 
-void sc_packets_add_block(ScPacketQueue *queue);
+/* Empty blocks that one thread keeps for its next packets. Where it is passed, NULL keeps none. */
+typedef struct {
+    ScPacketBlock *first;
+    int count;
+} ScSpareBlocks;
+
+void sc_spare_blocks_clear(ScSpareBlocks *spares);
+
+void sc_packets_add_block(ScPacketQueue *queue, ScSpareBlocks *spares);
 
 /* Returns the place of one more packet. */
-static inline ScPacket *sc_packets_add(ScPacketQueue *queue)
+static inline ScPacket *sc_packets_add(ScPacketQueue *queue, ScSpareBlocks *spares)
 {
     if (queue->first == NULL || queue->last->count == SC_BLOCK_PACKETS)
-        sc_packets_add_block(queue);
+        sc_packets_add_block(queue, spares);
     return &queue->last->packets[queue->last->count++];
 }
 
@@ -67,12 +75,12 @@ static inline ScPacket *sc_packets_first(const ScPacketQueue *queue)
     return queue->first != NULL ? &queue->first->packets[queue->first->taken] : NULL;
 }
 
-void sc_packets_drop_block(ScPacketQueue *queue);
+void sc_packets_drop_block(ScPacketQueue *queue, ScSpareBlocks *spares);
 
-static inline void sc_packets_drop_first(ScPacketQueue *queue)
+static inline void sc_packets_drop_first(ScPacketQueue *queue, ScSpareBlocks *spares)
 {
     if (++queue->first->taken == queue->first->count)
-        sc_packets_drop_block(queue);
+        sc_packets_drop_block(queue, spares);
 }
 
 /* Moves all of `from` to the end of `to`. */
@@ -80,7 +88,7 @@ void sc_packets_append(ScPacketQueue *to, ScPacketQueue *from);
 
 /* For a block that is in no queue, and whose packets are taken in any order. It is freed with the
  * last of them. */
-ScPacket sc_packet_release(ScPacket *packet);
+ScPacket sc_packet_release(ScPacket *packet, ScSpareBlocks *spares);
 
 /* Frees a packet's extras, or a queue with those of all its packets. */
 void sc_packet_clear(ScPacket packet);

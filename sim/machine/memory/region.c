@@ -6,7 +6,13 @@ enum {
     MAX_PAGED_CORES = 64,
     LINEAR_PIECE_BYTES = 256 << 10, /* of a region that has no records of its own */
     MAX_RECORD_BYTES = 1 << 30,
+    MAX_LOGGED_WRITE_BYTES = 32,
+    MAX_LOGGED_WORDS = 4096,
 };
+
+typedef struct ScLoggedWord {
+    uint32_t place, word;
+} LoggedWord;
 
 static void set_shape(ScRegion *region, const ScRegionShape *shape)
 {
@@ -51,6 +57,8 @@ static void drop_page(ScStore *store, ScPiece *page)
 
 static void drop_pieces(ScStore *store)
 {
+    g_free(store->log.words);
+    store->log = (ScWriteLog){0};
     if (store->used != NULL) {
         /* Last first, so that they are taken again in the order in which they lie. */
         for (guint i = store->used->len; i-- > 0;)
@@ -114,7 +122,8 @@ static void expand_runs(ScPiece *piece)
     g_autofree ScRuns *runs = piece->runs;
     piece->length = piece->room = sc_runs_length(runs);
     piece->bytes = g_malloc(piece->length);
-    sc_runs_read(runs, 0, piece->bytes, piece->length);
+    if (runs != NULL)
+        sc_runs_read(runs, 0, piece->bytes, piece->length);
 }
 
 static void write_piece(const ScRegion *region, ScStore *store, uint64_t number, uint64_t from,
@@ -226,10 +235,45 @@ void sc_region_read(const ScRegion *region, int core, uint64_t offset, void *to,
     sc_region_unlock(region, store);
 }
 
+void sc_region_apply_log(const ScRegion *region, ScStore *store)
+{
+    g_autofree LoggedWord *words = store->log.words;
+    for (const LoggedWord *at = words; at < words + store->log.count; at++) {
+        const uint64_t offset = 4 * (uint64_t)at->place;
+        write_piece(region, store, offset / SC_RUNS_PIECE_BYTES, offset % SC_RUNS_PIECE_BYTES,
+                    (const uint8_t *)&at->word, 4);
+    }
+    store->log = (ScWriteLog){0};
+}
+
+static void log_write(const ScRegion *region, ScStore *store, uint64_t offset, const uint8_t *from,
+                      uint64_t bytes)
+{
+    ScWriteLog *log = &store->log;
+    if (region->locked)
+        g_mutex_lock(&store->lock);
+    if (log->count >= MAX_LOGGED_WORDS)
+        sc_region_apply_log(region, store);
+    if (log->count + bytes / 4 > log->capacity) {
+        log->capacity += log->capacity / 2 + MAX_LOGGED_WRITE_BYTES;
+        log->words = g_renew(LoggedWord, log->words, log->capacity);
+    }
+    for (uint64_t done = 0; done < bytes; done += 4) {
+        log->words[log->count].place = (uint32_t)((offset + done) / 4);
+        memcpy(&log->words[log->count++].word, from + done, 4);
+    }
+    sc_region_unlock(region, store);
+}
+
 void sc_region_write(ScRegion *region, int core, uint64_t offset, const void *from, uint64_t bytes)
 {
     core = sc_region_holder(region, core);
     ScStore *store = &region->stores[core];
+    if (region->run_coded && bytes <= MAX_LOGGED_WRITE_BYTES && (offset | bytes) % 4 == 0 &&
+        offset + bytes <= MIN(region->shape.bytes, UINT32_MAX)) {
+        log_write(region, store, offset, from, bytes);
+        return;
+    }
     sc_region_lock(region, store);
     FOR_EACH_PART (part, region, offset, bytes) {
         const uint8_t *data = (const uint8_t *)from + part.done;

@@ -19,6 +19,14 @@ typedef struct {
     uint64_t read_bytes, written_bytes;
 } ScTraffic;
 
+/* Short writes to a run-length coded copy, which wait here for its next other use. They come from
+ * all over the machine, and each would miss the host's cache several times on the way to its run.
+ */
+typedef struct {
+    struct ScLoggedWord *words;
+    uint32_t count, capacity;
+} ScWriteLog;
+
 /* One core's copy, or one device's. */
 typedef struct {
     uint8_t *borrowed;
@@ -26,6 +34,7 @@ typedef struct {
     GArray *used; /* the numbers of the pages that have been taken */
     ScRows rows;
     ScPool *pool;
+    ScWriteLog log;
     GMutex lock;
 } ScStore;
 
@@ -81,10 +90,15 @@ static inline ScStore *sc_region_store(const ScRegion *region, int core)
     return &region->stores[sc_region_holder(region, core)];
 }
 
+void sc_region_apply_log(const ScRegion *region, ScStore *store);
+
+/* Comes before any use of the pieces. */
 static inline void sc_region_lock(const ScRegion *region, ScStore *store)
 {
     if (region->locked)
         g_mutex_lock(&store->lock);
+    if (store->log.count > 0)
+        sc_region_apply_log(region, store);
 }
 
 static inline void sc_region_unlock(const ScRegion *region, ScStore *store)

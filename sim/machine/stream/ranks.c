@@ -76,7 +76,7 @@ void sc_ranks_post(ScMachine *machine)
 
 static void pack_packets(GByteArray *message, Item item, ScPacketQueue *packets)
 {
-    for (; packets->first != NULL; sc_packets_drop_first(packets)) {
+    for (; packets->first != NULL; sc_packets_drop_first(packets, NULL)) {
         const ScPacket *packet = sc_packets_first(packets);
         g_autofree ScPacketExtras *extras = packet->has_extras ? packet->extras : NULL;
         item.bytes = sizeof *packet + (extras != NULL ? sizeof *extras + extras->data_bytes : 0);
@@ -115,9 +115,9 @@ static void unpack_item(ScMachine *machine, const Item *item)
     const uint8_t *contents = (const uint8_t *)(item + 1);
     if (item->kind == ITEM_OWN_PACKET || item->kind == ITEM_PASSING_PACKET) {
         ScSentPackets *sent =
-            &machine->network.routers[item->holder].links[item->part].sent[machine->network.parity];
+            sc_router_outbox(&machine->network.routers[item->holder], (int)item->part);
         ScPacket *packet =
-            sc_packets_add(item->kind == ITEM_OWN_PACKET ? &sent->own : &sent->passing);
+            sc_packets_add(item->kind == ITEM_OWN_PACKET ? &sent->own : &sent->passing, NULL);
         *packet = *(const ScPacket *)contents;
         if (packet->has_extras)
             packet->extras = g_memdup2(contents + sizeof *packet, item->bytes - sizeof *packet);

@@ -133,7 +133,7 @@ void sc_chip_clear(ScChip *chip)
         if (sc_wake_kind(wake) == SC_WAKE_SIGNAL)
             g_free(sc_wake_subject(wake));
         else if (sc_wake_kind(wake) == SC_WAKE_PACKET)
-            sc_packet_clear(sc_packet_release(sc_wake_subject(wake)));
+            sc_packet_clear(sc_packet_release(sc_wake_subject(wake), NULL));
     }
     g_free(chip->queue.times);
     g_free(chip->queue.tagged);

@@ -42,10 +42,13 @@ static void share_out_chips(ScMachine *machine)
     machine->threads.groups = g_new(ScChipGroup, machine->threads.group_count);
     for (int i = 0; i < machine->threads.group_count; i++)
         machine->threads.groups[i] = (ScChipGroup){
-            machine->first_chip + chips * i / machine->threads.group_count,
-            machine->first_chip + chips * (i + 1) / machine->threads.group_count,
-            NULL,
+            .first_chip = machine->first_chip + chips * i / machine->threads.group_count,
+            .end_chip = machine->first_chip + chips * (i + 1) / machine->threads.group_count,
         };
+    for (ScChipGroup *group = machine->threads.groups;
+         group < machine->threads.groups + machine->threads.group_count; group++)
+        for (int chip = group->first_chip; chip < group->end_chip; chip++)
+            machine->chips[chip].router->spare_blocks = &group->spare_blocks;
     machine->threads.count = threads;
 }
 
@@ -116,8 +119,10 @@ void sc_machine_free(ScMachine *machine)
         return;
     for (int chip = 0; chip < machine->config.chips; chip++)
         sc_chip_clear(&machine->chips[chip]);
-    for (int i = 0; i < machine->threads.group_count; i++)
+    for (int i = 0; i < machine->threads.group_count; i++) {
         g_clear_pointer(&machine->threads.groups[i].swap_space, sc_swap_space_free);
+        sc_spare_blocks_clear(&machine->threads.groups[i].spare_blocks);
+    }
     for (int i = 0; i < count_codes(machine); i++)
         g_hash_table_unref(machine->threads.codes[i]);
     for (int i = 0; i < machine->threads.worker_count; i++)
@@ -151,7 +156,8 @@ void sc_machine_set_observer(ScMachine *machine, const ScObserver *observer)
 
 bool sc_machine_holds_core(const ScMachine *machine, int core)
 {
-    return machine->chips[core / MAX(machine->cores_per_chip, 1)].port != NULL;
+    int chip = core / MAX(machine->cores_per_chip, 1);
+    return chip >= machine->first_chip && chip < machine->end_chip;
 }
 
 typedef struct {

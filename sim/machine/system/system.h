@@ -9,6 +9,7 @@
 /* Chips that one thread takes at a time. */
 struct ScChipGroup {
     int first_chip, end_chip;
+    ScSpareBlocks spare_blocks;
     ScSwapSpace *swap_space; /* of the last launch, or NULL */
 };
 
