@@ -33,7 +33,7 @@ typedef struct {
 
 /* The side that keeps time. */
 typedef struct {
-    ScQueuedStream **entries;          /* a ring of queue_depth; they lie in segments */
+    ScQueuedStream *entries;           /* a ring of queue_depth */
     ScGroupInFlight *groups;           /* a ring of SC_MAX_GROUPS */
     uint32_t depth;                    /* of the queue */
     uint32_t finished, issued, queued; /* streams so far */
@@ -48,6 +48,8 @@ typedef struct {
     ScBackgroundJob *job;          /* that is executing the next segment, or NULL */
 } ScEngine;
 
+enum { SC_TRANSFER_WORDS = 16 }; /* the size of an ScTransfer */
+
 /* The segment that a unit is executing; see stream/segment.h. */
 typedef struct {
     uint8_t *bytes;
@@ -56,4 +58,5 @@ typedef struct {
     uint64_t load;  /* its bytes, and a share of those that it has posted to other processes */
     uint64_t limit; /* of its load */
     uint64_t start_cycle, last_cycle; /* the unit's clock at its start and at the last entry */
+    uint32_t last_transfer[SC_TRANSFER_WORDS];
 } ScSegmentDraft;

@@ -6,21 +6,29 @@
 
 enum {
     ALL_SEGMENTS_BYTES = 64 << 20,
-    MIN_LIMIT_BYTES = 16 << 10,
+    MIN_LIMIT_BYTES = 8 << 10,
     MAX_LIMIT_BYTES = 256 << 10,
     POSTED_PER_LOAD_BYTE = 2, /* which bounds one exchange between processes */
     NO_WAIT = -1,
 };
 
-/* A wait; or a stream, whose ScQueuedStream follows. */
-typedef struct {
+/* A wait, or a stream. A stream is followed by the words in which its ScTransfer differs from the
+ * one before it in the segment, which in a loop are few, and then by its indices. */
+typedef struct __attribute__((packed, aligned(4))) {
     uint64_t cycles; /* since the entry before */
-    uint32_t count;  /* to wait for, or of the bytes that follow */
+    uint32_t count;  /* to wait for; of a stream, a bit for each word that differs */
     uint16_t instruction;
     int16_t semaphore;
 } Entry;
 
-G_STATIC_ASSERT(SC_MAX_INSTRUCTIONS - 1 <= UINT16_MAX);
+G_STATIC_ASSERT(SC_MAX_INSTRUCTIONS - 1 <= UINT16_MAX && SC_TRANSFER_WORDS <= 32);
+
+typedef union {
+    ScTransfer transfer;
+    uint32_t words[SC_TRANSFER_WORDS];
+} TransferWords;
+
+G_STATIC_ASSERT(sizeof(ScTransfer) == sizeof(uint32_t[SC_TRANSFER_WORDS]));
 
 struct ScSegment {
     ScSegment *next;
@@ -29,6 +37,7 @@ struct ScSegment {
     uint32_t resume_at;     /* the instruction that ended it */
     uint64_t cycles_after;  /* from the last entry to there */
     char *fault;
+    TransferWords last; /* that has been replayed */
     uint8_t entries[];
 };
 
@@ -41,17 +50,18 @@ void sc_segment_open(ScUnit *unit)
 {
     ScSegmentDraft *draft = &unit->context->draft;
     draft->is_open = true;
+    memset(draft->last_transfer, 0, sizeof draft->last_transfer);
     draft->start_cycle = draft->last_cycle = unit->cycle;
 }
 
-/* Returns where the entry's extra bytes go. */
-static inline void *append(ScUnit *unit, uint32_t instruction, int semaphore, uint32_t count,
-                           uint32_t extra_bytes)
+/* Returns the entry, with room behind it. */
+static inline Entry *append(ScUnit *unit, uint32_t instruction, int semaphore, uint32_t count,
+                            uint32_t room)
 {
     ScSegmentDraft *draft = &unit->context->draft;
     if (!draft->is_open)
         sc_segment_open(unit);
-    uint64_t end = draft->end + sizeof(Entry) + extra_bytes;
+    uint64_t end = draft->end + sizeof(Entry) + room;
     if (end > draft->capacity) {
         draft->capacity = end + end / 2;
         draft->bytes = g_realloc(draft->bytes, draft->capacity);
@@ -60,21 +70,40 @@ static inline void *append(ScUnit *unit, uint32_t instruction, int semaphore, ui
     *entry =
         (Entry){unit->cycle - draft->last_cycle, count, (uint16_t)instruction, (int16_t)semaphore};
     draft->last_cycle = unit->cycle;
-    draft->load += end - draft->end;
-    draft->end = end;
-    return entry + 1;
+    draft->load += sizeof *entry;
+    draft->end += sizeof *entry;
+    return entry;
+}
+
+static uint32_t index_bytes_of(const ScTransfer *transfer)
+{
+    return transfer->indirect ? 4 * transfer->rows : 0;
 }
 
 void sc_segment_add_stream(ScUnit *unit, const ScStream *stream)
 {
-    uint32_t index_bytes = stream->transfer.indirect ? 4 * stream->transfer.rows : 0;
-    uint32_t bytes = (uint32_t)sizeof(ScQueuedStream) + (index_bytes + 7) / 8 * 8;
-    ScQueuedStream *queued = append(unit, stream->view.instruction, NO_WAIT, bytes, bytes);
-    queued->transfer = stream->transfer;
+    ScSegmentDraft *draft = &unit->context->draft;
+    const uint32_t index_bytes = index_bytes_of(&stream->transfer);
+    Entry *entry =
+        append(unit, stream->view.instruction, NO_WAIT, 0, sizeof(ScTransfer) + index_bytes);
+    const TransferWords now = {stream->transfer};
+    uint32_t *end = (uint32_t *)(draft->bytes + draft->end), changed = 0;
+#pragma GCC unroll 32
+    for (int i = 0; i < SC_TRANSFER_WORDS; i++) {
+        const uint32_t differs = now.words[i] != draft->last_transfer[i];
+        *end = now.words[i];
+        end += differs;
+        changed |= differs << i;
+    }
+    entry->count = changed;
+    memcpy(draft->last_transfer, now.words, sizeof now.words);
     if (index_bytes > 0)
-        memcpy(queued->indices, unit->memory + stream->view.indices, index_bytes);
+        memcpy(end, unit->memory + stream->view.indices, index_bytes);
+    const uint64_t bytes = (uint64_t)((uint8_t *)end - draft->bytes) + index_bytes - draft->end;
+    draft->end += bytes;
+    draft->load += bytes;
     if (stream->moves_data && sc_stream_leaves_process(unit->core->machine, stream))
-        unit->context->draft.load += stream->transfer.row_bytes / POSTED_PER_LOAD_BYTE;
+        draft->load += stream->transfer.row_bytes / POSTED_PER_LOAD_BYTE;
 }
 
 void sc_segment_add_wait(ScUnit *unit, const ScOp *op, int semaphore, uint32_t count)
@@ -106,18 +135,27 @@ void sc_segment_queue(ScUnit *unit, ScSegment *segment)
     *end = unit->engine.replaying = segment;
 }
 
-static uint64_t bytes_of(const Entry *entry)
+/* Moves on past the next entry, which leaves a stream in `last`. Returns where its indices are. */
+static inline const int32_t *pass_entry(ScSegment *segment)
 {
-    return sizeof *entry + (entry->semaphore == NO_WAIT ? entry->count : 0);
+    const Entry *entry = (const Entry *)(segment->entries + segment->replayed);
+    const uint32_t *next = (const uint32_t *)(segment->entries + segment->replayed + sizeof *entry);
+    if (entry->semaphore != NO_WAIT) {
+        segment->replayed += sizeof *entry;
+        return NULL;
+    }
+    for (uint32_t changed = entry->count; changed != 0; changed &= changed - 1)
+        segment->last.words[__builtin_ctz(changed)] = *next++;
+    segment->replayed = (uint64_t)((const uint8_t *)next - segment->entries) +
+                        index_bytes_of(&segment->last.transfer);
+    return (const int32_t *)next;
 }
 
 static bool replay_entries(ScUnit *unit, ScSegment *segment)
 {
-    for (Entry *entry = NULL; segment->replayed < segment->end;
-         segment->replayed += bytes_of(entry)) {
-        entry = (Entry *)(segment->entries + segment->replayed);
-        __builtin_prefetch((uint8_t *)entry + 4 * SC_HOST_LINE_BYTES);
-        __builtin_prefetch((uint8_t *)entry + 5 * SC_HOST_LINE_BYTES);
+    while (segment->replayed < segment->end) {
+        Entry *entry = (Entry *)(segment->entries + segment->replayed);
+        __builtin_prefetch((uint8_t *)entry + 2 * SC_HOST_LINE_BYTES);
         unit->op = &unit->code->ops[entry->instruction];
         unit->cycle += entry->cycles;
         entry->cycles = 0;
@@ -128,10 +166,18 @@ static bool replay_entries(ScUnit *unit, ScSegment *segment)
             unit->state = SC_UNIT_BLOCKED;
             return false;
         }
-        if (entry->semaphore == NO_WAIT)
-            sc_stream_queue(unit, (ScQueuedStream *)(entry + 1));
+        const int32_t *indices = pass_entry(segment);
+        if (indices != NULL)
+            sc_stream_queue(unit, &segment->last.transfer, indices);
     }
     return true;
+}
+
+void sc_segment_prefetch(const ScSegment *segment)
+{
+    sc_prefetch_bytes(segment->entries + segment->replayed, 2 * SC_HOST_LINE_BYTES);
+    __builtin_prefetch(&segment->last);
+    __builtin_prefetch(segment->entries - 1);
 }
 
 bool sc_segment_replay(ScUnit *unit)
@@ -165,12 +211,13 @@ void sc_segment_release(ScEngine *engine)
 
 void sc_segment_free_all(ScEngine *engine)
 {
+    for (uint32_t i = engine->issued; i != engine->queued; i++)
+        g_clear_pointer(&sc_engine_entry(engine, i)->transfer.extras, g_free);
     for (; engine->oldest != NULL; free_oldest(engine)) {
-        const ScSegment *segment = engine->oldest;
-        for (const uint8_t *at = segment->entries; at < segment->entries + segment->end;
-             at += bytes_of((const Entry *)at))
-            if (((const Entry *)at)->semaphore == NO_WAIT)
-                g_free(((const ScQueuedStream *)(at + sizeof(Entry)))->transfer.extras);
+        ScSegment *segment = engine->oldest;
+        while (segment->replayed < segment->end)
+            if (pass_entry(segment) != NULL)
+                g_free(segment->last.transfer.extras);
         g_free(segment->fault);
     }
     engine->replaying = NULL;

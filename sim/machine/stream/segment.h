@@ -34,6 +34,9 @@ void sc_segment_queue(ScUnit *unit, ScSegment *segment);
  */
 bool sc_segment_replay(ScUnit *unit);
 
+/* Fetches what its replay reads next into the host's cache. */
+void sc_segment_prefetch(const ScSegment *segment);
+
 /* Frees the segments whose streams have all finished. */
 void sc_segment_release(ScEngine *engine);
 

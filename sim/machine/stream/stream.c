@@ -21,19 +21,21 @@ static void count_traffic(const ScUnit *unit, const ScTransfer *transfer)
         machine->totals.sent_bytes[core->number * machine->core_count + transfer->to_core] += bytes;
 }
 
-void sc_stream_queue(ScUnit *unit, ScQueuedStream *entry)
+void sc_stream_queue(ScUnit *unit, const ScTransfer *transfer, const int32_t *indices)
 {
     ScEngine *engine = &unit->engine;
     ScChip *chip = unit->core->chip;
     if (engine->entries == NULL) {
-        engine->entries = g_new(ScQueuedStream *, engine->depth);
+        engine->entries = g_new(ScQueuedStream, engine->depth);
         engine->groups = g_new(ScGroupInFlight, SC_MAX_GROUPS);
     }
-    count_traffic(unit, &entry->transfer);
+    count_traffic(unit, transfer);
+    ScQueuedStream *entry = sc_engine_entry(engine, engine->queued++);
+    entry->transfer = *transfer;
     entry->start = sc_cycle_time(chip->machine, unit->cycle);
     entry->delays = (ScDelays){0};
-    engine->entries[engine->queued++ & (engine->depth - 1)] = entry;
-    chip->progress.sends_under_way += entry->transfer.sends;
+    entry->indices = indices;
+    chip->progress.sends_under_way += transfer->sends;
     if (!engine->scheduled)
         sc_queue_push(&chip->queue, MAX(entry->start, engine->port_free), SC_WAKE_ENGINE, unit);
     engine->scheduled = true;

@@ -52,7 +52,7 @@ struct ScQueuedStream {
     ScTransfer transfer;
     ScPicos start;
     ScDelays delays;
-    int32_t indices[]; /* as they were at its start */
+    const int32_t *indices; /* as they were at its start; they lie in its segment */
 };
 
 struct ScGroupInFlight {
@@ -64,7 +64,7 @@ enum { SC_MAX_GROUPS = 64 };
 
 static inline ScQueuedStream *sc_engine_entry(const ScEngine *engine, uint32_t number)
 {
-    return engine->entries[number & (engine->depth - 1)];
+    return &engine->entries[number & (engine->depth - 1)];
 }
 
 static inline bool sc_engine_is_full(const ScEngine *engine)
@@ -94,7 +94,7 @@ bool sc_stream_describe(ScUnit *unit, const ScOp *op, ScStream *stream);
 
 /* stream.c */
 /* Starts a transfer at the unit's present cycle. The queue must have room. */
-void sc_stream_queue(ScUnit *unit, ScQueuedStream *entry);
+void sc_stream_queue(ScUnit *unit, const ScTransfer *transfer, const int32_t *indices);
 void sc_stream_finish(ScUnit *unit, ScPicos now);
 /* Takes a packet that has reached its chip. */
 void sc_stream_receive(ScChip *chip, const ScPacket *packet);

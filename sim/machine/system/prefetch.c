@@ -1,7 +1,7 @@
 /* On a large machine nothing of a chip stays in the host's cache from one window to the next, and
  * its events would wait for one miss after another. So what they need is prefetched first, a level
  * of pointers at a time, and the misses overlap. */
-#include "sim/machine/stream/stream.h"
+#include "sim/machine/stream/segment.h"
 #include "sim/machine/system/system.h"
 
 enum { MAX_UNITS = 128, FINISHING_STREAMS = 4, UNITS_TO_PREFETCH_HBM = 16 };
@@ -34,22 +34,15 @@ static void prefetch_rings(const ScUnit *unit)
     __builtin_prefetch(unit->cycles);
     if (engine->entries == NULL)
         return;
-    sc_prefetch_bytes(engine->entries, engine->depth * sizeof *engine->entries);
+    for (uint32_t i = 0; i < FINISHING_STREAMS; i++)
+        sc_prefetch_bytes(sc_engine_entry(engine, engine->finished + i), sizeof(ScQueuedStream));
+    sc_prefetch_bytes(sc_engine_entry(engine, engine->queued), sizeof(ScQueuedStream));
     __builtin_prefetch(engine->oldest);
     __builtin_prefetch(engine->replaying);
     __builtin_prefetch(&engine->groups[engine->oldest_group % SC_MAX_GROUPS]);
     __builtin_prefetch(&engine->groups[(engine->oldest_group + 4) % SC_MAX_GROUPS]);
     __builtin_prefetch(
         &engine->groups[(engine->oldest_group + engine->group_count) % SC_MAX_GROUPS]);
-}
-
-static void prefetch_streams(const ScEngine *engine)
-{
-    uint32_t count = MIN(engine->queued - engine->finished, FINISHING_STREAMS);
-    for (uint32_t i = 0; i < count; i++)
-        sc_prefetch_bytes(sc_engine_entry(engine, engine->finished + i), sizeof(ScQueuedStream));
-    if (count > 0)
-        sc_prefetch_bytes(sc_engine_entry(engine, engine->queued - 1), 3 * sizeof(ScQueuedStream));
 }
 
 void sc_chip_prefetch_queue(const ScChip *chip)
@@ -67,7 +60,8 @@ void sc_chip_prefetch_events(const ScChip *chip)
     for (int i = 0; i < due.count; i++)
         prefetch_rings(due.items[i]);
     for (int i = 0; i < due.count; i++)
-        prefetch_streams(&due.items[i]->engine);
+        if (due.items[i]->engine.replaying != NULL)
+            sc_segment_prefetch(due.items[i]->engine.replaying);
     if (due.count >= UNITS_TO_PREFETCH_HBM)
         sc_memory_prefetch(chip->port);
 }
