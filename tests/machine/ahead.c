@@ -88,6 +88,9 @@ START_TEST(tiles_that_share_one_spmem_keep_their_own_values)
     static const char keeps_registers[] =
         ".spmem out, 8192\n main: task first\n task second\n halt\n"
         "first: tileid r1\n coreid r2\n viota v9, r1\n vmul v40, v9, r2\n vst [out + 68], v9\n"
+        "vmul v1, v9, 4681\n vst [out + 256], v1\n vmul v1, v9, -32767\n vst [out + 320], v1\n"
+        "st [out + 388], -32768\n st [out + 444], 1\n st [out + 452], 32767\n st [out + 516], "
+        "32768\n"
         "barrier\n vst [out + 68], 0\n halt\n"
         "second: vst [out + 8128], v40\n barrier\n vst.add [out + 8128], v9\n halt\n";
     const char *const chosen[] = {programs[0], programs[2], programs[3], keeps_registers};

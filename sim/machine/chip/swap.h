@@ -13,10 +13,10 @@ typedef struct {
 } ScSwapRange;
 
 struct ScSwapSpace {
-    uint8_t *bytes;           /* laid out as a tile's own */
-    ScUnit *resident;         /* or NULL */
-    GArray *ranges;           /* of ScSwapRange: all that is not payload */
-    struct ScKeptLine *draft; /* room for the largest image */
+    uint8_t *bytes;                  /* laid out as a tile's own */
+    ScUnit *resident;                /* or NULL */
+    GArray *ranges;                  /* of ScSwapRange: all that is not payload */
+    void *narrow_draft, *wide_draft; /* room for the largest image */
 };
 
 /* False for a program that may store outside its buffers. */

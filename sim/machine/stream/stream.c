@@ -25,10 +25,6 @@ void sc_stream_queue(ScUnit *unit, const ScTransfer *transfer, const int32_t *in
 {
     ScEngine *engine = &unit->engine;
     ScChip *chip = unit->core->chip;
-    if (engine->entries == NULL) {
-        engine->entries = g_new(ScQueuedStream, engine->depth);
-        engine->groups = g_new(ScGroupInFlight, SC_MAX_GROUPS);
-    }
     count_traffic(unit, transfer);
     ScQueuedStream *entry = sc_engine_entry(engine, engine->queued++);
     entry->transfer = *transfer;

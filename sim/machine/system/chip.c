@@ -30,6 +30,8 @@ static void init_unit(ScUnit *unit, ScCore *core, int tile, uint8_t **memory)
     unit->context = &core->chip->context;
     unit->tile = tile;
     unit->engine.depth = (uint32_t)machine->config.stream.queue_depth;
+    unit->engine.entries = g_new(ScQueuedStream, unit->engine.depth);
+    unit->engine.groups = g_new(ScGroupInFlight, SC_MAX_GROUPS);
     unit->swap.own_bytes = *memory;
     unit->v = tile < 0 ? NULL : (ScVector *)*memory;
     unit->memory = *memory + SC_VECTOR_REGISTERS * sizeof(ScVector);

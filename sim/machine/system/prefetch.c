@@ -32,8 +32,6 @@ static void prefetch_rings(const ScUnit *unit)
 {
     const ScEngine *engine = &unit->engine;
     __builtin_prefetch(unit->cycles);
-    if (engine->entries == NULL)
-        return;
     for (uint32_t i = 0; i < FINISHING_STREAMS; i++)
         sc_prefetch_bytes(sc_engine_entry(engine, engine->finished + i), sizeof(ScQueuedStream));
     sc_prefetch_bytes(sc_engine_entry(engine, engine->queued), sizeof(ScQueuedStream));
