@@ -33,7 +33,10 @@ void sc_task_start(void (*task)(void *data, int thread), void *data)
 
 void sc_task_wait(void *data)
 {
-#pragma omp taskwait depend(in : *(char *)data)
+    /* Clang 14 cannot compile `taskwait depend`, which means the same. */
+#pragma omp task if (0) depend(in : *(char *)data)
+    {
+    }
 }
 
 void sc_parallel_release_threads(void)
