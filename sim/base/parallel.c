@@ -1,5 +1,6 @@
 #include "sim/base/parallel.h"
 
+#include <glib.h>
 #include <omp.h>
 
 void sc_parallel_for(int threads, int count, void (*job)(void *data, int number), void *data)
@@ -27,16 +28,15 @@ void sc_with_tasks(int threads, void (*body)(void *data), void *data)
 
 void sc_task_start(void (*task)(void *data, int thread), void *data)
 {
-#pragma omp task depend(out : *(char *)data)
-    task(data, omp_get_thread_num());
+    char *bytes = data;
+#pragma omp task depend(out : bytes[0])
+    task(bytes, omp_get_thread_num());
 }
 
 void sc_task_wait(void *data)
 {
-    /* Clang 14 cannot compile `taskwait depend`, which means the same. */
-#pragma omp task if (0) depend(in : *(char *)data)
-    {
-    }
+    char *bytes G_GNUC_UNUSED = data;
+#pragma omp taskwait depend(in : bytes[0])
 }
 
 void sc_parallel_release_threads(void)
