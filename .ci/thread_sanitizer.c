@@ -1,4 +1,4 @@
-/* GLib's locks and OpenMP's barriers are bare futexes, which the thread sanitizer cannot see.
+/* GLib's locks and OpenMP's barriers and tasks are bare futexes, which the thread sanitizer cannot see.
  * .ci/run links each of these in front of the real function, with --wrap, to tell it what they
  * order. */
 #include <glib.h>
@@ -8,6 +8,8 @@ void __real_g_mutex_lock(GMutex *mutex);
 gboolean __real_g_mutex_trylock(GMutex *mutex);
 void __real_g_mutex_unlock(GMutex *mutex);
 void __real_GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags);
+void __real_sc_task_start(void (*task)(void *, int), void *data);
+void __real_sc_task_wait(void *data);
 
 void __wrap_g_mutex_lock(GMutex *mutex)
 {
@@ -49,4 +51,27 @@ void __wrap_GOMP_parallel(void (*body)(void *), void *data, unsigned threads, un
     __tsan_release(&region.start);
     __real_GOMP_parallel(run_body, &region, threads, flags);
     __tsan_acquire(&region.end);
+}
+
+static void (*_Atomic only_task)(void *, int);
+
+static void run_task(void *data, int thread)
+{
+    __tsan_acquire(data);
+    only_task(data, thread);
+    __tsan_release(data);
+}
+
+void __wrap_sc_task_start(void (*task)(void *, int), void *data)
+{
+    g_assert(only_task == NULL || only_task == task);
+    only_task = task;
+    __tsan_release(data);
+    __real_sc_task_start(run_task, data);
+}
+
+void __wrap_sc_task_wait(void *data)
+{
+    __real_sc_task_wait(data);
+    __tsan_acquire(data);
 }

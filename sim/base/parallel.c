@@ -1,6 +1,5 @@
 #include "sim/base/parallel.h"
 
-#include <glib.h>
 #include <omp.h>
 
 void sc_parallel_for(int threads, int count, void (*job)(void *data, int number), void *data)
@@ -28,15 +27,14 @@ void sc_with_tasks(int threads, void (*body)(void *data), void *data)
 
 void sc_task_start(void (*task)(void *data, int thread), void *data)
 {
-    char *bytes = data;
-#pragma omp task depend(out : bytes[0])
-    task(bytes, omp_get_thread_num());
+    /* Clang 14 crashes unless `task` is listed. */
+#pragma omp task firstprivate(task) depend(out : *(char *)data)
+    task(data, omp_get_thread_num());
 }
 
 void sc_task_wait(void *data)
 {
-    char *bytes G_GNUC_UNUSED = data;
-#pragma omp taskwait depend(in : bytes[0])
+#pragma omp taskwait depend(in : *(char *)data)
 }
 
 void sc_parallel_release_threads(void)
