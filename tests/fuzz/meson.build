@@ -1,6 +1,7 @@
 # Built by tests/fuzz/run, which sets up a build with clang and the sanitizers.
 if cc.get_id() == 'clang' and get_option('b_sanitize') != 'none'
   fuzzed = static_library('fuzzed', parser_sources, host_sources, 'targets.c', 'arrow.c',
+    '../../sim/machine/cluster.c',
     c_args: ['-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all'],
     include_directories: root, dependencies: library_deps,
     build_by_default: false)
