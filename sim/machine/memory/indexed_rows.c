@@ -80,7 +80,7 @@ static void find_pieces(const ScRegion *region, int core, ScIndexedRows rows, Pl
 {
     ScStore *store = sc_region_store(region, core);
     /* Another thread's write may move a record. */
-    bool lasts = region->paged || region->shape.borrowed || !region->locked;
+    bool lasts = region->paged || !region->locked;
     sc_region_lock(region, store);
     for (uint64_t i = 0; i < rows.count; i++) {
         places->references[i] = (ScRowReference){0};

@@ -144,7 +144,13 @@ static void write_piece(const ScRegion *region, ScStore *store, uint64_t number,
     if (from > piece->length)
         memset(piece->bytes + piece->length, 0, from - piece->length);
     piece->length = MAX(piece->length, (uint32_t)to);
-    memcpy(piece->bytes + from, data, bytes);
+    /* A page never moves, so other threads need not wait for the copy. */
+    uint8_t *place = piece->bytes + from;
+    if (region->paged)
+        sc_region_unlock(region, store);
+    memcpy(place, data, bytes);
+    if (region->paged)
+        sc_region_lock(region, store);
 }
 
 /* Gives bytes `from` up to `to` for writing. */

@@ -119,10 +119,11 @@ static void note_use(ScMachine *machine, uint32_t buffer, const Destinations *de
     const ScRunningLaunch *running = &machine->running;
     ScRegion *const *given = running->launch->regions;
     ScRegion *region = running->bound[buffer];
-    region->locked =
+    bool by_several =
         running->has_background_jobs
             ? destinations->written[buffer]
             : running->runs_ahead && machine->threads.count > 1 && destinations->sent_to[buffer];
+    region->locked = by_several && !region->shape.borrowed;
     region->scratch = (given == NULL || given[buffer] == NULL) && destinations->written[buffer];
     region->references = NULL;
 }
