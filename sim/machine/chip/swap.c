@@ -134,10 +134,11 @@ static void keep_drafts(const ScSwapSpace *space, uint32_t narrow_count, uint32_
     const size_t narrow_bytes = narrow_count * sizeof(NarrowLine);
     const size_t bytes = narrow_bytes + wide_count * sizeof(WideLine);
     ScSwapImage *image = space->resident->swap.image;
-    if (image == NULL || bytes > image->room || bytes < image->room / 2) {
+    if (image == NULL || bytes > image->room || 2 * sc_common_size(bytes) < image->room) {
         g_free(image);
-        image = space->resident->swap.image = g_malloc(sizeof *image + bytes);
-        image->room = (uint32_t)bytes;
+        const size_t size = sc_common_size(sizeof *image + bytes);
+        image = space->resident->swap.image = g_malloc(size);
+        image->room = (uint32_t)(size - sizeof *image);
     }
     image->narrow_count = narrow_count;
     image->wide_count = wide_count;

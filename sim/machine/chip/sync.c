@@ -110,7 +110,7 @@ static void signal_other_chip(ScUnit *unit, const ScOp *op, ScPicos now)
     ScPacket packet = {.extras = g_new0(ScPacketExtras, 1),
                        .has_extras = true,
                        .last = true,
-                       .core = (int32_t)sc_operand(unit, op, 2)};
+                       .core = (uint32_t)sc_operand(unit, op, 2)};
     packet.extras->signal = signal_of(unit, op);
     chip->progress.sends_under_way++;
     sc_chip_send(chip, now, now + chip->machine->rates.hbm_latency / 2, packet);

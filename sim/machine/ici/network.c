@@ -77,8 +77,8 @@ ScSentPackets *sc_router_outbox(ScRouter *router, int link)
     return outbox(router, link);
 }
 
-static inline ScPicos take_hop(ScRouter *router, ScPicos now, ScPicos ready, const ScPacket *packet,
-                               bool is_own)
+static inline __attribute__((always_inline)) ScPicos
+take_hop(ScRouter *router, ScPicos now, ScPicos ready, const ScPacket *packet, bool is_own)
 {
     const ScNetwork *network = router->network;
     ScRoute route = packet->route;
@@ -120,17 +120,18 @@ static inline void find_soonest_arriving(ScRouter *router)
     router->soonest_link = soonest_link;
 }
 
-static void prefetch_block(const ScPacketBlock *block)
+static void prefetch_first_block(const ScPacketQueue *queue)
 {
-    if (block != NULL)
-        sc_prefetch_bytes(block, sizeof *block);
+    if (queue->first != NULL)
+        sc_prefetch_bytes(queue->first, queue->first != queue->last ? sizeof *queue->first
+                                                                    : 2 * SC_HOST_LINE_BYTES);
 }
 
 static void schedule_packets(ScPacketQueue *packets, ScQueue *queue)
 {
     for (ScPacketBlock *block = g_steal_pointer(&packets->first); block != NULL;
          block = block->next) {
-        prefetch_block(block->next);
+        sc_packets_prefetch_next(block);
         for (uint32_t i = 0; i < block->count; i++) {
             block->packets[i].place = i;
             sc_queue_push(queue, block->packets[i].arrival, SC_WAKE_PACKET, &block->packets[i]);
@@ -148,9 +149,8 @@ static ScSentPackets *sent_to(const ScRouter *router, int link)
 static void prefetch_packets(const ScRouter *router, int link)
 {
     const ScPacketQueue *arriving = &router->links[link].arriving;
-    prefetch_block(sent_to(router, link)->own.first);
-    prefetch_block(arriving->first != NULL ? arriving->first
-                                           : sent_to(router, link)->passing.first);
+    prefetch_first_block(&sent_to(router, link)->own);
+    prefetch_first_block(arriving->first != NULL ? arriving : &sent_to(router, link)->passing);
 }
 
 void sc_router_collect(ScRouter *router, ScQueue *queue)
@@ -172,7 +172,7 @@ void sc_router_collect(ScRouter *router, ScQueue *queue)
         sc_packets_append(arriving, &sent_to(router, link)->passing);
         note_next_arrival(router, link);
         if (arriving->first != NULL)
-            prefetch_block(arriving->first->next);
+            sc_packets_prefetch_next(arriving->first);
     }
     find_soonest_arriving(router);
 }

@@ -45,8 +45,15 @@ void sc_packets_drop_block(ScPacketQueue *queue, ScSpareBlocks *spares)
     ScPacketBlock *block = queue->first;
     queue->first = block->next;
     give_back(block, spares);
-    if (queue->first != NULL && queue->first->next != NULL)
-        sc_prefetch_bytes(queue->first->next, sizeof *block);
+    if (queue->first != NULL)
+        sc_packets_prefetch_next(queue->first);
+}
+
+void sc_packets_prefetch_next(const ScPacketBlock *block)
+{
+    if (block->next != NULL)
+        sc_prefetch_bytes(block->next,
+                          block->count == SC_BLOCK_PACKETS ? sizeof *block : SC_HOST_LINE_BYTES);
 }
 
 void sc_packets_append(ScPacketQueue *to, ScPacketQueue *from)

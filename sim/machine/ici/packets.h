@@ -31,11 +31,11 @@ typedef struct {
         uint64_t offset; /* in its buffer */
         ScPacketExtras *extras;
     };
-    ScRoute route : SC_ROUTE_BITS; /* from there on */
-    uint64_t buffer : 8, to_hbm : 1, adds : 1, last : 1, has_extras : 1;
-    uint64_t place : 4; /* in its block; set for sc_packet_release */
-    int32_t core;       /* where it is bound */
-    uint32_t bytes;
+    ScRoute route; /* from there on */
+    uint32_t bytes : 24, buffer : 8;
+    uint32_t core : 24; /* where it is bound */
+    uint32_t to_hbm : 1, adds : 1, last : 1, has_extras : 1;
+    uint32_t place : 4; /* in its block; set for sc_packet_release */
 } ScPacket;
 
 enum { SC_BLOCK_PACKETS = 15 };
@@ -82,6 +82,10 @@ static inline void sc_packets_drop_first(ScPacketQueue *queue, ScSpareBlocks *sp
     if (++queue->first->taken == queue->first->count)
         sc_packets_drop_block(queue, spares);
 }
+
+/* Fetches the block that follows into the host's cache. After a block that is not full, the next
+ * is seldom full either. */
+void sc_packets_prefetch_next(const ScPacketBlock *block);
 
 /* Moves all of `from` to the end of `to`. */
 void sc_packets_append(ScPacketQueue *to, ScPacketQueue *from);

@@ -20,7 +20,7 @@ int sc_topology_neighbour(const ScTopology *topology, int chip, int link);
  */
 typedef uint64_t ScRoute;
 
-enum { SC_ROUTE_AXIS_BITS = 16, SC_ROUTE_BITS = SC_AXES * SC_ROUTE_AXIS_BITS };
+enum { SC_ROUTE_AXIS_BITS = 16 };
 
 /* One axis after another, the shorter way round. */
 ScRoute sc_topology_route(const ScTopology *topology, int from, int to);

@@ -9,6 +9,12 @@
 enum { SC_PAGE_BITS = 14, SC_PAGE_BYTES = 1 << SC_PAGE_BITS };
 enum { SC_HOST_LINE_BYTES = 64, SC_HOST_PAGE_BYTES = 4096 };
 
+/* Rounds up a size for malloc, which is slow among very many large blocks of different sizes. */
+static inline size_t sc_common_size(size_t bytes)
+{
+    return bytes <= 1024 ? bytes : (bytes + 255) / 256 * 256;
+}
+
 static inline void sc_prefetch_bytes(const void *bytes, size_t count)
 {
     for (size_t at = 0; at < count; at += SC_HOST_LINE_BYTES)

@@ -114,7 +114,7 @@ void sc_segment_add_wait(ScUnit *unit, const ScOp *op, int semaphore, uint32_t c
 ScSegment *sc_segment_close(ScUnit *unit)
 {
     ScSegmentDraft *draft = &unit->context->draft;
-    ScSegment *segment = g_malloc(sizeof *segment + draft->end);
+    ScSegment *segment = g_malloc(sc_common_size(sizeof *segment + draft->end));
     *segment = (ScSegment){.end = draft->end,
                            .resume_at = unit->op->number,
                            .cycles_after = unit->cycle - draft->last_cycle,
