@@ -9,7 +9,8 @@ machine_sources = files('cluster.c', 'events.c',
   'stream/background.c', 'stream/data.c', 'stream/operands.c', 'stream/pending.c',
   'stream/prefetch.c', 'stream/ranks.c', 'stream/row_flow.c', 'stream/row_reference.c',
   'stream/run.c', 'stream/segment.c', 'stream/stream.c', 'stream/timing.c',
-  'system/allocator.c', 'system/chip.c', 'system/launch.c', 'system/machine.c', 'system/prefetch.c',
+  'system/allocator.c', 'system/chip.c', 'system/independence.c', 'system/launch.c',
+  'system/machine.c', 'system/prefetch.c',
   'system/window.c')
 
 # What may stand between a chip's cores and its HBM, nearest to the cores first: memory/port.h.

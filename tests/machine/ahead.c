@@ -82,6 +82,34 @@ START_TEST(running_ahead_gives_the_same_values_and_cycles)
 }
 END_TEST
 
+/* After a `sync`, each reaches another chip in a way of its own, or in the last case not at all. */
+static const char *const endings[] = {
+    "task tell\n wait 3, TILES\n halt\n"
+    "tell: send [other], [far], 64, r7, -1, 3\n halt\n",
+    "call tell\n wait 3, 1\n halt\n"
+    "tell: signal.add 3, 1, r7, -1\n ret\n",
+    "call back\n halt\n"
+    "back: add r63, r63, 3\n ret\n signal.add 3, 1, r7, -1\n wait 3, 1\n halt\n",
+    "stream.to r7, -1, 3\n copy [other], [far], 64, -1\n wait 3, 1\n halt\n",
+    "signal 4, 0\n wait 3, 1\n halt\n",
+    "task read\n sync\n halt\n",
+    "halt\n",
+};
+
+START_TEST(chips_run_apart_only_once_they_have_no_more_to_tell)
+{
+    g_autofree char *program =
+        g_strdup_printf(".hbm far, 65536\n .hbm other, 65536\n .spmem out, 8192\n"
+                        "read: copy [out], [other], 8192, 0\n wait 0, 1\n add r6, r6, 1\n blt r6, "
+                        "r7 + 9, read\n halt\n"
+                        "told: wait 4, 1\n signal.add 3, 1, r7, -1\n halt\n"
+                        "main: coreid r7\n rem r7, r7 + 1, CORES\n task.one %s, 0\n"
+                        "task.one read, 1\n sync\n %s",
+                        _i == 4 ? "told" : "read", endings[_i]);
+    compare_with_run_in_step("chips=4 sparsecores_per_chip=1", false, program);
+}
+END_TEST
+
 /* No buffer is payload, so timing only keeps every value. */
 START_TEST(tiles_that_share_one_spmem_keep_their_own_values)
 {
@@ -151,6 +179,8 @@ void add_ahead_tests(Suite *suite)
     tcase_add_loop_test(ahead, running_ahead_gives_the_same_values_and_cycles, 0,
                         G_N_ELEMENTS(programs) * G_N_ELEMENTS(machines));
     tcase_add_loop_test(ahead, tiles_that_share_one_spmem_keep_their_own_values, 0, 4);
+    tcase_add_loop_test(ahead, chips_run_apart_only_once_they_have_no_more_to_tell, 0,
+                        G_N_ELEMENTS(endings));
     tcase_add_test(ahead, a_wait_for_nothing_is_still_a_deadlock);
     tcase_add_test(ahead, a_missing_wait_still_reads_the_old_contents);
     tcase_add_loop_test(ahead, the_fault_that_comes_first_in_time_is_reported, 1, 4);

@@ -100,9 +100,11 @@ main:
 .if !BY_SAMPLE
         merge_lists
 .endif
+.if MINIBATCHING
         add     round, round, 1
         add     first_list, first_list, BY_SAMPLE ? CORES : 0
         blt     round, minibatches, .round
+.endif
 .if BY_SAMPLE
         mov     received_first, 0
         merge_lists

@@ -43,9 +43,11 @@ main:
         find_received
 .endif
         join
+.if MINIBATCHING
         add     round, round, 1
         add     first_list, first_list, KEEP_LISTS && BY_SAMPLE ? CORES : 0
         blt     round, minibatches, .round
+.endif
 .if !OPERAND_IN_HBM
         run     store_activations
 .endif

@@ -181,15 +181,24 @@ static void end_launch(ScMachine *machine, const ScProgress *progress)
     share_counters(machine);
 }
 
+/* A trace samples all chips at once, and an agent must not run past the end of the launch. */
+static bool can_finish_apart(const ScMachine *machine, const ScProgress *progress)
+{
+    return machine->running.runs_ahead && machine->config.chips > 1 &&
+           machine->options.sink == NULL && progress->next_agent == SC_NEVER &&
+           sc_chips_are_independent(machine);
+}
+
 static bool run_to_end(ScMachine *machine, GError **error)
 {
     ScProgress progress = sc_machine_gather_progress(machine);
     progress.next = machine->running.origin_time;
-    while (progress.next != SC_NEVER) {
-        progress = sc_machine_run_window(machine, MIN(progress.next, progress.next_agent), false);
+    for (bool apart = false; progress.next != SC_NEVER;) {
+        progress = sc_machine_run_window(machine, MIN(progress.next, progress.next_agent), apart);
         if (progress.faults > 0)
             return report_fault(machine, error);
         if (progress.cores_at_sync == machine->core_count && progress.sends_under_way == 0) {
+            apart = can_finish_apart(machine, &progress);
             ScPicos release = release_sync(machine, &progress);
             progress.next = MIN(progress.next, release);
         }

@@ -40,6 +40,10 @@ void sc_group_set_swapping(ScMachine *machine, ScChipGroup *group, const ScProgr
 void sc_chip_run_window(ScChip *chip);
 void sc_chip_update_counters(ScChip *chip);
 
+/* independence.c: every rank calls it as a `sync` ends. Whether the chips can affect each other no
+ * more in this launch. */
+bool sc_chips_are_independent(const ScMachine *machine);
+
 /* prefetch.c: a chip's event queue, and what its events in this window need. */
 void sc_chip_prefetch_queue(const ScChip *chip);
 void sc_chip_prefetch_events(const ScChip *chip);
