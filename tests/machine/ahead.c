@@ -82,16 +82,17 @@ START_TEST(running_ahead_gives_the_same_values_and_cycles)
 }
 END_TEST
 
-/* After a `sync`, each reaches another chip in a way of its own, or in the last case not at all. */
+/* After a `sync`, each reaches another chip in a way of its own, or in the last case not at all. A
+ * chip that had gone on alone would meet what follows the wait too late. */
 static const char *const endings[] = {
     "task tell\n wait 3, TILES\n halt\n"
     "tell: send [other], [far], 64, r7, -1, 3\n halt\n",
-    "call tell\n wait 3, 1\n halt\n"
+    "call tell\n wait 3, 1\n task.one read, 2\n halt\n"
     "tell: signal.add 3, 1, r7, -1\n ret\n",
     "call back\n halt\n"
-    "back: add r63, r63, 3\n ret\n signal.add 3, 1, r7, -1\n wait 3, 1\n halt\n",
-    "stream.to r7, -1, 3\n copy [other], [far], 64, -1\n wait 3, 1\n halt\n",
-    "signal 4, 0\n wait 3, 1\n halt\n",
+    "back: add r63, r63, 3\n ret\n signal.add 3, 1, r7, -1\n wait 3, 1\n task.one read, 2\n halt\n",
+    "stream.to r7, -1, 3\n copy [other], [far], 64, -1\n wait 3, 1\n task.one read, 2\n halt\n",
+    "signal 4, 0\n wait 3, 1\n task.one read, 2\n halt\n",
     "task read\n sync\n halt\n",
     "halt\n",
 };
