@@ -1,5 +1,5 @@
-/* GLib's locks and OpenMP's barriers and tasks are bare futexes, which the thread sanitizer cannot see.
- * .ci/run links each of these in front of the real function, with --wrap, to tell it what they
+/* GLib's locks and OpenMP's barriers and tasks are bare futexes, which the thread sanitizer cannot
+ * see. .ci/run links each of these in front of the real function, with --wrap, to tell it what they
  * order. */
 #include <glib.h>
 #include <sanitizer/tsan_interface.h>
@@ -8,8 +8,9 @@ void __real_g_mutex_lock(GMutex *mutex);
 gboolean __real_g_mutex_trylock(GMutex *mutex);
 void __real_g_mutex_unlock(GMutex *mutex);
 void __real_GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags);
-void __real_sc_task_start(void (*task)(void *, int), void *data);
-void __real_sc_task_wait(void *data);
+/* Weak, because Meson's trial programs lack them. */
+__attribute__((weak)) void __real_sc_task_start(void (*task)(void *, int), void *data);
+__attribute__((weak)) void __real_sc_task_wait(void *data);
 
 void __wrap_g_mutex_lock(GMutex *mutex)
 {
