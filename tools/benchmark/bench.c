@@ -48,6 +48,7 @@ static void print_speed_up(const char *what, Cost cost, Cost alone)
  * none. */
 static void try_once(const Bench *bench, Cost *best, const char *launcher, const char *arguments)
 {
+    warm_memory(best->peak_bytes);
     Cost cost = measure(1, "%s %s %s", launcher, bench->scsim, arguments);
     if (best->seconds == 0 || cost.seconds < best->seconds)
         *best = cost;
@@ -141,11 +142,21 @@ static void sweeps(const Bench *bench)
               "sweep " LOOKUP " --set steps=8 --vary machine.hbm.gb_per_s=1500:3000:+100");
 }
 
+static double mean_timing_run(const Bench *bench)
+{
+    double seconds = 0;
+    for (int i = 0; i < TRIES; i++)
+        seconds += measure(1, "%s run " DLRM " --threads 1 --timing-only", bench->scsim).seconds;
+    return seconds / TRIES;
+}
+
+/* A long run meets the host at its average speed, and not at its best. */
 static void tune(const Bench *bench)
 {
-    Cost run = measure(TRIES, "%s run " DLRM " --threads 1 --timing-only", bench->scsim);
+    double before = mean_timing_run(bench);
     Cost cost = measure(1, "%s tune " DLRM " --threads 1", bench->scsim);
-    print_row("`tune` on DLRM", cost, cost.seconds / run.seconds, "x one timing-only run");
+    print_row("`tune` on DLRM", cost, 2 * cost.seconds / (before + mean_timing_run(bench)),
+              "x the mean timing-only run");
 }
 
 /* Both have 16 samples on each core. */

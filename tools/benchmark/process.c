@@ -3,8 +3,11 @@
 #include <cJSON.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+
+#include "sim/machine/memory/pool.h"
 
 static void read_report(const char *text, Cost *cost)
 {
@@ -44,6 +47,13 @@ static bool run_once(char **arguments, Cost *cost, GError **error)
     cost->peak_bytes = 1024.0 * (double)usage.ru_maxrss;
     read_report(text, cost);
     return g_spawn_check_wait_status(status, error);
+}
+
+void warm_memory(double bytes)
+{
+    void *block = sc_allocate_large((uint64_t)bytes + 1);
+    explicit_bzero(block, (size_t)bytes);
+    g_aligned_free(block);
 }
 
 Cost measure(int tries, const char *format, ...)

@@ -13,3 +13,7 @@ typedef struct {
 
 /* Runs the command with `--json -`, and ends the benchmark if it fails. */
 Cost measure(int tries, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Touches and frees so much memory. A virtual machine hands idle pages back to its hypervisor, and
+ * whichever command came first would pay for fetching them. */
+void warm_memory(double bytes);

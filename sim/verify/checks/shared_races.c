@@ -7,7 +7,7 @@
 #include "sim/verify/checks/checker.h"
 
 enum {
-    PAGE_BYTES = 2048,
+    PAGE_BYTES = 8192,
     MAX_VERIFIED_UNITS = 8192, /* the clocks grow with the square of their number */
 };
 

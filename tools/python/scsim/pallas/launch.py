@@ -1,7 +1,9 @@
 """Lowers Pallas kernels in a JAX program to launches on the simulated machine."""
 
+import ctypes
 import functools
 import math
+import mmap
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +22,9 @@ from scsim.pallas.kernel import Kernel, Options, compile_kernel
 from scsim.pallas.values import Buffer
 
 Bytes = NDArray[np.uint8]
+
+_LIBC = ctypes.CDLL(None)
+_HUGE_PAGE_BYTES = 2 << 20
 
 
 def _bytes_of(buffer: Buffer, array: NDArray[Any]) -> Bytes:
@@ -55,6 +60,15 @@ def _unpack_rows(buffer: Buffer, words: Bytes) -> Bytes:
     return _data_of(buffer, padded.reshape(-1, rows + -rows % packing, columns)[:, :rows])
 
 
+def _clear(part: Bytes) -> None:
+    """XLA's new arrays lie on small pages, whose first touch would take longer than the kernel."""
+    lead = part.ctypes.data % mmap.PAGESIZE
+    start, length = ctypes.c_void_p(part.ctypes.data - lead), ctypes.c_size_t(part.nbytes + lead)
+    if part.nbytes >= _HUGE_PAGE_BYTES:
+        _LIBC.madvise(start, length, mmap.MADV_HUGEPAGE)
+    part[...] = 0
+
+
 def _launch(
     machine: Machine,
     operation: int,
@@ -70,7 +84,7 @@ def _launch(
         devices = zip(inputs, outputs, strict=True)
         data = [_bytes_of(buffer, (ins + outs)[number]) for ins, outs in devices]
         for part in data if number >= options.inputs else []:
-            part[...] = 0  # so that what the kernel never writes is the same each time
+            _clear(part)  # so that what the kernel never writes is the same each time
         parts[buffer.name] = [_pack_rows(buffer, d) for d in data] if buffer.packs_rows else data
     machine.launch_program(operation, parts)
     for number, buffer in enumerate(kernel.buffers[options.inputs :]):
