@@ -27,8 +27,9 @@ support = static_library('test-support', 'support/support.c', '../sim/base/statu
            '-DSCSIM_SOURCE="@0@"'.format(meson.project_source_root()),
            '-DSCSIM_BUILD="@0@"'.format(meson.project_build_root())])
 # These simulate whole models, through the same code as the other suites.
-slow_suites = ['bottlenecks', 'dense-commands', 'docs', 'explore', 'hbm', 'limits', 'pages',
-  'run-command', 'run-parallel', 'run-training', 'run-values', 'tune']
+slow_suites = ['bottlenecks', 'dense-commands', 'docs', 'explore', 'hbm', 'kernel', 'limits',
+  'pages', 'run-command', 'run-kernels', 'run-parallel', 'run-plan', 'run-timing', 'run-training',
+  'run-values', 'tune']
 foreach name, sources : suites
   # The library's suite sees only what is installed.
   product = name == 'library' ? libscsim_dep : api_dep

@@ -135,7 +135,9 @@ static void sweeps(const Bench *bench)
 {
     const char *fit = "sweep " DLRM " --check-only --vary max_ids_per_partition=100:10000:+100 "
                       "--vary max_unique_ids_per_partition=50:5000:+50";
-    Cost step = measure(1, "%s run " DLRM " --threads 1", bench->scsim);
+    Cost step = {0};
+    for (int i = 0; i < TRIES; i++)
+        try_once(bench, &step, "", "run " DLRM " --threads 1");
     Cost cost = measure(TRIES, "%s %s --threads 1", bench->scsim, fit);
     print_row("Fit of 10,000 DLRM points", cost, cost.seconds / step.seconds, "x one DLRM step");
     share_out(bench, "Sweep of 16 simulated points",
