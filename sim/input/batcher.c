@@ -71,8 +71,8 @@ static void plan_columns(ScBatcher *batcher)
 static void take_warnings(ScBatcher *batcher, bool *warned)
 {
     GPtrArray *warnings = batcher->reader->warnings;
-    for (guint i = 0; !*warned && i < warnings->len; i++)
-        g_ptr_array_add(batcher->warnings, g_strdup(warnings->pdata[i]));
+    if (!*warned)
+        sc_warn_of_all(batcher->warnings, warnings);
     *warned |= warnings->len > 0;
     g_ptr_array_set_size(warnings, 0);
 }

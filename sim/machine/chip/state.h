@@ -129,13 +129,13 @@ typedef struct {
 typedef struct {
     ScUnitContext context;
     ScCode *code; /* of the running launch */
-} ScWorker;
+} ScBackgroundWorker;
 
 typedef struct {
     int count; /* among which chips are shared */
     ScChipGroup *groups;
     int group_count;
-    ScWorker *workers; /* for a machine of one chip, if there are several threads */
+    ScBackgroundWorker *workers; /* for a machine of one chip, if there are several threads */
     int worker_count;
     GHashTable **codes; /* each group's, and then each worker's: ScProgram to ScCode */
 } ScMachineThreads;

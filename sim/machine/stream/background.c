@@ -18,7 +18,7 @@ static void execute(void *data, int thread)
 {
     ScBackgroundJob *job = data;
     ScUnit *unit = &job->unit;
-    ScWorker *worker = &unit->core->machine->threads.workers[thread];
+    ScBackgroundWorker *worker = &unit->core->machine->threads.workers[thread];
     unit->context = &worker->context;
     unit->code = worker->code;
     unit->op = &unit->code->ops[unit->op->number];

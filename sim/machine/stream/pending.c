@@ -83,12 +83,11 @@ bool sc_pending_deliver_oldest(ScUnit *unit)
     return true;
 }
 
-bool sc_pending_deliver_all(ScUnit *unit)
+void sc_pending_deliver_all(ScUnit *unit)
 {
     while (sc_pending_count(unit) > 0)
         if (!sc_pending_deliver_oldest(unit))
-            return false;
-    return true;
+            return;
 }
 
 const ScStreamView *sc_unit_stream(const ScUnit *unit, unsigned number)

@@ -20,4 +20,4 @@ static inline uint32_t sc_pending_count(const ScUnit *unit)
 bool sc_pending_start(ScUnit *unit, const ScOp *op);
 
 bool sc_pending_deliver_oldest(ScUnit *unit);
-bool sc_pending_deliver_all(ScUnit *unit);
+void sc_pending_deliver_all(ScUnit *unit);

@@ -63,7 +63,7 @@ static void set_up_threads(ScMachine *machine)
     share_out_chips(machine);
     if (machine->config.chips == 1 && machine->options.threads > 1)
         threads->worker_count = MIN(machine->options.threads, MAX_WORKERS);
-    threads->workers = g_new0(ScWorker, threads->worker_count);
+    threads->workers = g_new0(ScBackgroundWorker, threads->worker_count);
     for (int i = 0; i < threads->worker_count; i++)
         threads->workers[i].context =
             (ScUnitContext){.config = &machine->config, .options = &machine->options};
